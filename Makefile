@@ -1,0 +1,47 @@
+# SPDX-License-Identifier: GPL-2.0
+# "make help" lists the targets. The kernel's build system reads Kbuild instead.
+
+KDIR ?= /lib/modules/$(shell uname -r)/build
+KERNELS ?= 6.1 6.12
+O := $(CURDIR)/build
+PROGRAM_DIRS := $(dir $(wildcard tools/*/Makefile selftests/Makefile))
+MAKEFLAGS += --no-print-directory
+
+all: module tools ## the module for the running kernel (or KDIR=), and the programs
+
+module: ## the module alone; with KERNEL=6.1, 6.12 or debug, for that guest kernel
+	+@tools/dev/build-module $(if $(KERNEL),$(KERNEL),host "$(KDIR)")
+
+tools: $(PROGRAM_DIRS) ## rdsctl, the examples and the selftests, into build/bin
+
+vm-tools: selftests/vm/
+
+$(PROGRAM_DIRS) selftests/vm/:
+	@$(MAKE) -C $@ O=$(O)
+
+deps: ## install the Debian packages that the targets below need
+	@tools/dev/deps
+
+demo: ## boot two guests and show rdsib at work
+	@selftests/vm/run $(if $(KERNEL),-k $(KERNEL)) tools/dev/demo
+
+shell: ## a prompt in guest 1, on KERNEL=
+	@selftests/vm/shell $(if $(KERNEL),-k $(KERNEL))
+
+test: deps ## the unit tests, then the selftests on KERNELS="6.1 6.12"; TESTS= picks some
+	@tools/dev/test "$(if $(TESTS),,unit) $(KERNELS)" $(TESTS)
+
+test-debug: deps ## the selftests on the debug kernel, then a search for leaks
+	@tools/dev/test debug $(TESTS)
+
+lint: deps ## checkpatch, sparse, cppcheck and shellcheck
+	@tools/dev/lint
+
+clean: ## remove build/; the guest kernels stay in ~/.cache/rdsib
+	rm -rf $(O)
+
+help: ## this list
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-11s %s\n", $$1, $$2 }' Makefile
+
+.PHONY: all module tools vm-tools deps demo shell test test-debug lint clean help
+.PHONY: $(PROGRAM_DIRS) selftests/vm/

@@ -1,0 +1,38 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2034
+# Shared by the scripts that run on the host.
+
+top=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
+vm=$top/selftests/vm
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/rdsib
+PATH=$PATH:/usr/sbin:/sbin
+
+say() {
+	printf '%s: %s\n' "${0##*/}" "$*" >&2
+}
+
+die() {
+	say "$*"
+	exit 1
+}
+
+# lock FD FILE WHAT: hold FILE until FD is closed, and say so if that means waiting.
+lock() {
+	mkdir -p "$(dirname "$2")"
+	eval "exec $1>>\"\$2\""
+	flock -n "$1" && return
+	say "waiting for $3"
+	flock "$1"
+}
+
+# mirror_module DIR: Kbuild writes beside the sources, so each build has links to them.
+mirror_module() {
+	mkdir -p "$1"
+	find "$1" -xtype l -delete
+	(cd "$top" && find Kbuild net include -type f \
+		\( -name '*.[ch]' -o -name Kbuild -o -name Makefile \) ! -name '*.mod.c' \
+		-printf "$top/%p\\0") | while read -rd '' source; do
+		link=$1/${source#"$top"/}
+		[[ -L $link ]] || { mkdir -p "${link%/*}" && ln -s "$source" "$link"; }
+	done
+}
