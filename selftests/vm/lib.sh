@@ -25,6 +25,36 @@ lock() {
 	flock "$1"
 }
 
+# cached DIR COMMAND...: fill DIR by running COMMAND in it, once for all checkouts.
+cached() (
+	dir=$1
+	shift
+	[[ -e $dir/complete ]] && return
+	lock 8 "$dir.lock" "another process to prepare $dir"
+	[[ -e $dir/complete ]] && return
+	rm -rf "$dir"
+	mkdir "$dir"
+	cd "$dir" || exit
+	"$@" >&2
+	touch complete
+)
+
+unpack() {
+	local deb
+
+	say "downloading $*"
+	apt-get -qq -o APT::Sandbox::User="$(id -un)" download "$@"
+	for deb in *.deb; do
+		dpkg-deb -x "$deb" .
+		rm "$deb"
+	done
+}
+
+fetch_source() {
+	unpack linux-source-6.12
+	apt-cache show --no-all-versions linux-source-6.12 | grep '^Version:' >version
+}
+
 # mirror_module DIR: Kbuild writes beside the sources, so each build has links to them.
 mirror_module() {
 	mkdir -p "$1"

@@ -1,0 +1,86 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# Usage: run_tests.sh [NAME...]
+#
+# Runs the selftests, or those named, on this machine against RDSIB_PEER. In
+# guests: selftests/vm/run selftests/run_tests.sh [NAME...]
+# RDSIB_TEST_TIMEOUT is each program's limit in seconds, times RDSIB_TIME_SCALE.
+# Exits with 0 if all passed, 1 if any failed, and otherwise 4 if any was skipped.
+set -uo pipefail
+shopt -s nullglob
+
+cd "$(dirname "$0")/.." || exit
+PATH=$PWD/build/bin:$PATH
+limit=$((${RDSIB_TEST_TIMEOUT:-300} * ${RDSIB_TIME_SCALE:-1}))
+programs=()
+
+bail_out() {
+	echo "Bail out! $*"
+	exit 1
+}
+
+# "stream", "test_stream" and "test_stream.sh" are the same name.
+short_name() {
+	name=${1##*/}
+	name=${name#test_}
+	name=${name%.sh}
+}
+
+select_programs() {
+	local wanted path found
+
+	(($#)) || programs=(build/bin/test_* selftests/test_*.sh)
+	for wanted; do
+		short_name "$wanted"
+		found=
+		for path in "build/bin/test_$name" "selftests/test_$name.sh"; do
+			[[ -e $path ]] && programs+=("$path") found=1
+		done
+		[[ $found ]] || bail_out "there is no test called $wanted"
+	done
+	((${#programs[@]})) || bail_out "there are no tests: run make tools"
+}
+
+# timeout leads a process group: whatever the program leaves behind goes with it.
+run_program() {
+	timeout -k 10 "$limit" "$1" </dev/null 2>&1 &
+	# shellcheck disable=SC2064
+	trap "kill -KILL -- -$! 2>/dev/null" EXIT
+	wait $!
+}
+
+indent() {
+	local line
+
+	while IFS= read -r line || [[ $line ]]; do
+		printf '#   %s\n' "$line"
+	done
+}
+
+[[ ${RDSIB_PEER-} ]] ||
+	bail_out "RDSIB_PEER is not set: use make test, or see Documentation/guests.rst"
+select_programs "$@"
+log=$(mktemp)
+trap 'rm -f "$log"' EXIT
+
+echo "TAP version 13"
+echo "1..${#programs[@]}"
+number=0 total_passed=0 total_failed=0 total_skipped=0
+for program in "${programs[@]}"; do
+	short_name "$program"
+	echo "# $program"
+	SECONDS=0
+	run_program "$program" | tee "$log" | indent
+	status=${PIPESTATUS[0]}
+	read -r passed failed skipped fault < <(awk -v status="$status" -f selftests/tap.awk "$log")
+	((++number, total_passed += passed, total_failed += failed, total_skipped += skipped))
+	if ((failed)); then
+		echo "not ok $number $name # ${fault:-$failed failed}, $SECONDS s"
+	elif ((skipped)); then
+		echo "ok $number $name # SKIP $skipped skipped"
+	else
+		echo "ok $number $name # $passed passed, $SECONDS s"
+	fi
+done
+echo "# Totals: pass:$total_passed fail:$total_failed skip:$total_skipped"
+exit $((total_failed ? 1 : total_skipped ? 4 : 0))
