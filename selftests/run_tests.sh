@@ -4,6 +4,16 @@
 #
 # Runs the selftests, or those named, on this machine against RDSIB_PEER. In
 # guests: selftests/vm/run selftests/run_tests.sh [NAME...]
+#
+# On two real machines, each with rdsib loaded and this checkout built at the same
+# path, run it as root on one of them with these set:
+#   RDSIB_LOCAL, RDSIB_PEER, RDSIB_DEV      IPv4 addresses and netdev, first port
+#   RDSIB_LOCAL2, RDSIB_PEER2, RDSIB_DEV2   the same for a second port
+#   RDSIB_LOCAL6, RDSIB_PEER6               IPv6 addresses, first port
+#   RDSIB_PEER_MGMT                         the peer's address on another network
+#   RDSIB_RSH                               runs a command there, with build/bin
+#                                           on PATH: "ssh root@peer"
+#
 # RDSIB_TEST_TIMEOUT is each program's limit in seconds, times RDSIB_TIME_SCALE.
 # Exits with 0 if all passed, 1 if any failed, and otherwise 4 if any was skipped.
 set -uo pipefail
@@ -58,7 +68,7 @@ indent() {
 }
 
 [[ ${RDSIB_PEER-} ]] ||
-	bail_out "RDSIB_PEER is not set: use make test, or see Documentation/guests.rst"
+	bail_out "RDSIB_PEER is not set: use make test, or describe two machines as this script says"
 select_programs "$@"
 log=$(mktemp)
 trap 'rm -f "$log"' EXIT
