@@ -3,6 +3,8 @@
 #ifndef _RDSIB_FAILURE_H
 #define _RDSIB_FAILURE_H
 
+#include <linux/types.h>
+
 #define RDSIB_FAILURES(X)							\
 	X(RESET, reset, "reset by the administrator")				\
 	X(REPLACED, replaced, "a newer link took over")				\
