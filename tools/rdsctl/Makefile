@@ -1,0 +1,22 @@
+# SPDX-License-Identifier: GPL-2.0
+O ?= $(abspath ../../build)
+CFLAGS ?= -O2 -g
+PKG_CONFIG ?= pkg-config
+LIBRARIES := libmnl json-c smartcols libibumad
+
+objects := $(patsubst %.c,$(O)/rdsctl/%.o,$(wildcard *.c))
+flags := -D_GNU_SOURCE -Wall -Wextra -Werror -I../../include/uapi -iquote ../../net/rdsib
+
+all: $(O)/bin/rdsctl
+
+$(O)/bin/rdsctl: $(objects)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) $(LDLIBS)
+
+$(O)/rdsctl/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(flags) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+-include $(objects:.o=.d)
+
+.PHONY: all

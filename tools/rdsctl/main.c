@@ -1,0 +1,195 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The table of commands, and the options that all of them take. */
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "output.h"
+#include "rdsctl.h"
+#include "version.h"
+
+struct command {
+	const char *object;
+	const char *verb;	/* an object's first row is its default */
+	int (*run)(int argc, char **argv);
+	const char *arguments;
+	const char *summary;
+	const char *details;
+};
+
+static const struct command commands[] = {
+	{ "session", "show", session_show, "[-s] [PEER] [local ADDR] [tos N] [state STATE]",
+	  "List the sessions, and why each last failed.",
+	  "-s, --stats  add each session's counters\n"
+	  "STATE is idle, waiting, connecting, syncing, up, closing or local.\n" },
+	{ "session", "reset", session_reset, "[PEER] [local ADDR] [tos N]",
+	  "Drop links and connect again. No message is lost.",
+	  "With no filter, every session is reset.\n" },
+	{ "session", "close", session_close, "[PEER] [local ADDR] [tos N] [force]",
+	  "Close sessions once their messages are delivered.",
+	  "That needs a link. \"force\" evicts at once, and drops what is queued.\n"
+	  "With no filter, every session is closed.\n" },
+	{ "socket", "show", socket_show, "[ADDR] [port N] [pid N] [uid N] [stalled]",
+	  "List the sockets, with their queues and processes.",
+	  "Only root sees the processes of other users.\n" },
+	{ "stats", NULL, stats, "[-i SECONDS [-c COUNT]] [NAME...]",
+	  "Print counters and gauges.",
+	  "-i SECONDS  show rates at this interval; without a NAME, of what is moving\n"
+	  "-c COUNT    stop after this many intervals\n" },
+	{ "monitor", NULL, monitor, "[-c COUNT] [PEER]",
+	  "Follow state changes, restarts and stalls as they happen.",
+	  "-c COUNT  stop after this many events\n" },
+	{ "ping", NULL, ping, "[-c COUNT] [-i SECONDS] [-W SECONDS] [-I LOCAL] [-Q TOS] PEER",
+	  "Time an empty message that the peer's kernel answers.",
+	  "-c COUNT    stop after this many (default: at an interrupt)\n"
+	  "-i SECONDS  from one ping to the next (1)\n"
+	  "-W SECONDS  how long to wait for each answer (5)\n"
+	  "-I LOCAL    the address to send from (default: the route's)\n"
+	  "-Q TOS      the type of service, which has a session of its own (0)\n" },
+	{ "allow", "show", allow_show, "",
+	  "List the prefixes that may connect. Empty means all.", "" },
+	{ "allow", "add", allow_add, "PREFIX",
+	  "Let a prefix connect, such as 192.0.2.0/24.",
+	  "The first entry shuts out every address beyond it.\n" },
+	{ "allow", "del", allow_del, "PREFIX",
+	  "Take a prefix off the list.",
+	  "Deleting the last entry lets every address connect.\n" },
+};
+
+#define for_each_command(c) \
+	for (const struct command *c = commands; c < commands + ARRAY_SIZE(commands); c++)
+
+bool json_wanted;
+static const struct command *running;
+
+static void print_synopsis(FILE *out, const char *lead, const struct command *command)
+{
+	fprintf(out, "%s%s%s%s%s%s\n", lead, command->object, command->verb ? " " : "",
+		command->verb ?: "", *command->arguments ? " " : "", command->arguments);
+}
+
+void usage_error(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	vwarnx(format, args);
+	va_end(args);
+	if (running)
+		print_synopsis(stderr, "Usage: rdsctl ", running);
+	fputs("Try \"rdsctl --help\".\n", stderr);
+	exit(EXIT_USAGE);
+}
+
+static void print_overview(void)
+{
+	puts("Usage: rdsctl [-j] COMMAND\n\nWatch and control rdsib. Commands:\n");
+	for_each_command(command) {
+		print_synopsis(stdout, "  ", command);
+		printf("      %s\n", command->summary);
+	}
+	puts("\n  -j, --json     print JSON\n"
+	     "  -h, --help     this text; after a command, more about it\n"
+	     "  -V, --version  print the version\n\n"
+	     "PEER, ADDR and LOCAL are IPv4 or IPv6 addresses of RDMA ports.\n"
+	     "When traffic stops, begin with \"rdsctl doctor PEER\".\n"
+	     "Exit status: 0 done, 1 failed, 2 bad usage, 3 no module, 4 not permitted.");
+}
+
+static void print_help(const char *object)
+{
+	const char *gap = "";
+
+	for_each_command(command) {
+		if (strcmp(command->object, object))
+			continue;
+		fputs(gap, stdout);
+		print_synopsis(stdout, "rdsctl ", command);
+		printf("%s\n%s", command->summary, command->details);
+		gap = "\n";
+	}
+}
+
+static void print_version(void)
+{
+	json_object *version = json_object_new_object();
+
+	set_text(version, "version", RDSIB_VERSION);
+	if (json_wanted)
+		print_json(version);
+	else
+		puts("rdsctl " RDSIB_VERSION);
+	json_object_put(version);
+}
+
+static void remove_argument(int *argc, char **argv, int index)
+{
+	memmove(argv + index, argv + index + 1, (*argc - index) * sizeof(*argv));
+	--*argc;
+}
+
+static bool take_flag(int *argc, char **argv, const char *brief, const char *full)
+{
+	int before = *argc;
+
+	for (int i = *argc - 1; i > 0; i--)
+		if (!strcmp(argv[i], brief) || !strcmp(argv[i], full))
+			remove_argument(argc, argv, i);
+	return *argc < before;
+}
+
+/* The index of the first argument that is no option; argv ends with NULL. */
+static int first_word(char **argv)
+{
+	int i = 1;
+
+	while (argv[i] && argv[i][0] == '-')
+		i++;
+	return i;
+}
+
+static const struct command *take_command(int *argc, char **argv)
+{
+	const struct command *fallback = NULL;
+	const char *object = argv[first_word(argv)];
+	int verb;
+
+	remove_argument(argc, argv, first_word(argv));
+	verb = first_word(argv);
+	for_each_command(command) {
+		if (strcmp(command->object, object))
+			continue;
+		if (command->verb && argv[verb] && !strcmp(command->verb, argv[verb])) {
+			remove_argument(argc, argv, verb);
+			return command;
+		}
+		fallback = fallback ?: command;
+	}
+	if (!fallback)
+		usage_error("there is no command \"%s\"", escaped(object));
+	return fallback;
+}
+
+int main(int argc, char **argv)
+{
+	bool help = take_flag(&argc, argv, "-h", "--help");
+	int status = EXIT_SUCCESS;
+
+	json_wanted = take_flag(&argc, argv, "-j", "--json");
+	if (take_flag(&argc, argv, "-V", "--version")) {
+		print_version();
+	} else if (argv[first_word(argv)]) {
+		running = take_command(&argc, argv);
+		if (help)
+			print_help(running->object);
+		else
+			status = running->run(argc, argv);
+	} else if (help) {
+		print_overview();
+	} else {
+		usage_error("a command is needed");
+	}
+	flush_output();
+	return status;
+}

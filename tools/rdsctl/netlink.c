@@ -1,0 +1,186 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <linux/genetlink.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "netlink.h"
+#include "output.h"
+#include "rdsctl.h"
+
+/* The most that the kernel puts into one batch of a dump. */
+#define BATCH_SIZE 32768
+#define NOTICE_BACKLOG (4 << 20)
+
+struct exchange {
+	const struct field *fields;
+	json_object *replies;
+	int error;
+	const char *reason;	/* the kernel's words for @error, if any */
+};
+
+static struct mnl_socket *channel;
+static json_object *family;
+
+static void open_channel(void)
+{
+	int on = 1;
+
+	channel = mnl_socket_open(NETLINK_GENERIC);
+	if (!channel || mnl_socket_bind(channel, 0, MNL_SOCKET_AUTOPID) ||
+	    mnl_socket_setsockopt(channel, NETLINK_EXT_ACK, &on, sizeof(on)) ||
+	    mnl_socket_setsockopt(channel, NETLINK_CAP_ACK, &on, sizeof(on)))
+		err(EXIT_FAILURE, "cannot open generic netlink");
+}
+
+static struct nlmsghdr *begin_message(uint16_t family_id, uint8_t command)
+{
+	static _Alignas(struct nlmsghdr) char buffer[256];
+	struct nlmsghdr *message = mnl_nlmsg_put_header(memset(buffer, 0, sizeof(buffer)));
+	struct genlmsghdr *header = mnl_nlmsg_put_extra_header(message, sizeof(*header));
+
+	message->nlmsg_type = family_id;
+	header->cmd = command;
+	header->version = RDSIB_FAMILY_VERSION;
+	return message;
+}
+
+static int on_reply(const struct nlmsghdr *message, void *data)
+{
+	struct exchange *exchange = data;
+
+	if (exchange->fields)
+		json_object_array_add(exchange->replies, decode(message, exchange->fields));
+	return MNL_CB_OK;
+}
+
+/* An ack and the end of a dump both begin with an error number. */
+static int on_end(const struct nlmsghdr *message, void *data)
+{
+	size_t header = message->nlmsg_type == NLMSG_ERROR ? sizeof(struct nlmsgerr) : sizeof(int);
+	struct exchange *exchange = data;
+	const struct nlattr *attr;
+
+	exchange->error = -*(const int *)mnl_nlmsg_get_payload(message);
+	mnl_attr_for_each(attr, message, header)
+		if (mnl_attr_get_type(attr) == NLMSGERR_ATTR_MSG)
+			exchange->reason = escaped(mnl_attr_get_str(attr));
+	return MNL_CB_STOP;
+}
+
+/* Takes in one batch, and gives whether more are to come. */
+static bool receive(struct exchange *exchange)
+{
+	static mnl_cb_t on_control[] = { [NLMSG_ERROR] = on_end, [NLMSG_DONE] = on_end };
+	static _Alignas(struct nlmsghdr) char batch[BATCH_SIZE];
+	ssize_t length = mnl_socket_recvfrom(channel, batch, sizeof(batch));
+	int status = MNL_CB_ERROR;
+
+	if (length >= 0)
+		status = mnl_cb_run2(batch, length, 0, 0, on_reply, exchange,
+				     on_control, ARRAY_SIZE(on_control));
+	if (status == MNL_CB_ERROR)
+		exchange->error = errno;
+	return status == MNL_CB_OK;
+}
+
+static struct exchange talk(struct nlmsghdr *request, uint16_t flags, const struct field *fields)
+{
+	struct exchange exchange = { .fields = fields, .replies = json_object_new_array() };
+
+	request->nlmsg_flags = NLM_F_REQUEST | flags;
+	if (mnl_socket_sendto(channel, request, request->nlmsg_len) < 0)
+		err(EXIT_FAILURE, "cannot send on generic netlink");
+	while (receive(&exchange))
+		;
+	return exchange;
+}
+
+static json_object *replies_or_exit(struct exchange exchange)
+{
+	if (exchange.error == EPERM)
+		errx(EXIT_NOT_PERMITTED, "this needs CAP_NET_ADMIN: run it as root");
+	if (exchange.error)
+		errx(EXIT_FAILURE, "%s", exchange.reason ?: strerror(exchange.error));
+	return exchange.replies;
+}
+
+bool module_is_loaded(void)
+{
+	struct nlmsghdr *request;
+	struct exchange exchange;
+
+	if (family)
+		return true;
+	if (!channel)
+		open_channel();
+	request = begin_message(GENL_ID_CTRL, CTRL_CMD_GETFAMILY);
+	mnl_attr_put_strz(request, CTRL_ATTR_FAMILY_NAME, RDSIB_FAMILY_NAME);
+	exchange = talk(request, NLM_F_ACK, family_fields);
+	if (exchange.error == ENOENT)
+		json_object_put(exchange.replies);
+	else
+		family = take_first(replies_or_exit(exchange));
+	return family;
+}
+
+bool linux_rds_is_loaded(void)
+{
+	return !access("/sys/module/rds", F_OK);
+}
+
+void require_module(void)
+{
+	if (module_is_loaded())
+		return;
+	if (linux_rds_is_loaded())
+		errx(EXIT_NO_MODULE, CLASH ": " CLASH_CURE);
+	errx(EXIT_NO_MODULE, NOT_LOADED ": " NOT_LOADED_CURE);
+}
+
+struct nlmsghdr *netlink_request(uint8_t command)
+{
+	require_module();
+	return begin_message(get_number(family, "id"), command);
+}
+
+void netlink_put_address(struct nlmsghdr *request, uint16_t type, const struct address *address)
+{
+	mnl_attr_put(request, type, sizeof(address->ip), &address->ip);
+}
+
+json_object *netlink_do(struct nlmsghdr *request, const struct field *fields)
+{
+	return take_first(replies_or_exit(talk(request, NLM_F_ACK, fields)));
+}
+
+json_object *netlink_dump(struct nlmsghdr *request, const struct field *fields)
+{
+	return replies_or_exit(talk(request, NLM_F_DUMP, fields));
+}
+
+void netlink_subscribe(void)
+{
+	int backlog = NOTICE_BACKLOG, id = 0;
+	json_object *group;
+
+	require_module();
+	for_each_item(group, get(family, "groups"))
+		if (!strcmp(get_text(group, "name"), RDSIB_MCGRP_MONITOR))
+			id = get_number(group, "id");
+	setsockopt(mnl_socket_get_fd(channel), SOL_SOCKET, SO_RCVBUF, &backlog, sizeof(backlog));
+	if (mnl_socket_setsockopt(channel, NETLINK_ADD_MEMBERSHIP, &id, sizeof(id)))
+		err(errno == EPERM ? EXIT_NOT_PERMITTED : EXIT_FAILURE, "cannot follow events");
+}
+
+json_object *netlink_notices(void)
+{
+	struct exchange exchange = { .fields = notice_fields, .replies = json_object_new_array() };
+
+	receive(&exchange);
+	if (exchange.error != ENOBUFS)
+		return replies_or_exit(exchange);
+	json_object_put(exchange.replies);
+	return NULL;
+}

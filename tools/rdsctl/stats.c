@@ -1,0 +1,135 @@
+// SPDX-License-Identifier: GPL-2.0
+/* rdsctl stats. The module names its own counters. */
+#include <stdlib.h>
+
+#include "args.h"
+#include "clock.h"
+#include "netlink.h"
+#include "output.h"
+#include "rdsctl.h"
+
+struct sample {
+	json_object *node;
+	int64_t time_us;
+};
+
+static struct sample take_sample(void)
+{
+	json_object *node = netlink_do(netlink_request(RDSIB_CMD_NODE_GET), node_fields);
+
+	return (struct sample){ node, now_us() };
+}
+
+static void copy_values(json_object *to, json_object *from)
+{
+	json_object_object_foreach(from, name, value)
+		json_object_object_add(to, name, json_object_get(value));
+}
+
+/* One object of the counters and gauges in @names, or of all if that is empty. */
+static json_object *select_values(json_object *node, char **names)
+{
+	json_object *values = json_object_new_object();
+
+	if (!*names) {
+		copy_values(values, get(node, "counter"));
+		copy_values(values, get(node, "gauge"));
+	}
+	for (; *names; names++) {
+		json_object *value = get(get(node, "counter"), *names) ?:
+				     get(get(node, "gauge"), *names);
+
+		if (!value)
+			usage_error("there is no counter \"%s\": \"rdsctl stats\" lists them",
+				    escaped(*names));
+		json_object_object_add(values, *names, json_object_get(value));
+	}
+	return values;
+}
+
+static void print_values(json_object *values)
+{
+	if (json_wanted) {
+		print_json(values);
+		return;
+	}
+	json_object_object_foreach(values, name, value)
+		printf("%s %s\n", name, json_object_get_string(value));
+}
+
+static json_object *new_rate(uint64_t growth, int64_t elapsed_us)
+{
+	double rate = (double)growth * US_PER_S / elapsed_us;
+	char text[32];
+
+	snprintf(text, sizeof(text), "%.1f", rate);
+	return json_object_new_double_s(rate, text);
+}
+
+static void print_rates(const struct sample *old, const struct sample *new, char **names)
+{
+	static const struct column columns[] = {
+		{ "NAME", "name", cell_text, LEFT },
+		{ "VALUE", "value", cell_text, RIGHT },
+		{ "PER SECOND", "rate", cell_text, RIGHT },
+		{}
+	};
+	json_object *values = select_values(new->node, names), *rows = json_object_new_array();
+
+	json_object_object_foreach(values, name, value) {
+		/* A gauge has no earlier count, so its growth is its level. */
+		json_object *before = get(get(old->node, "counter"), name), *row;
+		uint64_t growth = json_object_get_uint64(value) - json_object_get_uint64(before);
+
+		if (!growth && !*names)
+			continue;
+		row = json_object_new_object();
+		set_text(row, "name", name);
+		set_number(row, "value", json_object_get_uint64(value));
+		if (before)
+			json_object_object_add(row, "rate",
+					       new_rate(growth, new->time_us - old->time_us));
+		json_object_array_add(rows, row);
+	}
+	print_rows(rows, columns);
+	json_object_put(rows);
+	json_object_put(values);
+}
+
+int stats(int argc, char **argv)
+{
+	int64_t interval_us = 0;
+	struct sample sample;
+	json_object *values;
+	uint64_t count = 0;
+	int option;
+
+	while ((option = next_option(argc, argv, ":i:c:", NULL)) != -1) {
+		if (option == 'i')
+			interval_us = parse_seconds_as_us("-i", optarg, 0.01);
+		else
+			count = parse_count(optarg);
+	}
+	if (count && !interval_us)
+		usage_error("-c needs -i");
+
+	sample = take_sample();
+	values = select_values(sample.node, argv + optind);
+	if (!interval_us)
+		print_values(values);
+	json_object_put(values);
+
+	for (uint64_t done = 0; interval_us && (!count || done < count); done++) {
+		struct sample old = sample;
+
+		sleep_until(old.time_us + interval_us);
+		sample = take_sample();
+		if (done && !json_wanted)
+			putchar('\n');
+		print_rates(&old, &sample, argv + optind);
+		flush_output();
+		json_object_put(old.node);
+	}
+	json_object_put(sample.node);
+	return EXIT_SUCCESS;
+}
