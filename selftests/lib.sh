@@ -1,0 +1,149 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# For tests in shell. A case is a function: it runs in a subshell under "set -e",
+# and so fails with its first failing command. End the script with
+#
+#	run_cases first_case second_case "case_with an argument"
+#
+# CASES="a b" in the environment picks some of them.
+set -uo pipefail
+
+: "${RDSIB_TIME_SCALE:=1}"
+
+diag() {
+	printf '# %s\n' "${*//$'\n'/$'\n'# }" >&2
+}
+
+fail() {
+	diag "$*"
+	exit 1
+}
+
+# skip REASON: ends the case with kselftest's code for that.
+skip() {
+	diag "$*"
+	exit 4
+}
+
+# defer COMMAND...: runs it when the case ends, however it ends; last first.
+defer() {
+	deferred=("${*@Q}" "${deferred[@]}")
+}
+
+run_deferred() {
+	local status=$? command
+
+	set +e
+	trap - ERR
+	for command in "${deferred[@]}"; do
+		eval "$command" || { diag "cleanup failed: $command" && status=1; }
+	done
+	exit "$status"
+}
+
+run_case() (
+	deferred=()
+	trap run_deferred EXIT
+	# A command's own status 4 must not pass for a skip.
+	trap 'fail "${BASH_SOURCE[0]##*/}:$LINENO: status $? from $BASH_COMMAND"' ERR
+	set -eE
+	shopt -s inherit_errexit
+	"$@"
+)
+
+run_cases() {
+	local number=0 failed=0 skipped=0 name
+
+	# shellcheck disable=SC2086 # a list
+	[[ -z ${CASES-} ]] || set -- $CASES
+	echo "TAP version 13"
+	echo "1..$#"
+	for name; do
+		# Not as a condition, where bash would ignore "set -e".
+		# shellcheck disable=SC2086 # a name and its arguments
+		run_case $name
+		case $? in
+		0) echo "ok $((++number)) $name" ;;
+		4) echo "ok $((++number)) $name # SKIP" && skipped=1 ;;
+		*) echo "not ok $((++number)) $name" && failed=1 ;;
+		esac
+	done
+	exit $((failed ? 1 : skipped ? 4 : 0))
+}
+
+# expect_equal ACTUAL WANTED
+expect_equal() {
+	[[ $1 == "$2" ]] || fail "line ${BASH_LINENO[0]}: got '$1', wanted '$2'"
+}
+
+# expect_match TEXT REGEX
+expect_match() {
+	[[ $1 =~ $2 ]] || fail "line ${BASH_LINENO[0]}: '$2' is not in:"$'\n'"$1"
+}
+
+# expect_json JSON CONDITION: a condition in jq's language.
+expect_json() {
+	[[ $(jq "$2" <<<"$1") == true ]] ||
+		fail "line ${BASH_LINENO[0]}: not true: $2"$'\n'"of: ${1:0:2000}"
+}
+
+# expect_status STATUS COMMAND...: leaves what it wrote to either stream in $output.
+expect_status() {
+	local status=0
+
+	output=$(trap - ERR && "${@:2}" 2>&1) || status=$?
+	((status == $1)) ||
+		fail "line ${BASH_LINENO[0]}: status $status, not $1, from ${*:2}"$'\n'"$output"
+}
+
+# wait_for SECONDS COMMAND...: until it succeeds. The limit stretches on a slow kernel.
+wait_for() {
+	local deadline=$((SECONDS + $1 * RDSIB_TIME_SCALE))
+
+	until "${@:2}"; do
+		((SECONDS <= deadline)) || fail "line ${BASH_LINENO[0]}: waited in vain for ${*:2}"
+		sleep 0.1
+	done
+}
+
+# peer COMMAND...: the words are joined into a shell command line, as with ssh.
+peer() {
+	$RDSIB_RSH "$*" </dev/null
+}
+
+# background COMMAND...: its pid is $!, and it is stopped when the case ends.
+background() {
+	"$@" &
+	defer stop $!
+}
+
+stop() {
+	kill "$1" 2>/dev/null || true
+	wait "$1" 2>/dev/null || true
+}
+
+# counter NAME [peer]: a counter or a gauge of this node, or of the peer.
+counter() {
+	local line
+
+	line=$(${2-} rdsctl stats "$1") && echo "${line#* }"
+}
+
+# counter_reaches NAME VALUE [peer]: for wait_for.
+counter_reaches() {
+	(($(counter "$1" "${3-}") >= $2))
+}
+
+# session_is STATE [ADDRESS]: for wait_for; by default of the session to RDSIB_PEER.
+session_is() {
+	[[ $(rdsctl session show "${2:-$RDSIB_PEER}" state "$1") ]]
+}
+
+# set_sysctl NAME VALUE [peer]: net.rds.NAME, until the case ends.
+set_sysctl() {
+	local old
+
+	old=$(${3-} sysctl -n "net.rds.$1")
+	defer ${3:+"$3"} sysctl -q "net.rds.$1=$old"
+	${3-} sysctl -q "net.rds.$1=$2"
+}
