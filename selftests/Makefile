@@ -1,0 +1,44 @@
+# SPDX-License-Identifier: GPL-2.0
+# Each test_NAME.c and helpers/NAME.c becomes a program in $(O)/bin, linked with lib/.
+O ?= $(abspath ../build)
+CFLAGS ?= -O2 -g
+
+OBJ := $(O)/selftests
+FLAGS = $(CFLAGS) -D_GNU_SOURCE -Wall -Wextra -Werror -pthread -I. -I../include/uapi
+LINK = mkdir -p $(@D) && $(CC) $(FLAGS) -o $@ $^
+LIB := $(patsubst %.c,%.o,$(wildcard lib/*.c))
+TESTS := $(patsubst %.c,$(O)/bin/%,$(wildcard test_*.c))
+HELPERS := $(patsubst helpers/%.c,$(O)/bin/%,$(wildcard helpers/*.c))
+# The test that passes the most structs also runs as a 32-bit program.
+TESTS32 := $(if $(filter x86_64-%,$(shell $(CC) -dumpmachine)),\
+	$(patsubst %.c,$(O)/bin/%_32,$(wildcard test_abi.c)))
+
+all: $(TESTS) $(TESTS32) $(HELPERS) $(O)/bin/rds-stream
+
+$(TESTS): $(O)/bin/%: $(OBJ)/%.o $(OBJ)/lib.a
+	$(LINK) -lmnl
+
+$(HELPERS): $(O)/bin/%: $(OBJ)/helpers/%.o $(OBJ)/lib.a
+	$(LINK) -lmnl
+
+$(TESTS32): $(O)/bin/%_32: $(OBJ)/32/%.o $(OBJ)/32/lib.a
+	$(LINK) -m32
+
+$(O)/bin/rds-stream: $(patsubst %.c,$(OBJ)/%.o,$(wildcard stream/*.c)) $(OBJ)/lib.a
+	$(LINK)
+
+$(OBJ)/lib.a: $(addprefix $(OBJ)/,$(LIB))
+# There is no 32-bit libmnl.
+$(OBJ)/32/lib.a: $(addprefix $(OBJ)/32/,$(filter-out lib/netlink.o,$(LIB)))
+$(OBJ)/lib.a $(OBJ)/32/lib.a:
+	rm -f $@ && $(AR) rcs $@ $^
+
+$(OBJ)/32/%.o: %.c
+	mkdir -p $(@D) && $(CC) $(FLAGS) -m32 -MMD -MP -c -o $@ $<
+
+$(OBJ)/%.o: %.c
+	mkdir -p $(@D) && $(CC) $(FLAGS) -MMD -MP -c -o $@ $<
+
+-include $(wildcard $(OBJ)/*.d $(OBJ)/*/*.d $(OBJ)/32/*/*.d)
+
+.PHONY: all

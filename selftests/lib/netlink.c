@@ -1,0 +1,296 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "netlink.h"
+
+#include <libmnl/libmnl.h>
+#include <linux/genetlink.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#define BUFFER_SIZE	(32 * KIB)
+
+/* Gets each attribute of an answer, then NULL at the end of each record. */
+typedef void attribute_fn(const struct nlattr *attr, void *data);
+
+struct reader {
+	attribute_fn *take;
+	void *data;
+};
+
+static char buffer[BUFFER_SIZE] __attribute__((aligned(8)));
+
+static int read_record(const struct nlmsghdr *record, void *data)
+{
+	const struct reader *reader = data;
+	const struct nlattr *attr;
+
+	mnl_attr_for_each(attr, record, GENL_HDRLEN)
+		reader->take(attr, reader->data);
+	reader->take(NULL, reader->data);
+	return MNL_CB_OK;
+}
+
+/* A socket for each request, since a case may change its namespace. */
+static void talk(const struct nlmsghdr *request, attribute_fn *take, void *data)
+{
+	struct mnl_socket *nl = mnl_socket_open(NETLINK_GENERIC);
+	struct reader reader = { take, data };
+	int status;
+
+	CHECK(nl);
+	OK(mnl_socket_sendto(nl, request, request->nlmsg_len));
+	do {
+		long len = OK(mnl_socket_recvfrom(nl, buffer, sizeof(buffer)));
+
+		status = OK(mnl_cb_run(buffer, len, 0, 0, read_record, &reader));
+	} while (status == MNL_CB_OK);
+	mnl_socket_close(nl);
+}
+
+static struct nlmsghdr *start_request(int family, int command, int flags)
+{
+	struct nlmsghdr *request = mnl_nlmsg_put_header(buffer);
+	struct genlmsghdr *header = mnl_nlmsg_put_extra_header(request, sizeof(*header));
+
+	request->nlmsg_type = family;
+	request->nlmsg_flags = NLM_F_REQUEST | flags;
+	header->cmd = command;
+	header->version = RDSIB_FAMILY_VERSION;
+	return request;
+}
+
+static int type_of(const struct nlattr *attr)
+{
+	return attr ? mnl_attr_get_type(attr) : 0;
+}
+
+static void take_family(const struct nlattr *attr, void *family)
+{
+	if (type_of(attr) == CTRL_ATTR_FAMILY_ID)
+		*(int *)family = mnl_attr_get_u16(attr);
+}
+
+static struct nlmsghdr *rdsib_request(int command, int flags)
+{
+	struct nlmsghdr *request = start_request(GENL_ID_CTRL, CTRL_CMD_GETFAMILY, NLM_F_ACK);
+	int family = 0;
+
+	mnl_attr_put_strz(request, CTRL_ATTR_FAMILY_NAME, RDSIB_FAMILY_NAME);
+	talk(request, take_family, &family);
+	return start_request(family, command, flags);
+}
+
+struct counter_query {
+	char name[48];
+	int64_t value;
+};
+
+static void take_counter(const struct nlattr *attr, void *data)
+{
+	struct counter_query *query = data;
+	const struct nlattr *part;
+	bool wanted = false;
+	int64_t value = -1;
+
+	if (type_of(attr) != RDSIB_A_NODE_COUNTER && type_of(attr) != RDSIB_A_NODE_GAUGE)
+		return;
+	mnl_attr_for_each_nested(part, attr) {
+		if (type_of(part) == RDSIB_A_VALUE_NAME)
+			wanted = !strcmp(mnl_attr_get_str(part), query->name);
+		if (type_of(part) == RDSIB_A_VALUE_VALUE)
+			value = mnl_attr_get_u64(part);
+	}
+	if (wanted)
+		query->value = value;
+}
+
+static void do_counter(void *query)
+{
+	talk(rdsib_request(RDSIB_CMD_NODE_GET, NLM_F_ACK), take_counter, query);
+}
+
+int64_t counter(enum node node, const char *name)
+{
+	struct counter_query query = { .value = -1 };
+
+	snprintf(query.name, sizeof(query.name), "%s", name);
+	RUN_ON(node, do_counter, &query);
+	if (query.value < 0)
+		fail("no counter is named %s", name);
+	return query.value;
+}
+
+struct watch watch(enum node node, const char *name)
+{
+	return (struct watch){ node, name, counter(node, name) };
+}
+
+int64_t rise(struct watch watched)
+{
+	return counter(watched.node, watched.name) - watched.start;
+}
+
+struct session_query {
+	int command;
+	struct end from;
+	union address to;
+	struct session found;
+	uint32_t matched;
+};
+
+static void take_session(const struct nlattr *attr, void *data)
+{
+	struct session_query *query = data;
+	struct session *session = &query->found;
+
+	switch (type_of(attr)) {
+	case RDSIB_A_SESSION_STATE:
+		CHECK(!session->exists);
+		session->exists = true;
+		session->state = mnl_attr_get_u32(attr);
+		break;
+	case RDSIB_A_SESSION_RECV_BUFFERS:
+		session->recv_buffers = mnl_attr_get_u32(attr);
+		break;
+	case RDSIB_A_SESSION_PACKET_SIZE:
+		session->packet_size = mnl_attr_get_u32(attr);
+		break;
+	case RDSIB_A_SESSION_STALLED_COUNT:
+		session->stalled_count = mnl_attr_get_u32(attr);
+		break;
+	case RDSIB_A_SESSION_STALLED_ALL:
+		session->stalled_all = true;
+		break;
+	case RDSIB_A_SESSION_QUEUED_BYTES:
+		session->queued_bytes = mnl_attr_get_u64(attr);
+		break;
+	case RDSIB_A_SESSION_UNACKED_BYTES:
+		session->unacked_bytes = mnl_attr_get_u64(attr);
+		break;
+	case RDSIB_A_SESSION_RECONNECTS:
+		session->reconnects = mnl_attr_get_u64(attr);
+		break;
+	case RDSIB_A_SESSION_MATCHED:
+		query->matched = mnl_attr_get_u32(attr);
+		break;
+	}
+}
+
+static void put_address(struct nlmsghdr *request, int type, union address addr)
+{
+	const struct in6_addr host = as_ipv6(addr).in6.sin6_addr;
+
+	mnl_attr_put(request, type, sizeof(host), &host);
+}
+
+static void do_session(void *arg)
+{
+	struct session_query *query = arg;
+	bool dump = query->command == RDSIB_CMD_SESSION_GET;
+	struct nlmsghdr *request = rdsib_request(query->command, dump ? NLM_F_DUMP : NLM_F_ACK);
+	rds_tos_t tos;
+
+	OK(ioctl(query->from.fd, SIOCRDSGETTOS, &tos));
+	put_address(request, RDSIB_A_SESSION_LOCAL, query->from.addr);
+	put_address(request, RDSIB_A_SESSION_PEER, query->to);
+	mnl_attr_put_u8(request, RDSIB_A_SESSION_TOS, tos);
+	talk(request, take_session, query);
+	if (!dump)
+		CHECK_EQ(query->matched, 1);
+}
+
+static struct session ask_session(int command, struct end from, union address to)
+{
+	struct session_query query = { .command = command, .from = from, .to = to };
+
+	RUN_ON(from.node, do_session, &query);
+	return query.found;
+}
+
+struct session session_of(struct end from, union address to)
+{
+	return ask_session(RDSIB_CMD_SESSION_GET, from, to);
+}
+
+void reset_session(struct end from, union address to)
+{
+	ask_session(RDSIB_CMD_SESSION_RESET, from, to);
+}
+
+void close_session(struct end from, union address to)
+{
+	ask_session(RDSIB_CMD_SESSION_CLOSE, from, to);
+}
+
+void renew_link(struct end a, struct end b)
+{
+	uint64_t before;
+
+	exchange(a, b);
+	before = session_of(a, b.addr).reconnects;
+	reset_session(a, b.addr);
+	WAIT_FOR(session_of(a, b.addr).reconnects > before);
+	exchange(a, b);
+}
+
+struct socket_query {
+	int fd;
+	uint64_t inode;
+	struct socket_state record, found;
+};
+
+static void take_socket(const struct nlattr *attr, void *data)
+{
+	struct socket_query *query = data;
+
+	switch (type_of(attr)) {
+	case RDSIB_A_SOCKET_INODE:
+		query->record.exists = mnl_attr_get_u64(attr) == query->inode;
+		break;
+	case RDSIB_A_SOCKET_RECV_BYTES:
+		query->record.recv_bytes = mnl_attr_get_u64(attr);
+		break;
+	case RDSIB_A_SOCKET_RECV_MEMORY:
+		query->record.recv_memory = mnl_attr_get_u64(attr);
+		break;
+	case RDSIB_A_SOCKET_STALLED:
+		query->record.stalled = true;
+		break;
+	case 0:
+		if (query->record.exists)
+			query->found = query->record;
+		query->record = (struct socket_state){ 0 };
+		break;
+	}
+}
+
+static void do_socket(void *arg)
+{
+	struct socket_query *query = arg;
+	struct stat file;
+
+	OK(fstat(query->fd, &file));
+	query->inode = file.st_ino;
+	talk(rdsib_request(RDSIB_CMD_SOCKET_GET, NLM_F_DUMP), take_socket, query);
+}
+
+struct socket_state state_of(struct end end)
+{
+	struct socket_query query = { .fd = end.fd };
+
+	RUN_ON(end.node, do_socket, &query);
+	return query.found;
+}
+
+static void count_record(const struct nlattr *attr, void *count)
+{
+	*(unsigned int *)count += !attr;
+}
+
+unsigned int dump_length(int command)
+{
+	unsigned int count = 0;
+
+	talk(rdsib_request(command, NLM_F_DUMP), count_record, &count);
+	return count;
+}

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Changes to a node. Each is undone when the case ends. */
+#ifndef SELFTESTS_SYSTEM_H
+#define SELFTESTS_SYSTEM_H
+
+#include "harness.h"
+
+/* Runs a shell command that must succeed, now or when the case has ended. */
+__attribute__((format(printf, 2, 3))) void shell(enum node node, const char *format, ...);
+__attribute__((format(printf, 2, 3))) void defer_shell(enum node node, const char *format, ...);
+
+/* Names are those under net.rds. */
+long get_sysctl(enum node node, const char *name);
+void set_sysctl(enum node node, const char *name, long value);
+/* On this node, as write() ends, and with no undoing. */
+int write_sysctl(const char *name, const char *text);
+
+/* One of 254 hosts that never answer. Nothing for them leaves this node. */
+union address silent_host(unsigned int index);
+
+/* Loses all that this node sends on $RDSIB_DEV. Skips the case without soft-RoCE. */
+void cut_path(void);
+void mend_path(void);
+
+/* Moves the case to a new network namespace with lo up, and returns the old one. */
+int enter_namespace(void);
+/* Moves the case to @namespace, and returns the one that it left. */
+int switch_namespace(int namespace);
+
+#endif
