@@ -7,7 +7,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
+#include <sys/prctl.h>
+#include <sys/time.h>
+#include <sys/wait.h>
 
 #include "runner.h"
 
@@ -24,6 +26,9 @@ extern const char __executable_start[], etext[];
 
 void (*end_case)(enum verdict verdict, const char *reason);
 const char *volatile awaited;
+
+static pid_t helper;
+static int64_t helper_start_ms;
 
 /* On the peer, stdout is a copy of stderr. */
 void note(const char *format, ...)
@@ -120,6 +125,38 @@ void set_deadline(unsigned int seconds)
 {
 	signal(SIGALRM, on_deadline);
 	alarm(seconds);
+}
+
+unsigned int seconds_left(void)
+{
+	struct itimerval timer;
+
+	OK(getitimer(ITIMER_REAL, &timer));
+	return timer.it_value.tv_sec > 1 ? timer.it_value.tv_sec : 1;
+}
+
+bool fork_helper(void)
+{
+	unsigned int seconds = seconds_left();
+
+	helper_start_ms = now_ms();
+	helper = OK(fork());
+	if (helper)
+		return false;
+	OK(prctl(PR_SET_PDEATHSIG, SIGKILL));
+	set_deadline(seconds);
+	sleep_ms(QUIET_MS);
+	return true;
+}
+
+void join(void)
+{
+	int64_t waited_ms = now_ms() - helper_start_ms;
+	int status;
+
+	OK(TEMP_FAILURE_RETRY(waitpid(helper, &status, 0)));
+	CHECK_EQ(status, 0);
+	CHECK_GE(waited_ms, QUIET_MS);
 }
 
 /* Orphans of one case would show in the counters of the next. */

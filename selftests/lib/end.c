@@ -4,6 +4,7 @@
 
 #include <arpa/inet.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <sys/time.h>
 #include <unistd.h>
 
@@ -88,6 +89,15 @@ struct end open_small(enum node node)
 
 	set_rcvbuf(end, SMALL_BUFFER);
 	return end;
+}
+
+struct pair open_lane(rds_tos_t tos)
+{
+	struct pair pair = { open_on(HERE), open_on(PEER) };
+
+	set_tos(pair.here, tos);
+	set_tos(pair.there, tos);
+	return pair;
 }
 
 static void do_close(void *fd)
@@ -211,4 +221,21 @@ int poll_for(struct end end, int events, int ms)
 
 	RUN_ON(end.node, do_poll, &request);
 	return request.waiter.revents;
+}
+
+int epoll_of(int fd, uint32_t events)
+{
+	struct epoll_event event = { .events = events };
+	int epoll = OK(epoll_create1(EPOLL_CLOEXEC));
+
+	OK(epoll_ctl(epoll, EPOLL_CTL_ADD, fd, &event));
+	return epoll;
+}
+
+uint32_t epoll_events(int epoll, int ms)
+{
+	struct epoll_event event = { 0 };
+
+	OK(epoll_wait(epoll, &event, 1, ms));
+	return event.events;
 }

@@ -16,8 +16,6 @@
 
 #include "harness.h"
 
-/* How long a case watches for something that must not happen. */
-#define QUIET_MS	scaled(50)
 #define SMALL_BUFFER	(8 * KIB)
 
 struct end {
@@ -39,6 +37,13 @@ struct end open_at(enum node node, union address addr);
 struct end open_on(enum node node);
 /* The same, with SO_RCVBUF set to SMALL_BUFFER. */
 struct end open_small(enum node node);
+
+/* Two sockets, here and on the peer, whose messages share a session with no others. */
+struct pair {
+	struct end here, there;
+};
+
+struct pair open_lane(rds_tos_t tos);
 void close_end(struct end end);
 
 void set_option(struct end end, int level, int name, int value);
@@ -54,6 +59,9 @@ int unacked(struct end end);
 int next_size(struct end end);
 /* poll()'s revents. */
 int poll_for(struct end end, int events, int ms);
+/* An epoll instance that watches @fd alone, and what it reports within @ms. */
+int epoll_of(int fd, uint32_t events);
+uint32_t epoll_events(int epoll, int ms);
 
 long try_send(struct end from, union address to, size_t len, unsigned int number, int flags);
 void send_one(struct end from, union address to, size_t len, unsigned int number);
@@ -68,11 +76,6 @@ void exchange(struct end a, struct end b);
 /* Each sends messages numbered from 0, and returns how many were accepted. */
 unsigned int send_until_stalled(struct end from, union address to, size_t len);
 unsigned int send_until_full(struct end from, union address to, size_t len);
-
-/* Reads and checks on the peer while the case goes on, after @delay_ms. */
-void begin_expecting(struct end at, union address from, size_t len, unsigned int count,
-		     int delay_ms);
-void finish_expecting(void);
 
 struct received {
 	long len;

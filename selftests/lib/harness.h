@@ -11,6 +11,7 @@
 #define SELFTESTS_HARNESS_H
 
 #include <errno.h>
+#include <unistd.h>
 
 #include "util.h"
 
@@ -71,15 +72,29 @@ typedef void call_fn(void *arg);
  * check, and errno comes back too.
  */
 #define RUN_ON(node, fn, arg)	run_on(node, fn, arg, sizeof(*(arg)))
-/* The same in two steps, for one call at a time that runs beside the case. */
-#define PEER_BEGIN(fn, arg)	peer_begin(fn, arg, sizeof(*(arg)))
-#define PEER_FINISH(arg)	peer_finish(arg, sizeof(*(arg)))
 /* The same once the case has ended, however it did; the last comes first. */
 #define DEFER(node, fn, arg)	defer(node, fn, arg, sizeof(*(arg)))
 
 void run_on(enum node node, call_fn *fn, void *arg, size_t len);
-void peer_begin(call_fn *fn, const void *arg, size_t len);
-void peer_finish(void *arg, size_t len);
 void defer(enum node node, call_fn *fn, const void *arg, size_t len);
+
+/* How long a case watches for something that must not happen. */
+#define QUIET_MS	scaled(50)
+
+/*
+ * Runs the statements in a child process after QUIET_MS, to end a wait that
+ * the case then begins. The peer is the child's until join(), which also
+ * checks that the case did wait.
+ */
+#define MEANWHILE(...)							\
+	do {								\
+		if (fork_helper()) {					\
+			__VA_ARGS__;					\
+			_exit(0);					\
+		}							\
+	} while (0)
+
+bool fork_helper(void);
+void join(void);
 
 #endif

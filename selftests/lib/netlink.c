@@ -80,23 +80,27 @@ static struct nlmsghdr *rdsib_request(int command, int flags)
 	return start_request(family, command, flags);
 }
 
-struct counter_query {
-	char name[48];
+/* About the session from @from to @to; with no @to, about the node of @from. */
+struct query {
+	int command;
+	bool force;
+	struct end from;
+	union address to;
+	rds_tos_t tos;
+	char counter[48];
 	int64_t value;
+	struct session found;
 };
 
-static void take_counter(const struct nlattr *attr, void *data)
+static void take_value(const struct nlattr *attr, struct query *query)
 {
-	struct counter_query *query = data;
 	const struct nlattr *part;
 	bool wanted = false;
 	int64_t value = -1;
 
-	if (type_of(attr) != RDSIB_A_NODE_COUNTER && type_of(attr) != RDSIB_A_NODE_GAUGE)
-		return;
 	mnl_attr_for_each_nested(part, attr) {
 		if (type_of(part) == RDSIB_A_VALUE_NAME)
-			wanted = !strcmp(mnl_attr_get_str(part), query->name);
+			wanted = !strcmp(mnl_attr_get_str(part), query->counter);
 		if (type_of(part) == RDSIB_A_VALUE_VALUE)
 			value = mnl_attr_get_u64(part);
 	}
@@ -104,43 +108,20 @@ static void take_counter(const struct nlattr *attr, void *data)
 		query->value = value;
 }
 
-static void do_counter(void *query)
+static void take_node(const struct nlattr *attr, void *query)
 {
-	talk(rdsib_request(RDSIB_CMD_NODE_GET, NLM_F_ACK), take_counter, query);
+	if (type_of(attr) == RDSIB_A_NODE_COUNTER || type_of(attr) == RDSIB_A_NODE_GAUGE)
+		take_value(attr, query);
 }
 
-int64_t counter(enum node node, const char *name)
+static void ask_node(void *query)
 {
-	struct counter_query query = { .value = -1 };
-
-	snprintf(query.name, sizeof(query.name), "%s", name);
-	RUN_ON(node, do_counter, &query);
-	if (query.value < 0)
-		fail("no counter is named %s", name);
-	return query.value;
+	talk(rdsib_request(RDSIB_CMD_NODE_GET, NLM_F_ACK), take_node, query);
 }
-
-struct watch watch(enum node node, const char *name)
-{
-	return (struct watch){ node, name, counter(node, name) };
-}
-
-int64_t rise(struct watch watched)
-{
-	return counter(watched.node, watched.name) - watched.start;
-}
-
-struct session_query {
-	int command;
-	struct end from;
-	union address to;
-	struct session found;
-	uint32_t matched;
-};
 
 static void take_session(const struct nlattr *attr, void *data)
 {
-	struct session_query *query = data;
+	struct query *query = data;
 	struct session *session = &query->found;
 
 	switch (type_of(attr)) {
@@ -170,8 +151,8 @@ static void take_session(const struct nlattr *attr, void *data)
 	case RDSIB_A_SESSION_RECONNECTS:
 		session->reconnects = mnl_attr_get_u64(attr);
 		break;
-	case RDSIB_A_SESSION_MATCHED:
-		query->matched = mnl_attr_get_u32(attr);
+	case RDSIB_A_SESSION_COUNTER:
+		take_value(attr, query);
 		break;
 	}
 }
@@ -183,54 +164,124 @@ static void put_address(struct nlmsghdr *request, int type, union address addr)
 	mnl_attr_put(request, type, sizeof(host), &host);
 }
 
-static void do_session(void *arg)
+static void ask_lane(void *arg)
 {
-	struct session_query *query = arg;
+	struct query *query = arg;
 	bool dump = query->command == RDSIB_CMD_SESSION_GET;
 	struct nlmsghdr *request = rdsib_request(query->command, dump ? NLM_F_DUMP : NLM_F_ACK);
-	rds_tos_t tos;
 
-	OK(ioctl(query->from.fd, SIOCRDSGETTOS, &tos));
 	put_address(request, RDSIB_A_SESSION_LOCAL, query->from.addr);
 	put_address(request, RDSIB_A_SESSION_PEER, query->to);
-	mnl_attr_put_u8(request, RDSIB_A_SESSION_TOS, tos);
+	mnl_attr_put_u8(request, RDSIB_A_SESSION_TOS, query->tos);
+	if (query->counter[0])
+		mnl_attr_put(request, RDSIB_A_SESSION_WITH_COUNTERS, 0, "");
+	if (query->force)
+		mnl_attr_put(request, RDSIB_A_SESSION_FORCE, 0, "");
 	talk(request, take_session, query);
-	if (!dump)
-		CHECK_EQ(query->matched, 1);
 }
 
-static struct session ask_session(int command, struct end from, union address to)
+static void ask_session(void *arg)
 {
-	struct session_query query = { .command = command, .from = from, .to = to };
+	struct query *query = arg;
 
-	RUN_ON(from.node, do_session, &query);
+	OK(ioctl(query->from.fd, SIOCRDSGETTOS, &query->tos));
+	ask_lane(query);
+}
+
+static int64_t read_watched(struct watch watched)
+{
+	struct query query = { RDSIB_CMD_SESSION_GET, false, watched.from, watched.to, .value = -1 };
+
+	memcpy(query.counter, watched.name, sizeof(query.counter));
+	RUN_ON(query.from.node, query.to.sa.sa_family ? ask_session : ask_node, &query);
+	if (query.value < 0)
+		fail("found no counter %s", watched.name);
+	return query.value;
+}
+
+struct watch watch_session(struct end from, union address to, const char *name)
+{
+	struct watch watched = { .from = from, .to = to };
+
+	snprintf(watched.name, sizeof(watched.name), "%s", name);
+	watched.start = read_watched(watched);
+	return watched;
+}
+
+struct watch watch(enum node node, const char *name)
+{
+	return watch_session((struct end){ .node = node }, (union address){ 0 }, name);
+}
+
+int64_t rise(struct watch watched)
+{
+	return read_watched(watched) - watched.start;
+}
+
+int64_t counter(enum node node, const char *name)
+{
+	return watch(node, name).start;
+}
+
+static struct session command_session(int command, bool force, struct end from, union address to)
+{
+	struct query query = { .command = command, .force = force, .from = from, .to = to };
+
+	RUN_ON(from.node, ask_session, &query);
 	return query.found;
 }
 
 struct session session_of(struct end from, union address to)
 {
-	return ask_session(RDSIB_CMD_SESSION_GET, from, to);
+	return command_session(RDSIB_CMD_SESSION_GET, false, from, to);
 }
 
 void reset_session(struct end from, union address to)
 {
-	ask_session(RDSIB_CMD_SESSION_RESET, from, to);
+	command_session(RDSIB_CMD_SESSION_RESET, false, from, to);
 }
 
 void close_session(struct end from, union address to)
 {
-	ask_session(RDSIB_CMD_SESSION_CLOSE, from, to);
+	command_session(RDSIB_CMD_SESSION_CLOSE, false, from, to);
 }
 
-void renew_link(struct end a, struct end b)
+void evict_session(struct end from, union address to)
 {
-	uint64_t before;
+	command_session(RDSIB_CMD_SESSION_CLOSE, true, from, to);
+}
 
-	exchange(a, b);
-	before = session_of(a, b.addr).reconnects;
-	reset_session(a, b.addr);
-	WAIT_FOR(session_of(a, b.addr).reconnects > before);
-	exchange(a, b);
+static bool lane_exists(struct query query)
+{
+	query.command = RDSIB_CMD_SESSION_GET;
+	query.force = false;
+	ask_lane(&query);
+	return query.found.exists;
+}
+
+static void forget_lane(void *arg)
+{
+	struct query *query = arg;
+
+	ask_lane(query);
+	WAIT_FOR(!lane_exists(*query));
+}
+
+static void defer_forgetting(struct end from, union address to)
+{
+	struct query query = { RDSIB_CMD_SESSION_CLOSE, true, from, to, .tos = FRESH_TOS };
+
+	DEFER(from.node, forget_lane, &query);
+}
+
+struct pair open_fresh_lane(void)
+{
+	struct pair pair = open_lane(FRESH_TOS);
+
+	defer_forgetting(pair.there, pair.here.addr);
+	defer_forgetting(pair.here, pair.there.addr);
+	CHECK(!session_of(pair.here, pair.there.addr).exists);
+	return pair;
 }
 
 struct socket_query {

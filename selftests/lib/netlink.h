@@ -7,17 +7,21 @@
 
 #include "end.h"
 
+#define FRESH_TOS	40
+
 /* A counter or a gauge of the node's namespace. */
 int64_t counter(enum node node, const char *name);
 
-/* A counter, with its value at watch(). */
+/* A counter, and its value when the watch began. */
 struct watch {
-	enum node node;
-	const char *name;
+	char name[48];
+	struct end from;
+	union address to;
 	int64_t start;
 };
 
 struct watch watch(enum node node, const char *name);
+struct watch watch_session(struct end from, union address to, const char *name);
 int64_t rise(struct watch watched);
 
 struct session {
@@ -35,8 +39,9 @@ struct socket_state {
 struct session session_of(struct end from, union address to);
 void reset_session(struct end from, union address to);
 void close_session(struct end from, union address to);
-/* Replaces the link between two sockets, so that "next link" sysctls apply. */
-void renew_link(struct end a, struct end b);
+void evict_session(struct end from, union address to);
+/* open_lane() with no session yet; the one that it gets is forgotten when the case ends. */
+struct pair open_fresh_lane(void);
 
 struct socket_state state_of(struct end end);
 /* How many records RDSIB_CMD_SESSION_GET or RDSIB_CMD_SOCKET_GET gives here. */

@@ -7,7 +7,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -66,23 +65,20 @@ static bool write_packet(void)
 	return write(to_other, &packet, len) == len;
 }
 
-void peer_begin(call_fn *fn, const void *arg, size_t len)
+static void send_call(call_fn *fn, const void *arg, size_t len)
 {
-	struct itimerval left;
-
 	setting("RDSIB_RSH");
 	CHECK_LE(len, CALL_SIZE);
-	OK(getitimer(ITIMER_REAL, &left));
 	packet.head.offset = (uintptr_t)fn - (uintptr_t)__executable_start;
 	/* The peer's deadline comes first, since it knows what it waits for. */
-	packet.head.seconds = left.it_value.tv_sec > 1 ? left.it_value.tv_sec : 1;
+	packet.head.seconds = seconds_left();
 	packet.head.len = len;
 	memcpy(packet.arg, arg, len);
 	if (!write_packet())
 		fail("cannot reach this program's copy on the peer");
 }
 
-void peer_finish(void *arg, size_t len)
+static void take_answer(void *arg, size_t len)
 {
 	if (!read_packet())
 		fail("this program's copy on the peer has ended");
@@ -100,8 +96,8 @@ void run_on(enum node node, call_fn *fn, void *arg, size_t len)
 		fn(arg);
 		return;
 	}
-	peer_begin(fn, arg, len);
-	peer_finish(arg, len);
+	send_call(fn, arg, len);
+	take_answer(arg, len);
 }
 
 void puppet_start(void)

@@ -14,6 +14,8 @@ enum verdict { KSFT_PASS = 0, KSFT_FAIL = 1, KSFT_SKIP = 4 };
 extern void (*end_case)(enum verdict verdict, const char *reason);
 
 void set_deadline(unsigned int seconds);
+/* Rounded down, but at least 1. */
+unsigned int seconds_left(void);
 void discard_unsent(void);
 
 void puppet_start(void);

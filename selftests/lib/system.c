@@ -3,7 +3,7 @@
 
 #include <fcntl.h>
 #include <glob.h>
-#include <net/if.h>
+#include <ifaddrs.h>
 #include <sched.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -71,13 +71,12 @@ static int open_sysctl(const char *name, int flags)
 	return open(path, flags);
 }
 
-static long read_text(int fd, char *text, size_t size)
+static void read_text(int fd, char *text, size_t size)
 {
 	long len = OK(read(fd, text, size - 1));
 
 	text[len] = '\0';
 	close(fd);
-	return len;
 }
 
 static void do_get_sysctl(void *arg)
@@ -136,6 +135,14 @@ void set_sysctl(enum node node, const char *name, long value)
 	RUN_ON(node, do_set_sysctl, &sysctl);
 }
 
+void set_timers(int heartbeat_ms, int timeout_ms)
+{
+	for (enum node node = HERE; node <= PEER; node++) {
+		set_sysctl(node, "heartbeat_ms", heartbeat_ms);
+		set_sysctl(node, "peer_timeout_ms", timeout_ms);
+	}
+}
+
 union address silent_host(unsigned int index)
 {
 	static bool routed;
@@ -151,42 +158,82 @@ union address silent_host(unsigned int index)
 	return with_port(addr, 4000);
 }
 
-/* An adapter's traffic passes no qdisc. Only soft-RoCE devices have a "parent". */
-static bool runs_soft_roce(const char *dev)
-{
-	bool found = false;
-	glob_t parents;
+struct interface_query {
+	union address ipv4;
+	struct interface found;
+};
 
-	if (glob("/sys/class/infiniband/*/parent", 0, NULL, &parents))
-		return false;
+static void do_find_interface(void *arg)
+{
+	struct interface_query *query = arg;
+	struct interface *found = &query->found;
+	struct ifaddrs *all;
+
+	OK(getifaddrs(&all));
+	/* The list has IPv4 before IPv6. */
+	for (const struct ifaddrs *entry = all; entry; entry = entry->ifa_next) {
+		const union address *addr = (const union address *)entry->ifa_addr;
+		int family = addr ? addr->sa.sa_family : AF_UNSPEC;
+
+		if (family == AF_INET && addr->in.sin_addr.s_addr == query->ipv4.in.sin_addr.s_addr)
+			snprintf(found->name, sizeof(found->name), "%s", entry->ifa_name);
+		if (family == AF_INET6 && addr->in6.sin6_scope_id &&
+		    !strcmp(entry->ifa_name, found->name))
+			found->link_local.in6 = addr->in6;
+	}
+	freeifaddrs(all);
+	CHECK(found->name[0]);
+}
+
+struct interface interface_of(enum node node)
+{
+	struct interface_query query = { .ipv4 = ipv4_of(node) };
+
+	RUN_ON(node, do_find_interface, &query);
+	return query.found;
+}
+
+/* An adapter's traffic passes no qdisc. Only soft-RoCE devices have a "parent". */
+static void require_soft_roce(void *arg)
+{
+	const struct interface *interface = arg;
+	glob_t parents = { 0 };
+	bool found = false;
+
+	glob("/sys/class/infiniband/*/parent", 0, NULL, &parents);
 	for (size_t i = 0; i < parents.gl_pathc && !found; i++) {
-		char name[IFNAMSIZ + 1];
+		char name[IF_NAMESIZE + 1];
 
 		read_text(OK(open(parents.gl_pathv[i], O_RDONLY)), name, sizeof(name));
 		name[strcspn(name, "\n")] = '\0';
-		found = !strcmp(name, dev);
+		found = !strcmp(name, interface->name);
 	}
 	globfree(&parents);
-	return found;
+	if (!found)
+		skip("cutting a path needs soft-RoCE on %s", interface->name);
 }
 
-void cut_path(void)
+static void set_loss(enum node node, int percent)
 {
-	const char *dev = setting("RDSIB_DEV");
-	static bool installed;
+	struct interface interface = interface_of(node);
+	static bool installed[PEER + 1];
 
-	if (!runs_soft_roce(dev))
-		skip("cutting a path needs soft-RoCE on %s", dev);
-	shell(HERE, "exec tc qdisc %s dev '%s' root netem loss 100%%", installed ? "change" : "add",
-	      dev);
-	if (!installed)
-		defer_shell(HERE, "exec tc qdisc del dev '%s' root", dev);
-	installed = true;
+	RUN_ON(node, require_soft_roce, &interface);
+	shell(node, "exec tc qdisc %s dev '%s' root netem loss %d%%",
+	      installed[node] ? "change" : "add", interface.name, percent);
+	if (!installed[node])
+		defer_shell(node, "exec tc qdisc del dev '%s' root", interface.name);
+	installed[node] = true;
 }
 
-void mend_path(void)
+void cut_path(enum node node)
 {
-	shell(HERE, "exec tc qdisc change dev '%s' root netem loss 0%%", setting("RDSIB_DEV"));
+	set_loss(node, 100);
+}
+
+void mend_path(enum node node)
+{
+	set_loss(node, 0);
 }
 
 static int current_namespace(void)

@@ -3,7 +3,9 @@
 #ifndef SELFTESTS_SYSTEM_H
 #define SELFTESTS_SYSTEM_H
 
-#include "harness.h"
+#include <net/if.h>
+
+#include "end.h"
 
 /* Runs a shell command that must succeed, now or when the case has ended. */
 __attribute__((format(printf, 2, 3))) void shell(enum node node, const char *format, ...);
@@ -12,15 +14,25 @@ __attribute__((format(printf, 2, 3))) void defer_shell(enum node node, const cha
 /* Names are those under net.rds. */
 long get_sysctl(enum node node, const char *name);
 void set_sysctl(enum node node, const char *name, long value);
+/* heartbeat_ms and peer_timeout_ms, on both nodes. */
+void set_timers(int heartbeat_ms, int timeout_ms);
 /* On this node, as write() ends, and with no undoing. */
 int write_sysctl(const char *name, const char *text);
 
 /* One of 254 hosts that never answer. Nothing for them leaves this node. */
 union address silent_host(unsigned int index);
 
-/* Loses all that this node sends on $RDSIB_DEV. Skips the case without soft-RoCE. */
-void cut_path(void);
-void mend_path(void);
+/* The interface that has the node's first IPv4 address. */
+struct interface {
+	char name[IF_NAMESIZE];
+	union address link_local;
+};
+
+struct interface interface_of(enum node node);
+
+/* Loses all that the node sends there. Skips the case without soft-RoCE. */
+void cut_path(enum node node);
+void mend_path(enum node node);
 
 /* Moves the case to a new network namespace with lo up, and returns the old one. */
 int enter_namespace(void);

@@ -10,7 +10,7 @@ struct transfer {
 	union address other;
 	size_t len;
 	unsigned int first, count;
-	int flags, delay_ms;
+	int flags;
 	long result;
 };
 
@@ -87,8 +87,6 @@ static void do_expect(void *arg)
 {
 	const struct transfer *job = arg;
 
-	if (job->delay_ms)
-		sleep_ms(job->delay_ms);
 	for (unsigned int i = 0; i < job->count; i++)
 		check_next_message(job, job->first + i);
 }
@@ -105,22 +103,6 @@ void expect_many(struct end at, union address from, size_t len, unsigned int cou
 	struct transfer job = { at.fd, from, len, .count = count };
 
 	RUN_ON(at.node, do_expect, &job);
-}
-
-void begin_expecting(struct end at, union address from, size_t len, unsigned int count,
-		     int delay_ms)
-{
-	struct transfer job = { at.fd, from, len, .count = count, .delay_ms = delay_ms };
-
-	CHECK_EQ(at.node, PEER);
-	PEER_BEGIN(do_expect, &job);
-}
-
-void finish_expecting(void)
-{
-	struct transfer job;
-
-	PEER_FINISH(&job);
 }
 
 static void do_expect_nothing(void *fd)
