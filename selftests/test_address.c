@@ -125,7 +125,7 @@ TEST(long_addresses)
 	expect_one(there, local.addr, 0, 0);
 	send_one(there, local.addr, 0, 0);
 	len = sizeof(got);
-	OK(recvfrom(fd, NULL, 0, 0, &got.addr.sa, &len));
+	OK(recvfrom(fd, &peer, 1, 0, &got.addr.sa, &len));
 	CHECK_EQ(len, sizeof(struct sockaddr_in));
 }
 

@@ -80,7 +80,7 @@ void check_range(int64_t value, int64_t limit, char relation, const char *what)
 	if (value == limit || (relation == '>' && value > limit) ||
 	    (relation == '<' && value < limit))
 		return;
-	fail("%s is %" PRId64 ", expected %c= %" PRId64 " (errno is %s)", what, value, relation,
+	fail("%.160s is %" PRId64 ", expected %c= %" PRId64 " (errno is %s)", what, value, relation,
 	     limit, strerrorname_np(errno));
 }
 

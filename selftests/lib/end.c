@@ -34,13 +34,13 @@ union address ipv6_of(enum node node)
 void check_address(union address got, union address want)
 {
 	const struct in6_addr hosts[] = { as_ipv6(got).in6.sin6_addr, as_ipv6(want).in6.sin6_addr };
-	char text[2][INET6_ADDRSTRLEN];
+	char got_text[INET6_ADDRSTRLEN], want_text[INET6_ADDRSTRLEN];
 
 	CHECK_EQ(got.sa.sa_family, want.sa.sa_family);
-	if (!IN6_ARE_ADDR_EQUAL(&hosts[0], &hosts[1]))
-		fail("the address is %s, expected %s",
-		     inet_ntop(AF_INET6, &hosts[0], text[0], sizeof(text[0])),
-		     inet_ntop(AF_INET6, &hosts[1], text[1], sizeof(text[1])));
+	inet_ntop(AF_INET6, &hosts[0], got_text, sizeof(got_text));
+	inet_ntop(AF_INET6, &hosts[1], want_text, sizeof(want_text));
+	if (strcmp(got_text, want_text))
+		fail("the address is %s, expected %s", got_text, want_text);
 	CHECK_EQ(address_port(got), address_port(want));
 	CHECK_EQ(as_ipv6(got).in6.sin6_scope_id, as_ipv6(want).in6.sin6_scope_id);
 }

@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -147,10 +146,7 @@ static int run_cases(size_t planned)
 {
 	size_t totals[KSFT_SKIP + 1] = { 0 }, number = 0;
 
-	shared = mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS,
-		      -1, 0);
-	if (shared == MAP_FAILED)
-		err(KSFT_FAIL, "mmap");
+	shared = map_shared(sizeof(*shared));
 	signal(SIGINT, on_interrupt);
 	signal(SIGTERM, on_interrupt);
 	printf("TAP version 13\n1..%zu\n", planned);

@@ -32,35 +32,20 @@ static void do_shell(void *arg)
 		fail("the command failed: %s", command->text);
 }
 
-static struct command format_command(const char *format, va_list args)
+void run_shell(enum node node, bool deferred, const char *format, ...)
 {
 	struct command command = { 0 };
-
-	CHECK_LE(vsnprintf(command.text, sizeof(command.text), format, args),
-		 sizeof(command.text) - 1);
-	return command;
-}
-
-void shell(enum node node, const char *format, ...)
-{
-	struct command command;
 	va_list args;
+	size_t len;
 
 	va_start(args, format);
-	command = format_command(format, args);
+	len = vsnprintf(command.text, sizeof(command.text), format, args);
 	va_end(args);
-	RUN_ON(node, do_shell, &command);
-}
-
-void defer_shell(enum node node, const char *format, ...)
-{
-	struct command command;
-	va_list args;
-
-	va_start(args, format);
-	command = format_command(format, args);
-	va_end(args);
-	DEFER(node, do_shell, &command);
+	CHECK(len < sizeof(command.text));
+	if (deferred)
+		DEFER(node, do_shell, &command);
+	else
+		RUN_ON(node, do_shell, &command);
 }
 
 static int open_sysctl(const char *name, int flags)

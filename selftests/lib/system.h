@@ -8,8 +8,11 @@
 #include "end.h"
 
 /* Runs a shell command that must succeed, now or when the case has ended. */
-__attribute__((format(printf, 2, 3))) void shell(enum node node, const char *format, ...);
-__attribute__((format(printf, 2, 3))) void defer_shell(enum node node, const char *format, ...);
+#define shell(node, ...)	run_shell(node, false, __VA_ARGS__)
+#define defer_shell(node, ...)	run_shell(node, true, __VA_ARGS__)
+
+__attribute__((format(printf, 3, 4)))
+void run_shell(enum node node, bool deferred, const char *format, ...);
 
 /* Names are those under net.rds. */
 long get_sysctl(enum node node, const char *name);

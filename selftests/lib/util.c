@@ -2,8 +2,10 @@
 #include "util.h"
 
 #include <endian.h>
+#include <err.h>
 #include <netdb.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <time.h>
 
 bool address_parse(const char *text, union address *addr)
@@ -61,6 +63,16 @@ void sleep_ms(int64_t ms)
 	const struct timespec pause = { .tv_sec = ms / 1000, .tv_nsec = ms % 1000 * 1000000 };
 
 	nanosleep(&pause, NULL);
+}
+
+void *map_shared(size_t len)
+{
+	/* cppcheck-suppress invalidFunctionArg */
+	void *pages = mmap(NULL, len, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+
+	if (pages == MAP_FAILED)
+		err(1, "mmap");
+	return pages;
 }
 
 /* A counter with a scrambled output, so that any seed is good. */

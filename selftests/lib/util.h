@@ -30,6 +30,9 @@ union address as_ipv6(union address addr);
 int64_t now_ms(void);
 void sleep_ms(int64_t ms);
 
+/* Zeroed pages that a fork() does not copy. */
+void *map_shared(size_t len);
+
 uint64_t random_next(uint64_t *state);
 void random_fill(void *data, size_t len, uint64_t seed);
 uint32_t checksum(const void *data, size_t len, uint64_t seed);
