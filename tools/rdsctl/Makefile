@@ -17,6 +17,9 @@ $(O)/rdsctl/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(flags) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
+check-spec:
+	@./check-spec
+
 -include $(objects:.o=.d)
 
-.PHONY: all
+.PHONY: all check-spec
