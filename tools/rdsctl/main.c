@@ -55,6 +55,11 @@ static const struct command commands[] = {
 	{ "allow", "del", allow_del, "PREFIX",
 	  "Take a prefix off the list.",
 	  "Deleting the last entry lets every address connect.\n" },
+	{ "doctor", NULL, doctor, "[-W SECONDS] [PEER [local ADDR] | gid GID [port DEVICE/PORT]]",
+	  "Find the first broken step on the way to a peer, and name its cure.",
+	  "With no PEER, it examines this node alone.\n"
+	  "-W SECONDS  how long to wait for the peer's answer (5)\n"
+	  "gid GID     only ask the InfiniBand subnet manager for the path to that port\n" },
 };
 
 #define for_each_command(c) \

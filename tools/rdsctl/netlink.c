@@ -160,6 +160,11 @@ json_object *netlink_dump(struct nlmsghdr *request, const struct field *fields)
 	return replies_or_exit(talk(request, NLM_F_DUMP, fields));
 }
 
+json_object *netlink_node(void)
+{
+	return netlink_do(netlink_request(RDSIB_CMD_NODE_GET), node_fields);
+}
+
 void netlink_subscribe(void)
 {
 	int backlog = NOTICE_BACKLOG, id = 0;

@@ -28,6 +28,9 @@ json_object *netlink_do(struct nlmsghdr *request, const struct field *fields);
 /* Gives the replies as an array. */
 json_object *netlink_dump(struct nlmsghdr *request, const struct field *fields);
 
+/* The module's version, listener, counters and gauges. */
+json_object *netlink_node(void);
+
 void netlink_subscribe(void);
 
 /* Waits for notices and gives them as an array; NULL means that some were lost. */

@@ -15,7 +15,7 @@ struct sample {
 
 static struct sample take_sample(void)
 {
-	json_object *node = netlink_do(netlink_request(RDSIB_CMD_NODE_GET), node_fields);
+	json_object *node = netlink_node();
 
 	return (struct sample){ node, now_us() };
 }
