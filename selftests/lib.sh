@@ -113,8 +113,28 @@ peer() {
 
 # background COMMAND...: its pid is $!, and it is stopped when the case ends.
 background() {
-	"$@" &
+	# Through the function, $! would be a subshell whose death the peer never sees.
+	if [[ $1 == peer ]]; then
+		$RDSIB_RSH "${*:2}" </dev/null &
+	else
+		"$@" &
+	fi
 	defer stop $!
+}
+
+# background_ready COMMAND...: the same, and waits for it to print "ready".
+background_ready() {
+	local log
+
+	log=$(mktemp)
+	background "$@" >"$log"
+	wait_for 60 is_ready $! "$log"
+	rm "$log"
+}
+
+is_ready() {
+	kill -0 "$1" || fail "it ended before it was ready"
+	[[ $(<"$2") == ready ]]
 }
 
 stop() {
@@ -146,4 +166,16 @@ set_sysctl() {
 	old=$(${3-} sysctl -n "net.rds.$1")
 	defer ${3:+"$3"} sysctl -q "net.rds.$1=$old"
 	${3-} sysctl -q "net.rds.$1=$2"
+}
+
+# forget_sessions: both nodes evict every session.
+forget_sessions() {
+	rdsctl session close force
+	peer rdsctl session close force
+	wait_for 10 no_sessions
+	wait_for 10 no_sessions peer
+}
+
+no_sessions() {
+	[[ $(counter sessions "${1-}") == 0 ]]
 }

@@ -68,16 +68,16 @@ queries_sent() {
 }
 
 port_waits_for_a_manager() {
-	expect_status 1 on_near doctor gid $far_gid
+	expect_status 1 on_near doctor gid "$far_gid"
 	expect_match "$output" 'ibsim0/1 is linked, but no subnet manager.*cure: +start a subnet'
 }
 
 path_is_printed() {
 	start_manager
-	expect_status 0 on_near doctor gid $far_gid
+	expect_status 0 on_near doctor gid "$far_gid"
 	expect_match "$output" "ibsim0/1 is active: InfiniBand, 10 Gb/s, LID [0-9]+, GID $near_gid"
 	expect_match "$output" "$far_gid: LID 42, SL 5, MTU 1024, rate 5 Gb/s, partition 0x8123"
-	expect_status 0 on_near -j doctor gid $far_gid port ibsim0/1
+	expect_status 0 on_near -j doctor gid "$far_gid" port ibsim0/1
 	expect_json "$output" '.healthy and (.steps[-1].path | del(.queries)) ==
 		{lid: 42, sl: 5, mtu: 1024, rate_mbps: 5000, partition: 33059}'
 }
@@ -88,7 +88,7 @@ no_path() {
 }
 
 unknown_port() {
-	expect_status 1 on_near doctor gid $far_gid port ibsim0/2
+	expect_status 1 on_near doctor gid "$far_gid" port ibsim0/2
 	expect_match "$output" 'there is no InfiniBand port ibsim0/2'
 }
 
@@ -98,7 +98,7 @@ silent_manager_is_asked_four_times() {
 
 	before=$(queries_sent)
 	signal_manager STOP
-	expect_status 1 on_near doctor gid $absent_gid
+	expect_status 1 on_near doctor gid "$absent_gid"
 	expect_match "$output" 'no subnet manager answers ibsim0/1'
 	expect_equal $(($(queries_sent) - before)) 4
 }
@@ -107,7 +107,7 @@ stale_answers_are_passed_over() {
 	local before
 
 	before=$(queries_sent)
-	on_near doctor gid $far_gid >late &
+	on_near doctor gid "$far_gid" >late &
 	wait_for 10 queries_reach $((before + 1))
 	signal_manager CONT
 	wait $! || fail "$(<late)"
