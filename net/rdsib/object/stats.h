@@ -3,7 +3,7 @@
 #ifndef _RDSIB_STATS_H
 #define _RDSIB_STATS_H
 
-#include <linux/types.h>
+#include <linux/percpu.h>
 
 #include "proto/failure.h"
 
@@ -94,6 +94,20 @@ enum rdsib_counter {
 struct rdsib_stats {
 	u64 value[RDSIB_STAT_COUNT];
 };
+
+struct rdsib_tally {
+	struct rdsib_stats __percpu *node;
+	struct rdsib_stats session;
+};
+
+static inline void rdsib_tally_add(struct rdsib_tally *tally, enum rdsib_counter counter, u64 n)
+{
+	tally->session.value[counter] += n;
+	this_cpu_add(tally->node->value[counter], n);
+}
+
+#define rdsib_count_n(tally, name, n)	rdsib_tally_add(tally, RDSIB_STAT_##name, n)
+#define rdsib_count(tally, name)	rdsib_count_n(tally, name, 1)
 
 static inline enum rdsib_counter rdsib_failure_counter(enum rdsib_failure failure)
 {

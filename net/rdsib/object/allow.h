@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The prefixes that may connect. An empty list allows all. */
+#ifndef _RDSIB_ALLOW_H
+#define _RDSIB_ALLOW_H
+
+#include <linux/in6.h>
+#include <linux/mutex.h>
+
+#define RDSIB_MAX_PREFIXES	1024
+
+struct rdsib_prefix {
+	struct in6_addr addr;
+	u8 len;
+};
+
+struct rdsib_allow_list {
+	struct mutex lock;	/* guards the others */
+	struct rdsib_prefix *prefixes;
+	unsigned int count;
+};
+
+void rdsib_allow_init(struct rdsib_allow_list *list);
+void rdsib_allow_destroy(struct rdsib_allow_list *list);
+int rdsib_allow_add(struct rdsib_allow_list *list, const struct rdsib_prefix *prefix);
+int rdsib_allow_del(struct rdsib_allow_list *list, const struct rdsib_prefix *prefix);
+bool rdsib_allow_get(struct rdsib_allow_list *list, unsigned int index, struct rdsib_prefix *prefix);
+bool rdsib_allowed(struct rdsib_allow_list *list, const struct in6_addr *addr);
+
+#endif

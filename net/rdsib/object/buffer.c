@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: GPL-2.0
+
+#include <linux/mm.h>
+#include <linux/slab.h>
+
+#include "object/buffer.h"
+
+/* Once the node's buffers take this much, a pool keeps only a few spares. */
+#define PLENTY		SZ_256M
+#define FEW_SPARES	8
+
+static atomic64_t buffer_memory;
+
+u64 rdsib_buffer_memory(void)
+{
+	return atomic64_read(&buffer_memory);
+}
+
+struct rdsib_pool *rdsib_pool_create(u32 size, gfp_t gfp)
+{
+	struct rdsib_pool *pool = kzalloc(sizeof(*pool), gfp);
+
+	if (!pool)
+		return NULL;
+	spin_lock_init(&pool->lock);
+	refcount_set(&pool->refs, 1);
+	INIT_LIST_HEAD(&pool->free);
+	pool->size = size;
+	pool->node = NUMA_NO_NODE;
+	return pool;
+}
+
+static void pool_put(struct rdsib_pool *pool)
+{
+	if (refcount_dec_and_test(&pool->refs))
+		kfree(pool);
+}
+
+static struct rdsib_buf *buf_alloc(struct rdsib_pool *pool, gfp_t gfp)
+{
+	struct rdsib_buf *buf = kzalloc(sizeof(*buf), gfp | __GFP_NOWARN);
+
+	if (!buf)
+		return NULL;
+	/* A power of two is naturally aligned, whatever the page size. */
+	buf->data = kmalloc_node(pool->size, gfp | __GFP_NOWARN, READ_ONCE(pool->node));
+	if (!buf->data) {
+		kfree(buf);
+		return NULL;
+	}
+	refcount_inc(&pool->refs);
+	buf->pool = pool;
+	buf->fresh = true;
+	atomic64_add(pool->size, &buffer_memory);
+	return buf;
+}
+
+static void buf_free(struct rdsib_buf *buf)
+{
+	if (buf->unmap)
+		buf->unmap(buf);
+	atomic64_sub(buf->pool->size, &buffer_memory);
+	pool_put(buf->pool);
+	kfree(buf->data);
+	kfree(buf);
+}
+
+struct rdsib_buf *rdsib_pool_take(struct rdsib_pool *pool, gfp_t gfp)
+{
+	struct rdsib_buf *buf;
+
+	spin_lock_bh(&pool->lock);
+	pool->in_use = true;
+	pool->keeping = true;
+	buf = list_first_entry_or_null(&pool->free, struct rdsib_buf, free_node);
+	if (buf) {
+		list_del(&buf->free_node);
+		pool->nr_free--;
+		pool->nr_unused = min(pool->nr_unused, pool->nr_free);
+	}
+	spin_unlock_bh(&pool->lock);
+
+	buf = buf ?: buf_alloc(pool, gfp);
+	if (buf)
+		refcount_set(&buf->refs, 1);
+	return buf;
+}
+
+void rdsib_buf_put(struct rdsib_buf *buf)
+{
+	struct rdsib_pool *pool;
+	bool keep;
+
+	if (!buf || !refcount_dec_and_test(&buf->refs))
+		return;
+
+	pool = buf->pool;
+	spin_lock_bh(&pool->lock);
+	keep = pool->keeping && (pool->nr_free < FEW_SPARES || rdsib_buffer_memory() < PLENTY);
+	if (keep) {
+		list_add(&buf->free_node, &pool->free);
+		pool->nr_free++;
+	}
+	spin_unlock_bh(&pool->lock);
+
+	if (!keep)
+		buf_free(buf);
+}
+
+static void cut(struct rdsib_span *from, struct rdsib_span *span, u32 len)
+{
+	span->buf = rdsib_buf_get(from->buf);
+	span->offset = from->offset;
+	span->len = min(len, from->len);
+	from->offset += span->len;
+	from->len -= span->len;
+}
+
+/*
+ * Take up to @len bytes of a buffer. Consecutive calls give adjacent bytes, so
+ * that one SGE can cover several messages. May sleep.
+ */
+int rdsib_pool_carve(struct rdsib_pool *pool, struct rdsib_span *span, u32 len)
+{
+	struct rdsib_span rest = { .len = pool->size };
+	bool done;
+
+	spin_lock_bh(&pool->lock);
+	pool->in_use = true;
+	done = pool->uncarved.len;
+	if (done)
+		cut(&pool->uncarved, span, len);
+	spin_unlock_bh(&pool->lock);
+	if (done)
+		return 0;
+
+	rest.buf = rdsib_pool_take(pool, GFP_KERNEL);
+	if (!rest.buf)
+		return -ENOMEM;
+	cut(&rest, span, len);
+
+	spin_lock_bh(&pool->lock);
+	swap(pool->uncarved, rest);
+	spin_unlock_bh(&pool->lock);
+	rdsib_buf_put(rest.buf);
+	return 0;
+}
+
+static bool trim(struct rdsib_pool *pool, bool all)
+{
+	struct rdsib_span rest = {};
+	struct rdsib_buf *buf, *next;
+	LIST_HEAD(surplus);
+	bool keeping;
+
+	spin_lock_bh(&pool->lock);
+	keeping = pool->in_use && !all;
+	if (!keeping) {
+		swap(pool->uncarved, rest);
+		pool->nr_unused = pool->nr_free;
+	}
+	for (; pool->nr_unused; pool->nr_unused--, pool->nr_free--)
+		list_move(pool->free.prev, &surplus);
+	pool->nr_unused = pool->nr_free;
+	pool->keeping = keeping;
+	pool->in_use = false;
+	spin_unlock_bh(&pool->lock);
+
+	rdsib_buf_put(rest.buf);
+	list_for_each_entry_safe(buf, next, &surplus, free_node)
+		buf_free(buf);
+	return keeping;
+}
+
+/* Free the spares that were not needed since the last call. Returns whether to call again. */
+bool rdsib_pool_trim(struct rdsib_pool *pool)
+{
+	return trim(pool, false);
+}
+
+/* Nobody takes from the pool any more. Buffers still out are freed as they return. */
+void rdsib_pool_destroy(struct rdsib_pool *pool)
+{
+	if (!pool)
+		return;
+	trim(pool, true);
+	pool_put(pool);
+}

@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A datagram. It is on one list at a time, and belongs to that list's owner. */
+#ifndef _RDSIB_MESSAGE_H
+#define _RDSIB_MESSAGE_H
+
+#include <linux/in6.h>
+#include <linux/ktime.h>
+
+#include "object/buffer.h"
+#include "proto/wire.h"
+
+/* From this length, an outgoing message lies where the adapter reads it. */
+#define RDSIB_BULK_LENGTH	4096
+
+/* Bytes in @buf, or, without one, in the same allocation as the piece. */
+struct rdsib_piece {
+	struct rdsib_piece *next;
+	struct rdsib_buf *buf;
+	u8 *data;
+	u32 len;
+};
+
+struct rdsib_msg {
+	struct list_head node;
+	u32 len;
+	u32 memory;		/* what it really takes, or pins */
+	u16 sendport;
+	u16 recvport;
+	u8 type;		/* enum rdsib_packet_type */
+	u8 flags;		/* RDSIB_PACKET_REPORT and _COOKIE */
+	u64 cookie;
+	union {
+		struct {
+			struct rdsib_route *route;	/* NULL in the kernel's replies */
+			struct rdsib_op *op;		/* must succeed first */
+			u64 bufid;			/* of the frame that ends it */
+		} tx;
+		struct {
+			struct in6_addr from;
+			ktime_t queued_at;		/* 0 unless the socket asked */
+			u32 scope;
+			u32 assembly_ns;
+		} rx;
+	};
+	struct rdsib_piece first;
+	u8 own[];
+};
+
+struct rdsib_msg *rdsib_msg_alloc(u32 own_bytes, gfp_t gfp);
+struct rdsib_msg *rdsib_msg_alloc_for_send(struct rdsib_pool *pool, u32 len);
+struct rdsib_msg *rdsib_msg_from_packet(struct rdsib_buf *buf, const struct rdsib_packet *packet);
+struct rdsib_piece *rdsib_msg_append(struct rdsib_msg *msg, struct rdsib_piece *last,
+				     struct rdsib_buf *buf, const struct rdsib_packet *packet);
+void rdsib_msg_free(struct rdsib_msg *msg);
+
+/* The real memory that a socket buffer of @payload bytes may take. */
+static inline u64 rdsib_memory_limit(u64 payload)
+{
+	return 4 * payload + SZ_64K;
+}
+
+/* A received payload is copied out unless it is a fair part of the buffer it would pin. */
+static inline bool rdsib_worth_pinning(const struct rdsib_buf *buf, u32 len)
+{
+	return len >= buf->pool->size / 4;
+}
+
+#endif

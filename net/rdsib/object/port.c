@@ -1,0 +1,207 @@
+// SPDX-License-Identifier: GPL-2.0
+
+#include <linux/random.h>
+#include <linux/rhashtable.h>
+
+#include "object/budget.h"
+#include "object/port.h"
+
+/* Port 0 answers pings, and Linux's RDS keeps port 1 for its own probes. */
+#define FIRST_PORT	2
+#define PORT_CHOICES	(U16_MAX + 1 - FIRST_PORT)
+
+static const struct rhashtable_params table_params = {
+	.head_offset = offsetof(struct rdsib_port, hash_node),
+	.key_offset = offsetof(struct rdsib_port, name),
+	.key_len = sizeof(struct rdsib_endpoint),
+	.automatic_shrinking = true,
+};
+
+int rdsib_port_table_init(struct rhashtable *table)
+{
+	return rhashtable_init(table, &table_params);
+}
+
+void rdsib_port_init(struct rdsib_port *port, struct sock *sk, struct rdsib_charge *charge)
+{
+	port->sk = sk;
+	port->charge = charge;
+	spin_lock_init(&port->lock);
+	INIT_LIST_HEAD(&port->queue);
+	INIT_LIST_HEAD(&port->watchers);
+}
+
+static int claim(struct rhashtable *table, struct rdsib_port *port, u16 number)
+{
+	int err;
+
+	port->name.port = number;
+	err = rhashtable_lookup_insert_fast(table, &port->hash_node, table_params);
+	return err == -EEXIST ? -EADDRINUSE : err;
+}
+
+static int claim_any(struct rhashtable *table, struct rdsib_port *port)
+{
+	u32 start = get_random_u16(), i;
+	int err = -EADDRINUSE;
+
+	for (i = 0; i < PORT_CHOICES && err == -EADDRINUSE; i++) {
+		err = claim(table, port, FIRST_PORT + (start + i) % PORT_CHOICES);
+		cond_resched();
+	}
+	return err;
+}
+
+/* Port 0 in @name picks a free one. The caller holds the socket's lock. */
+int rdsib_port_bind(struct rhashtable *table, struct rdsib_port *port,
+		    const struct rdsib_endpoint *name)
+{
+	int err;
+
+	if (name->port && name->port < FIRST_PORT)
+		return -EINVAL;
+	port->name = *name;
+	err = name->port ? claim(table, port, name->port) : claim_any(table, port);
+	if (err)
+		return err;
+	rdsib_budget_add_ports(1);
+	/* Pairs with rdsib_port_bound(). */
+	smp_store_release(&port->bound, true);
+	return 0;
+}
+
+/* Call under RCU. */
+struct rdsib_port *rdsib_port_find(struct rhashtable *table, const struct rdsib_endpoint *name)
+{
+	return rhashtable_lookup(table, name, table_params);
+}
+
+static void account(struct rdsib_port *port, s64 payload, s64 memory)
+{
+	WRITE_ONCE(port->payload, port->payload + payload);
+	WRITE_ONCE(port->memory, port->memory + memory);
+	rdsib_budget_add(memory);
+	rdsib_charge_follow(port->charge, SK_MEM_RECV, port->memory);
+}
+
+/* Whether the port holds more than one @parts-th of what it may. */
+static bool over_buffer(const struct rdsib_port *port, u32 parts)
+{
+	u32 rcvbuf = rdsib_rcvbuf(port->sk);
+
+	return port->payload * parts > rcvbuf || port->memory * parts > rdsib_memory_limit(rcvbuf);
+}
+
+static bool over_quota(const struct rdsib_port *port, u32 parts)
+{
+	return rdsib_budget_high() && port->memory * parts > rdsib_budget_quota();
+}
+
+static void stamp(struct rdsib_batch *batch)
+{
+	ktime_t now = ktime_get_real();
+	struct rdsib_msg *msg;
+
+	list_for_each_entry(msg, &batch->messages, node)
+		msg->rx.queued_at = now;
+}
+
+/* Take the batch's messages, full or not. Returns false if the port has closed. */
+bool rdsib_port_enqueue(struct rdsib_port *port, struct rdsib_batch *batch)
+{
+	struct sock *sk = port->sk;
+	bool open;
+
+	if (sock_flag(sk, SOCK_RCVTSTAMP) || READ_ONCE(port->wants_times))
+		stamp(batch);
+
+	spin_lock_bh(&port->lock);
+	open = !port->closed;
+	if (open) {
+		list_splice_tail_init(&batch->messages, &port->queue);
+		account(port, batch->payload, batch->memory);
+		WRITE_ONCE(port->full, port->full || over_buffer(port, 1));
+		WRITE_ONCE(port->squeezed, port->squeezed || over_quota(port, 1));
+	}
+	spin_unlock_bh(&port->lock);
+
+	if (open)
+		sk->sk_data_ready(sk);
+	return open;
+}
+
+/* Add @watcher if the port is still stalled, and say so. */
+bool rdsib_port_watch(struct rdsib_port *port, struct list_head *watcher)
+{
+	bool stalled;
+
+	spin_lock_bh(&port->lock);
+	stalled = rdsib_port_stalled(port);
+	if (stalled)
+		list_add_tail(watcher, &port->watchers);
+	spin_unlock_bh(&port->lock);
+	return stalled;
+}
+
+/* A stall ends at half of what began it, so that one read does not bring the next. */
+static void review(struct rdsib_port *port, struct list_head *watchers)
+{
+	if (!rdsib_port_stalled(port))
+		return;
+	WRITE_ONCE(port->full, port->full && over_buffer(port, 2));
+	WRITE_ONCE(port->squeezed, port->squeezed && over_quota(port, 2));
+	if (!rdsib_port_stalled(port))
+		list_splice_tail_init(&port->watchers, watchers);
+}
+
+/* If the stall is over, move its watchers to @watchers for the caller to tell. */
+void rdsib_port_review(struct rdsib_port *port, struct list_head *watchers)
+{
+	spin_lock_bh(&port->lock);
+	review(port, watchers);
+	spin_unlock_bh(&port->lock);
+}
+
+/* The oldest message. It stays valid while the caller keeps other readers out. */
+struct rdsib_msg *rdsib_port_peek(struct rdsib_port *port)
+{
+	struct rdsib_msg *msg;
+
+	spin_lock_bh(&port->lock);
+	msg = list_first_entry_or_null(&port->queue, struct rdsib_msg, node);
+	spin_unlock_bh(&port->lock);
+	return msg;
+}
+
+void rdsib_port_consume(struct rdsib_port *port, struct rdsib_msg *msg, struct list_head *watchers)
+{
+	spin_lock_bh(&port->lock);
+	list_del(&msg->node);
+	account(port, -(s64)msg->len, -(s64)msg->memory);
+	review(port, watchers);
+	spin_unlock_bh(&port->lock);
+	rdsib_msg_free(msg);
+}
+
+void rdsib_port_close(struct rhashtable *table, struct rdsib_port *port, struct list_head *watchers)
+{
+	struct rdsib_msg *msg, *next;
+	LIST_HEAD(unread);
+
+	if (!port->bound)
+		return;
+	rhashtable_remove_fast(table, &port->hash_node, table_params);
+	rdsib_budget_add_ports(-1);
+
+	spin_lock_bh(&port->lock);
+	port->closed = true;
+	list_splice_init(&port->queue, &unread);
+	account(port, -port->payload, -port->memory);
+	review(port, watchers);
+	spin_unlock_bh(&port->lock);
+
+	list_for_each_entry_safe(msg, next, &unread, node) {
+		rdsib_msg_free(msg);
+		cond_resched();
+	}
+}

@@ -1,0 +1,81 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A bound port and its receive queue. It lives in its socket, which RCU frees. */
+#ifndef _RDSIB_PORT_H
+#define _RDSIB_PORT_H
+
+#include <linux/rhashtable-types.h>
+
+#include "object/addr.h"
+#include "object/charge.h"
+#include "object/message.h"
+
+struct rdsib_port {
+	struct rhash_head hash_node;
+	struct rdsib_endpoint name;	/* fixed once @bound */
+	bool bound;
+	struct sock *sk;
+	struct rdsib_charge *charge;
+	bool wants_times;
+
+	spinlock_t lock;		/* inside a session's; guards all below */
+	struct list_head queue;
+	u64 payload;
+	u64 memory;
+	bool full;			/* past SO_RCVBUF */
+	bool squeezed;			/* past its quota while the node is short */
+	bool closed;
+	struct list_head watchers;	/* whom to tell when the stall ends */
+};
+
+/* Messages bound for one port. */
+struct rdsib_batch {
+	struct list_head messages;
+	u32 count;
+	u64 payload;
+	u64 memory;
+};
+
+int rdsib_port_table_init(struct rhashtable *table);
+void rdsib_port_init(struct rdsib_port *port, struct sock *sk, struct rdsib_charge *charge);
+int rdsib_port_bind(struct rhashtable *table, struct rdsib_port *port,
+		    const struct rdsib_endpoint *name);
+void rdsib_port_close(struct rhashtable *table, struct rdsib_port *port, struct list_head *watchers);
+struct rdsib_port *rdsib_port_find(struct rhashtable *table, const struct rdsib_endpoint *name);
+
+bool rdsib_port_enqueue(struct rdsib_port *port, struct rdsib_batch *batch);
+bool rdsib_port_watch(struct rdsib_port *port, struct list_head *watcher);
+struct rdsib_msg *rdsib_port_peek(struct rdsib_port *port);
+void rdsib_port_consume(struct rdsib_port *port, struct rdsib_msg *msg, struct list_head *watchers);
+void rdsib_port_review(struct rdsib_port *port, struct list_head *watchers);
+
+/* The kernel doubles what setsockopt() was given. */
+static inline u32 rdsib_rcvbuf(const struct sock *sk)
+{
+	return READ_ONCE(sk->sk_rcvbuf) / 2;
+}
+
+static inline bool rdsib_port_stalled(const struct rdsib_port *port)
+{
+	return READ_ONCE(port->full) || READ_ONCE(port->squeezed);
+}
+
+static inline bool rdsib_port_bound(const struct rdsib_port *port)
+{
+	/* Pairs with rdsib_port_bind(), so that the address may then be read. */
+	return smp_load_acquire(&port->bound);
+}
+
+static inline void rdsib_batch_init(struct rdsib_batch *batch)
+{
+	*batch = (struct rdsib_batch) { .messages = LIST_HEAD_INIT(batch->messages) };
+}
+
+static inline void rdsib_batch_add(struct rdsib_batch *batch, struct rdsib_msg *msg)
+{
+	list_add_tail(&msg->node, &batch->messages);
+	batch->count++;
+	batch->payload += msg->len;
+	batch->memory += msg->memory;
+}
+
+#endif

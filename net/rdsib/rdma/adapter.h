@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Every DMA mapping and every post goes through here, so that a test build can
+ * put strict.c in the adapter's place.
+ */
+#ifndef _RDSIB_ADAPTER_H
+#define _RDSIB_ADAPTER_H
+
+#include <rdma/ib_verbs.h>
+
+/* One mapping of kmalloc()ed memory. @device is NULL while it is not mapped. */
+struct rdsib_dma {
+	struct ib_device *device;
+	void *cpu;
+	u64 addr;
+	u32 len;
+	enum dma_data_direction direction;
+};
+
+#ifdef CONFIG_RDSIB_STRICT
+
+#include "rdma/strict.h"
+
+#else
+
+#define rdsib_adapter_map		ib_dma_map_single
+#define rdsib_adapter_mapping_error	ib_dma_mapping_error
+#define rdsib_adapter_unmap		ib_dma_unmap_single
+#define rdsib_adapter_sync_for_cpu	ib_dma_sync_single_for_cpu
+#define rdsib_adapter_sync_for_device	ib_dma_sync_single_for_device
+#define rdsib_adapter_map_sg		ib_dma_map_sg
+#define rdsib_adapter_unmap_sg		ib_dma_unmap_sg
+#define rdsib_adapter_create_qp		rdma_create_qp
+#define rdsib_adapter_destroy_qp	rdma_destroy_qp
+#define rdsib_adapter_post_send		ib_post_send
+#define rdsib_adapter_post_recv		ib_post_recv
+#define rdsib_adapter_poll_cq		ib_poll_cq
+
+static inline void rdsib_adapter_leaving(struct ib_device *device)
+{
+}
+
+#endif
+
+int rdsib_dma_map(struct rdsib_dma *dma, struct ib_device *device, void *cpu, u32 len,
+		  enum dma_data_direction direction);
+void rdsib_dma_unmap(struct rdsib_dma *dma);
+
+static inline void rdsib_dma_to_cpu(const struct rdsib_dma *dma, u32 offset, u32 len)
+{
+	rdsib_adapter_sync_for_cpu(dma->device, dma->addr + offset, len, dma->direction);
+}
+
+static inline void rdsib_dma_to_device(const struct rdsib_dma *dma, u32 offset, u32 len)
+{
+	rdsib_adapter_sync_for_device(dma->device, dma->addr + offset, len, dma->direction);
+}
+
+#endif

@@ -1,0 +1,185 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The rdma_cm events of a link, and the steps of an outgoing one. */
+
+#include <rdma/ib_cm.h>
+
+#include "rdma/private.h"
+
+#define ACK_TIMEOUT	14	/* 4.096 us << 14, about 67 ms */
+#define RETRIES		7
+
+void rdsib_cm_tune(struct rdma_cm_id *id)
+{
+	rdma_set_ack_timeout(id, ACK_TIMEOUT);
+}
+
+void rdsib_cm_params(struct rdma_conn_param *params, const struct rdma_cm_id *id,
+		     const void *data, u8 len)
+{
+	const struct ib_device_attr *attrs = &id->device->attrs;
+
+	*params = (struct rdma_conn_param) {
+		.private_data = data,
+		.private_data_len = len,
+		.responder_resources = min(attrs->max_qp_rd_atom, RDSIB_MAX_OPS),
+		.initiator_depth = min(attrs->max_qp_init_rd_atom, RDSIB_MAX_OPS),
+		.retry_count = RETRIES,
+		/* Credits rule RNR out, so one means a broken peer. */
+		.rnr_retry_count = 0,
+	};
+}
+
+static enum rdsib_failure resolve_address(struct rdsib_link *link, struct net *net,
+					  enum rdsib_lane lane)
+{
+	const struct rdsib_addr_pair *path = &link->setup.path;
+	sa_family_t family = rdsib_addr_family(&path->peer);
+	union rdsib_sockaddr local, peer;
+	struct rdma_cm_id *id;
+	int err;
+
+	id = rdma_create_id(net, rdsib_cm_event, &link->lane[lane], RDMA_PS_TCP, IB_QPT_RC);
+	if (IS_ERR(id))
+		return RDSIB_FAIL_NO_MEMORY;
+	link->lane[lane].id = id;
+	rdsib_cm_tune(id);
+	rdma_set_service_type(id, link->setup.request.tos);
+
+	rdsib_addr_to_sockaddr(&local, family, &path->local, path->scope, 0);
+	rdsib_addr_to_sockaddr(&peer, family, &path->peer, path->scope, rdsib_rdma_port());
+	err = rdma_resolve_addr(id, &local.sa, &peer.sa, link->setup.step_timeout_ms);
+	if (err == -EADDRNOTAVAIL || err == -ENODEV)
+		return RDSIB_FAIL_ADDRESS_GONE;
+	return err ? RDSIB_FAIL_NO_ROUTE : RDSIB_OK;
+}
+
+static enum rdsib_failure send_request(struct rdsib_link *link, enum rdsib_lane lane)
+{
+	struct rdma_cm_id *id = link->lane[lane].id;
+	struct rdsib_wire_request wire;
+	struct rdma_conn_param params;
+
+	if (rdsib_link_open_lane(link, lane))
+		return rdsib_link_failure(link);
+	link->setup.request.lane = lane;
+	rdsib_request_encode(&wire, &link->setup.request);
+	rdsib_cm_params(&params, id, &wire, sizeof(wire));
+	return rdma_connect_locked(id, &params) ? RDSIB_FAIL_TRANSPORT : RDSIB_OK;
+}
+
+/* The control lane's reply names the link, and the data lane's request repeats that. */
+static enum rdsib_failure read_reply(struct rdsib_link *link, enum rdsib_lane lane,
+				     const struct rdma_conn_param *reply)
+{
+	struct rdma_addr *addr = &link->lane[lane].id->route.addr;
+	enum rdsib_failure failure;
+
+	failure = rdsib_reply_decode(&link->setup.request.link_id, reply->private_data,
+				     reply->private_data_len);
+	if (failure || lane == RDSIB_LANE_DATA)
+		return failure;
+	rdsib_addr_from_sockaddr(&link->setup.path.local, &addr->src_addr);
+	return resolve_address(link, addr->dev_addr.net, RDSIB_LANE_DATA);
+}
+
+static enum rdsib_failure lane_established(struct rdsib_link *link, enum rdsib_lane lane,
+					   const struct rdma_cm_event *event)
+{
+	enum rdsib_failure failure = RDSIB_OK;
+
+	if (!link->info.incoming)
+		failure = read_reply(link, lane, &event->param.conn);
+	if (failure || atomic_inc_return(&link->lanes_up) < RDSIB_LANES)
+		return failure;
+
+	if (link->info.incoming)
+		mod_delayed_work(rdsib_link_wq, &link->deadline, 0);
+	else
+		rdsib_upcalls->changed(link->session);
+	return RDSIB_OK;
+}
+
+static enum rdsib_failure rejected(const struct rdma_cm_event *event)
+{
+	const struct rdma_conn_param *reject = &event->param.conn;
+
+	if (event->status == IB_CM_REJ_INVALID_SERVICE_ID)
+		return RDSIB_FAIL_NO_LISTENER;
+	if (event->status != IB_CM_REJ_CONSUMER_DEFINED)
+		return RDSIB_FAIL_REJECTED;
+	return rdsib_reject_decode(reject->private_data, reject->private_data_len);
+}
+
+static enum rdsib_failure handle_event(struct rdsib_link *link, enum rdsib_lane lane,
+				       const struct rdma_cm_event *event)
+{
+	switch (event->event) {
+	case RDMA_CM_EVENT_ADDR_RESOLVED:
+		if (rdma_resolve_route(link->lane[lane].id, link->setup.step_timeout_ms))
+			return RDSIB_FAIL_NO_ROUTE;
+		return RDSIB_OK;
+	case RDMA_CM_EVENT_ROUTE_RESOLVED:
+		rdsib_link_extend_deadline(link);
+		return send_request(link, lane);
+	case RDMA_CM_EVENT_ESTABLISHED:
+		return lane_established(link, lane, event);
+	case RDMA_CM_EVENT_ADDR_ERROR:
+	case RDMA_CM_EVENT_ROUTE_ERROR:
+		return RDSIB_FAIL_NO_ROUTE;
+	case RDMA_CM_EVENT_REJECTED:
+		return rejected(event);
+	case RDMA_CM_EVENT_UNREACHABLE:
+		return RDSIB_FAIL_TIMEOUT;
+	case RDMA_CM_EVENT_DISCONNECTED:
+	case RDMA_CM_EVENT_TIMEWAIT_EXIT:
+		return RDSIB_FAIL_DISCONNECTED;
+	case RDMA_CM_EVENT_ADDR_CHANGE:
+		return RDSIB_FAIL_ADDRESS_GONE;
+	case RDMA_CM_EVENT_DEVICE_REMOVAL:
+		return RDSIB_FAIL_DEVICE_GONE;
+	default:
+		return RDSIB_FAIL_TRANSPORT;
+	}
+}
+
+/* Always returns 0: a link's ids are destroyed by its teardown and nowhere else. */
+int rdsib_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
+{
+	struct rdsib_queue_pair *qp = id->context;
+	struct rdsib_link *link = qp->link;
+	enum rdsib_failure failure;
+
+	if (rdsib_link_failure(link))
+		return 0;
+	failure = handle_event(link, qp - link->lane, event);
+	if (failure)
+		rdsib_link_fail(link, failure);
+	return 0;
+}
+
+/* rdma_cm would try a dead peer for over a minute. */
+static void connect_deadline(struct work_struct *work)
+{
+	struct rdsib_link *link = container_of(to_delayed_work(work), struct rdsib_link, deadline);
+	bool resolved = READ_ONCE(link->device);
+
+	if (!rdsib_link_established(link))
+		rdsib_link_fail(link, resolved ? RDSIB_FAIL_TIMEOUT : RDSIB_FAIL_NO_ROUTE);
+}
+
+/* Begin to connect. The link may have failed already when it is returned. May sleep. */
+struct rdsib_link *rdsib_link_connect(struct net *net, const struct rdsib_link_setup *setup,
+				      struct rdsib_session *session)
+{
+	struct rdsib_link *link = rdsib_link_alloc(setup, connect_deadline);
+	enum rdsib_failure failure;
+
+	if (!link)
+		return NULL;
+	link->session = session;
+	rdsib_link_extend_deadline(link);
+	failure = resolve_address(link, net, RDSIB_LANE_CONTROL);
+	if (failure)
+		rdsib_link_fail(link, failure);
+	return link;
+}

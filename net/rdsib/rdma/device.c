@@ -1,0 +1,182 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The devices, as they come and go, and the links that run on each. */
+
+#include "rdma/private.h"
+
+const struct rdsib_upcalls *rdsib_upcalls __ro_after_init;
+struct workqueue_struct *rdsib_link_wq __ro_after_init;
+static u16 cm_port __ro_after_init;
+
+static LIST_HEAD(devices);
+static DEFINE_SPINLOCK(devices_lock);
+static DECLARE_WAIT_QUEUE_HEAD(link_left);
+static struct ib_client client;
+
+u16 rdsib_rdma_port(void)
+{
+	return cm_port;
+}
+
+static struct rdsib_device *find_device(const struct ib_device *ib)
+{
+	struct rdsib_device *device;
+
+	lockdep_assert_held(&devices_lock);
+	list_for_each_entry(device, &devices, node)
+		if (device->ib == ib)
+			return device;
+	return NULL;
+}
+
+/* From here until it detaches, the link holds off the removal of @id's device. */
+int rdsib_device_attach(struct rdsib_link *link, struct rdma_cm_id *id)
+{
+	link->info.device_port = id->port_num;
+	link->info.numa_node = ibdev_to_node(id->device);
+	strscpy(link->info.device, id->device->name, sizeof(link->info.device));
+
+	spin_lock(&devices_lock);
+	link->device = find_device(id->device);
+	if (link->device)
+		list_add(&link->device_node, &link->device->links);
+	spin_unlock(&devices_lock);
+	return link->device ? 0 : -ENODEV;
+}
+
+void rdsib_device_detach(struct rdsib_link *link)
+{
+	if (!link->device)
+		return;
+	spin_lock(&devices_lock);
+	list_del(&link->device_node);
+	spin_unlock(&devices_lock);
+	wake_up_all(&link_left);
+}
+
+/* Port 0 stands for every port. */
+static void fail_links(struct rdsib_device *device, u32 port, enum rdsib_failure failure)
+{
+	struct rdsib_link *link;
+
+	spin_lock(&devices_lock);
+	list_for_each_entry(link, &device->links, device_node)
+		if (!port || link->info.device_port == port)
+			rdsib_link_fail(link, failure);
+	spin_unlock(&devices_lock);
+}
+
+static bool has_links(struct rdsib_device *device)
+{
+	bool any;
+
+	spin_lock(&devices_lock);
+	any = !list_empty(&device->links);
+	spin_unlock(&devices_lock);
+	return any;
+}
+
+/* The core calls this from a work item. */
+static void device_event(struct ib_event_handler *handler, struct ib_event *event)
+{
+	struct rdsib_device *device = container_of(handler, struct rdsib_device, events);
+
+	if (event->event == IB_EVENT_PORT_ERR)
+		fail_links(device, event->element.port_num, RDSIB_FAIL_PORT_DOWN);
+	else if (event->event == IB_EVENT_DEVICE_FATAL)
+		fail_links(device, 0, RDSIB_FAIL_TRANSPORT);
+}
+
+/* iWARP is left out: there the accepting side may not be the first to send. */
+static bool device_suits(struct ib_device *ib)
+{
+	return rdma_cap_ib_cm(ib, rdma_start_port(ib)) &&
+	       ib->attrs.device_cap_flags & IB_DEVICE_MEM_MGT_EXTENSIONS &&
+	       ib->attrs.max_send_sge >= RDSIB_MAX_SGES;
+}
+
+static int device_add(struct ib_device *ib)
+{
+	struct rdsib_device *device;
+
+	if (!device_suits(ib))
+		return -EOPNOTSUPP;
+	device = kzalloc(sizeof(*device), GFP_KERNEL);
+	if (!device)
+		return -ENOMEM;
+	device->ib = ib;
+	INIT_LIST_HEAD(&device->links);
+	INIT_LIST_HEAD(&device->mappings);
+	INIT_IB_EVENT_HANDLER(&device->events, ib, device_event);
+	ib_register_event_handler(&device->events);
+	ib_set_client_data(ib, &client, device);
+
+	spin_lock(&devices_lock);
+	list_add(&device->node, &devices);
+	spin_unlock(&devices_lock);
+	return 0;
+}
+
+static void device_remove(struct ib_device *ib, void *data)
+{
+	struct rdsib_device *device = data;
+
+	spin_lock(&devices_lock);
+	list_del(&device->node);
+	spin_unlock(&devices_lock);
+	ib_unregister_event_handler(&device->events);
+
+	fail_links(device, 0, RDSIB_FAIL_DEVICE_GONE);
+	wait_event(link_left, !has_links(device));
+
+	rdsib_mappings_drop(device);
+	rdsib_adapter_leaving(ib);
+	kfree(device);
+}
+
+static struct ib_client client = {
+	.name = KBUILD_MODNAME,
+	.add = device_add,
+	.remove = device_remove,
+};
+
+static int ignore_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
+{
+	return 0;
+}
+
+/* Whether a device that we can use owns the address. May sleep. */
+bool rdsib_rdma_has_address(struct net *net, const struct in6_addr *addr, u32 scope)
+{
+	struct rdma_cm_id *id = rdma_create_id(net, ignore_event, NULL, RDMA_PS_TCP, IB_QPT_RC);
+	union rdsib_sockaddr name;
+	bool found;
+
+	if (IS_ERR(id))
+		return false;
+	rdsib_addr_to_sockaddr(&name, rdsib_addr_family(addr), addr, scope, 0);
+	found = !rdma_bind_addr(id, &name.sa) && id->device && device_suits(id->device);
+	rdma_destroy_id(id);
+	return found;
+}
+
+int __init rdsib_rdma_init(const struct rdsib_upcalls *upcalls, u16 port)
+{
+	int err;
+
+	rdsib_upcalls = upcalls;
+	cm_port = port;
+	rdsib_link_wq = alloc_workqueue("rdsib_link", WQ_UNBOUND, 0);
+	if (!rdsib_link_wq)
+		return -ENOMEM;
+	err = ib_register_client(&client);
+	if (err)
+		destroy_workqueue(rdsib_link_wq);
+	return err;
+}
+
+/* Every listener has been stopped, and every link closed. */
+void rdsib_rdma_exit(void)
+{
+	destroy_workqueue(rdsib_link_wq);
+	ib_unregister_client(&client);
+}

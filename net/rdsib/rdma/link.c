@@ -1,0 +1,340 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A link's resources, from the first allocation to the last free. */
+
+#include "rdma/private.h"
+
+static atomic_t closing;
+
+static void link_teardown(struct work_struct *work);
+
+/* @deadline runs when a step of the handshake takes too long. */
+struct rdsib_link *rdsib_link_alloc(const struct rdsib_link_setup *setup, work_func_t deadline)
+{
+	struct rdsib_link *link = kzalloc(sizeof(*link), GFP_KERNEL);
+	int lane;
+
+	if (!link)
+		return NULL;
+	link->setup = *setup;
+	link->info.begun_at = ktime_get();
+	for (lane = 0; lane < RDSIB_LANES; lane++)
+		link->lane[lane].link = link;
+	INIT_DELAYED_WORK(&link->deadline, deadline);
+	INIT_WORK(&link->teardown, link_teardown);
+	rdsib_poll_init(link);
+	return link;
+}
+
+void rdsib_link_extend_deadline(struct rdsib_link *link)
+{
+	mod_delayed_work(rdsib_link_wq, &link->deadline,
+			 msecs_to_jiffies(link->setup.step_timeout_ms));
+	/* Do not postpone the run that a failure has just asked for. */
+	smp_mb();
+	if (rdsib_link_failure(link))
+		mod_delayed_work(rdsib_link_wq, &link->deadline, 0);
+}
+
+static int map_new(struct rdsib_link *link, struct rdsib_dma *dma, u32 len,
+		   enum dma_data_direction direction)
+{
+	dma->cpu = kzalloc_node(len, GFP_KERNEL, link->info.numa_node);
+	return dma->cpu ? rdsib_dma_map(dma, link->device->ib, dma->cpu, len, direction) : -ENOMEM;
+}
+
+static void unmap_and_free(struct rdsib_dma *dma)
+{
+	rdsib_dma_unmap(dma);
+	kfree(dma->cpu);
+}
+
+/* A key for the ack word's 16 bytes and no others. It becomes valid when the link starts. */
+static int create_ack_word(struct rdsib_link *link)
+{
+	struct scatterlist sg;
+	struct ib_mr *mr;
+
+	/* A whole cache line of any machine, so that a sync disturbs no neighbour. */
+	if (map_new(link, &link->ack_word, RDSIB_CONTROL_SIZE, DMA_FROM_DEVICE))
+		return -ENOMEM;
+	mr = ib_alloc_mr(link->pd, IB_MR_TYPE_MEM_REG, 1);
+	if (IS_ERR(mr))
+		return PTR_ERR(mr);
+	link->ack_mr = mr;
+
+	sg_init_one(&sg, link->ack_word.cpu, sizeof(struct rdsib_wire_ack_word));
+	sg_dma_address(&sg) = link->ack_word.addr;
+	sg_dma_len(&sg) = sg.length;
+	if (ib_map_mr_sg(mr, &sg, 1, NULL, PAGE_SIZE) != 1)
+		return -EIO;
+	/* The peer learns an offset in a page, and no address. */
+	mr->iova = offset_in_page(mr->iova);
+	ib_update_fast_reg_key(mr, get_random_u8());
+	link->info.ack_addr = mr->iova;
+	link->info.ack_rkey = mr->rkey;
+	return 0;
+}
+
+static struct ib_qp_cap lane_capacity(const struct rdsib_link *link, enum rdsib_lane lane)
+{
+	const struct rdsib_link_setup *setup = &link->setup;
+
+	if (lane == RDSIB_LANE_CONTROL)
+		return (struct ib_qp_cap) {
+			/* One more registers the ack word. */
+			.max_send_wr = setup->control_window + 1,
+			.max_recv_wr = setup->control_ring,
+			.max_send_sge = 1,
+			.max_recv_sge = 1,
+		};
+	return (struct ib_qp_cap) {
+		.max_send_wr = setup->data_window,
+		.max_recv_wr = setup->data_ring,
+		.max_send_sge = RDSIB_MAX_SGES,
+		.max_recv_sge = 1,
+	};
+}
+
+static void cq_event(struct ib_event *event, void *link)
+{
+	rdsib_link_fail(link, RDSIB_FAIL_TRANSPORT);
+}
+
+/* One queue for everything, with room for a flush of all that can be posted. */
+static int create_cq(struct rdsib_link *link)
+{
+	struct ib_device *ib = link->device->ib;
+	struct ib_cq_init_attr attr = {
+		.comp_vector = (u32)atomic_inc_return(&link->device->next_vector) %
+			       ib->num_comp_vectors,
+	};
+	struct ib_cq *cq;
+	int lane;
+
+	for (lane = 0; lane < RDSIB_LANES; lane++) {
+		struct ib_qp_cap cap = lane_capacity(link, lane);
+
+		attr.cqe += cap.max_send_wr + cap.max_recv_wr;
+	}
+	cq = ib_create_cq(ib, rdsib_poll_wake, cq_event, link, &attr);
+	if (IS_ERR(cq))
+		return PTR_ERR(cq);
+	link->cq = cq;
+	return 0;
+}
+
+static void qp_event(struct ib_event *event, void *context)
+{
+	struct rdsib_queue_pair *qp = context;
+
+	switch (event->event) {
+	case IB_EVENT_COMM_EST:		/* data overtook the end of the handshake */
+		rdma_notify(qp->id, event->event);
+		break;
+	case IB_EVENT_QP_FATAL:
+	case IB_EVENT_QP_REQ_ERR:
+	case IB_EVENT_QP_ACCESS_ERR:
+		rdsib_link_fail(qp->link, RDSIB_FAIL_TRANSPORT);
+		break;
+	default:
+		break;
+	}
+}
+
+static int create_qp(struct rdsib_link *link, enum rdsib_lane lane)
+{
+	struct ib_qp_init_attr attr = {
+		.event_handler = qp_event,
+		.qp_context = &link->lane[lane],
+		.send_cq = link->cq,
+		.recv_cq = link->cq,
+		.cap = lane_capacity(link, lane),
+		.sq_sig_type = IB_SIGNAL_REQ_WR,
+		.qp_type = IB_QPT_RC,
+	};
+
+	return rdsib_adapter_create_qp(link->lane[lane].id, link->pd, &attr);
+}
+
+/* Only what the first request needs, so that an attempt on a dead peer costs little. */
+static int open_control_lane(struct rdsib_link *link)
+{
+	struct rdma_cm_id *id = link->lane[RDSIB_LANE_CONTROL].id;
+	struct ib_pd *pd;
+	int err;
+	u32 i;
+
+	err = rdsib_device_attach(link, id);
+	if (err)
+		return err;
+	pd = ib_alloc_pd(id->device, 0);
+	if (IS_ERR(pd))
+		return PTR_ERR(pd);
+	link->pd = pd;
+
+	err = create_cq(link) ?:
+	      create_qp(link, RDSIB_LANE_CONTROL) ?:
+	      map_new(link, &link->control_in, link->setup.control_ring * RDSIB_CONTROL_SIZE,
+		      DMA_FROM_DEVICE);
+	for (i = 0; !err && i < link->setup.control_ring; i++)
+		err = rdsib_link_post_control_buffer(link, i);
+	return err;
+}
+
+static int open_data_lane(struct rdsib_link *link)
+{
+	struct rdma_cm_id *id = link->lane[RDSIB_LANE_DATA].id;
+
+	if (id->device != link->device->ib)
+		return -ENODEV;
+	rdma_read_gids(id, (union ib_gid *)link->info.local_gid,
+		       (union ib_gid *)link->info.peer_gid);
+	link->info.service_level = id->route.path_rec ? id->route.path_rec->sl : 0;
+
+	link->controls.size = link->setup.control_window;
+	link->sends.size = link->setup.data_window;
+	link->receives.size = link->setup.data_ring;
+	link->send_slots = kcalloc_node(link->sends.size, sizeof(*link->send_slots), GFP_KERNEL,
+					link->info.numa_node);
+	link->recv_slots = kcalloc_node(link->receives.size, sizeof(*link->recv_slots), GFP_KERNEL,
+					link->info.numa_node);
+	if (!link->send_slots || !link->recv_slots)
+		return -ENOMEM;
+
+	return map_new(link, &link->control_out, link->controls.size * RDSIB_CONTROL_SIZE,
+		       DMA_TO_DEVICE) ?:
+	       create_ack_word(link) ?:
+	       create_qp(link, RDSIB_LANE_DATA);
+}
+
+/* Make ready to connect or accept the lane's id. On error, the link is failed. */
+int rdsib_link_open_lane(struct rdsib_link *link, enum rdsib_lane lane)
+{
+	int err = lane == RDSIB_LANE_CONTROL ? open_control_lane(link) : open_data_lane(link);
+
+	if (err)
+		rdsib_link_fail(link, err == -ENODEV ? RDSIB_FAIL_DEVICE_GONE :
+						       RDSIB_FAIL_NO_MEMORY);
+	return err;
+}
+
+/* The first reason stands. */
+void rdsib_link_fail(struct rdsib_link *link, enum rdsib_failure failure)
+{
+	struct rdsib_session *session;
+
+	if (cmpxchg(&link->failure, RDSIB_OK, failure) != RDSIB_OK)
+		return;
+	session = READ_ONCE(link->session);
+	if (session)
+		rdsib_upcalls->changed(session);
+	else
+		mod_delayed_work(rdsib_link_wq, &link->deadline, 0);
+}
+
+/* The caller looks at the link afterwards: it may have failed just before. */
+void rdsib_link_adopt(struct rdsib_link *link, struct rdsib_session *session)
+{
+	/* Pairs with the cmpxchg() in rdsib_link_fail(). */
+	smp_store_mb(link->session, session);
+}
+
+enum rdsib_failure rdsib_link_failure(const struct rdsib_link *link)
+{
+	return READ_ONCE(link->failure);
+}
+
+bool rdsib_link_established(const struct rdsib_link *link)
+{
+	return atomic_read_acquire(&link->lanes_up) == RDSIB_LANES;
+}
+
+const struct rdsib_link_setup *rdsib_link_setup(const struct rdsib_link *link)
+{
+	return &link->setup;
+}
+
+const struct rdsib_link_info *rdsib_link_info(const struct rdsib_link *link)
+{
+	return &link->info;
+}
+
+/* After this the lane's handler does nothing, so it can no longer open the next lane. */
+static void disconnect_lane(struct rdsib_queue_pair *qp)
+{
+	if (!qp->id)
+		return;
+	rdma_lock_handler(qp->id);
+	rdma_disconnect(qp->id);
+	rdma_unlock_handler(qp->id);
+}
+
+/*
+ * There is no drain, which could wait for ever on a sick device: the rings say
+ * what is posted, and a destroyed queue pair touches no memory.
+ */
+static void stop_adapter(struct rdsib_link *link)
+{
+	int lane;
+
+	for (lane = 0; lane < RDSIB_LANES; lane++)
+		disconnect_lane(&link->lane[lane]);
+	irq_poll_disable(&link->poller);
+	for (lane = 0; lane < RDSIB_LANES; lane++)
+		if (link->lane[lane].id && rdsib_qp(link, lane))
+			rdsib_adapter_destroy_qp(link->lane[lane].id);
+	if (link->ack_mr)
+		ib_dereg_mr(link->ack_mr);
+	if (link->cq) {
+		/* The poller rearms the queue after it has marked itself done. */
+		synchronize_rcu();
+		ib_destroy_cq(link->cq);
+	}
+	if (link->pd)
+		ib_dealloc_pd(link->pd);
+}
+
+static void free_buffers(struct rdsib_link *link)
+{
+	while (link->sends.count)
+		rdsib_send_slot_clear(&link->send_slots[rdsib_ring_pop(&link->sends, 1)]);
+	while (link->receives.count)
+		rdsib_buf_put(link->recv_slots[rdsib_ring_pop(&link->receives, 1)].buf);
+	kfree(link->send_slots);
+	kfree(link->recv_slots);
+	unmap_and_free(&link->ack_word);
+	unmap_and_free(&link->control_in);
+	unmap_and_free(&link->control_out);
+}
+
+static void link_teardown(struct work_struct *work)
+{
+	struct rdsib_link *link = container_of(work, struct rdsib_link, teardown);
+	int lane;
+
+	stop_adapter(link);
+	free_buffers(link);
+	for (lane = 0; lane < RDSIB_LANES; lane++)
+		if (link->lane[lane].id)
+			rdma_destroy_id(link->lane[lane].id);
+	rdsib_device_detach(link);
+
+	cancel_delayed_work_sync(&link->deadline);
+	if (link->session)
+		rdsib_upcalls->released(link->session);
+	kfree(link);
+	atomic_dec(&closing);
+}
+
+/* Does not wait: the next link should not queue behind a dead path's teardown. */
+void rdsib_link_close(struct rdsib_link *link)
+{
+	cmpxchg(&link->failure, RDSIB_OK, RDSIB_FAIL_REPLACED);
+	atomic_inc(&closing);
+	queue_work(rdsib_link_wq, &link->teardown);
+}
+
+unsigned int rdsib_links_closing(void)
+{
+	return atomic_read(&closing);
+}

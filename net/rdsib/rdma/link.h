@@ -1,0 +1,96 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What the RDMA layer offers. A link is a control and a data queue pair, which
+ * come up and fail as one. Its owner calls rdsib_link_close() exactly once;
+ * the link stays valid until then, whatever befalls the device.
+ */
+#ifndef _RDSIB_LINK_H
+#define _RDSIB_LINK_H
+
+#include "object/addr.h"
+#include "object/buffer.h"
+#include "object/stats.h"
+#include "proto/wire.h"
+
+#define RDSIB_MAX_SGES	3
+
+struct rdsib_link;
+struct rdsib_listener;
+struct rdsib_net;
+struct rdsib_session;
+
+struct rdsib_link_setup {
+	struct rdsib_addr_pair path;	/* a wildcard local address leaves it to routing */
+	struct rdsib_request request;
+	u32 step_timeout_ms;		/* for each step of the handshake */
+	u32 control_ring;
+	u32 control_window;
+	u32 data_ring;
+	u32 data_window;
+	u32 max_half_open;		/* for an incoming link */
+};
+
+struct rdsib_link_info {
+	char device[64];
+	u8 local_gid[16];
+	u8 peer_gid[16];
+	u32 device_port;
+	u32 rtt_us;			/* 0 until measured */
+	int numa_node;
+	u8 service_level;
+	bool incoming;
+	ktime_t begun_at;
+	u64 ack_addr;
+	u32 ack_rkey;
+};
+
+/* The only way up from this layer. */
+struct rdsib_upcalls {
+	/* These may sleep. @admit completes @setup; @accepted hands over the link. */
+	enum rdsib_reject (*admit)(struct rdsib_net *ns, struct rdsib_link_setup *setup);
+	void (*refused)(struct rdsib_net *ns, const struct in6_addr *peer, enum rdsib_reject why);
+	void (*accepted)(struct rdsib_net *ns, struct rdsib_link *link);
+	/* The link is gone, and with it its reference to the session. */
+	void (*released)(struct rdsib_session *session);
+	/* It came up or failed. Any context, with any lock held. */
+	void (*changed)(struct rdsib_session *session);
+	/* Under the lock given to rdsib_link_start(), and never after a failure. */
+	void (*control)(struct rdsib_session *session, const struct rdsib_wire_control *control,
+			size_t len);
+	void (*frame)(struct rdsib_session *session, struct rdsib_buf *buf, size_t len);
+	void (*frame_sent)(struct rdsib_session *session);
+	void (*batch_done)(struct rdsib_session *session);
+};
+
+int rdsib_rdma_init(const struct rdsib_upcalls *upcalls, u16 port);
+void rdsib_rdma_exit(void);
+u16 rdsib_rdma_port(void);
+bool rdsib_rdma_has_address(struct net *net, const struct in6_addr *addr, u32 scope);
+
+struct rdsib_listener *rdsib_listener_start(struct net *net, struct rdsib_net *ns);
+void rdsib_listener_stop(struct rdsib_listener *listener);
+unsigned int rdsib_listener_half_open(const struct rdsib_listener *listener);
+
+/* These two take over a reference to @session; connecting, only if it returns a link. */
+struct rdsib_link *rdsib_link_connect(struct net *net, const struct rdsib_link_setup *setup,
+				      struct rdsib_session *session);
+void rdsib_link_adopt(struct rdsib_link *link, struct rdsib_session *session);
+void rdsib_link_fail(struct rdsib_link *link, enum rdsib_failure failure);
+void rdsib_link_close(struct rdsib_link *link);
+enum rdsib_failure rdsib_link_failure(const struct rdsib_link *link);
+bool rdsib_link_established(const struct rdsib_link *link);
+const struct rdsib_link_setup *rdsib_link_setup(const struct rdsib_link *link);
+const struct rdsib_link_info *rdsib_link_info(const struct rdsib_link *link);
+
+/* All below, and closing a started link, need @lock held. An error fails the link. */
+void rdsib_link_start(struct rdsib_link *link, spinlock_t *lock, struct rdsib_tally *tally);
+struct rdsib_wire_control *rdsib_link_control_slot(struct rdsib_link *link);
+void rdsib_link_send_control(struct rdsib_link *link, size_t len);
+void rdsib_link_write_ack(struct rdsib_link *link, const struct rdsib_wire_ack_word *word,
+			  u64 addr, u32 rkey);
+void rdsib_link_read_ack(struct rdsib_link *link, struct rdsib_wire_ack_word *word);
+void rdsib_link_queue_frame(struct rdsib_link *link, const struct rdsib_span *spans, int count);
+void rdsib_link_post_frames(struct rdsib_link *link);
+bool rdsib_link_post_buffer(struct rdsib_link *link, struct rdsib_buf *buf);
+
+#endif

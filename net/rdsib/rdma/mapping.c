@@ -1,0 +1,139 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * DMA mappings of pooled buffers. A buffer has one for each device that it has
+ * met, because a dying link may still read it while the next one posts it. A
+ * mapping ends when the buffer is freed or the device leaves.
+ */
+
+#include "rdma/private.h"
+
+struct rdsib_mapping {
+	struct rdsib_mapping *next;	/* of the same buffer */
+	struct list_head device_node;
+	struct rdsib_dma dma;
+};
+
+/* Taken only to map and to unmap, so never in a steady stream. */
+static DEFINE_SPINLOCK(mappings_lock);
+
+int rdsib_dma_map(struct rdsib_dma *dma, struct ib_device *device, void *cpu, u32 len,
+		  enum dma_data_direction direction)
+{
+	dma->cpu = cpu;
+	dma->len = len;
+	dma->direction = direction;
+	dma->addr = rdsib_adapter_map(device, cpu, len, direction);
+	if (rdsib_adapter_mapping_error(device, dma->addr))
+		return -ENOMEM;
+	/* Pairs with find(). */
+	smp_store_release(&dma->device, device);
+	return 0;
+}
+
+void rdsib_dma_unmap(struct rdsib_dma *dma)
+{
+	if (!dma->device)
+		return;
+	rdsib_adapter_unmap(dma->device, dma->addr, dma->len, dma->direction);
+	WRITE_ONCE(dma->device, NULL);
+}
+
+static void end_mapping(struct rdsib_mapping *mapping)
+{
+	list_del_init(&mapping->device_node);
+	rdsib_dma_unmap(&mapping->dma);
+}
+
+static void unmap_buf(struct rdsib_buf *buf)
+{
+	struct rdsib_mapping *mapping, *next;
+
+	spin_lock_bh(&mappings_lock);
+	for (mapping = buf->mappings; mapping; mapping = next) {
+		next = mapping->next;
+		end_mapping(mapping);
+		kfree(mapping);
+	}
+	spin_unlock_bh(&mappings_lock);
+}
+
+/* A NULL @device finds an entry that can be used again. */
+static struct rdsib_mapping *find(struct rdsib_buf *buf, const struct ib_device *device)
+{
+	struct rdsib_mapping *mapping;
+
+	/* Entries are only ever added; these pair with where they are published. */
+	for (mapping = smp_load_acquire(&buf->mappings); mapping; mapping = mapping->next)
+		if (smp_load_acquire(&mapping->dma.device) == device) /* likewise */
+			break;
+	return mapping;
+}
+
+static struct rdsib_mapping *unused_entry(struct rdsib_buf *buf)
+{
+	struct rdsib_mapping *mapping = find(buf, NULL);
+
+	if (mapping)
+		return mapping;
+	mapping = kzalloc(sizeof(*mapping), GFP_ATOMIC | __GFP_NOWARN);
+	if (!mapping)
+		return NULL;
+	INIT_LIST_HEAD(&mapping->device_node);
+	mapping->next = buf->mappings;
+	buf->unmap = unmap_buf;
+	/* Pairs with find(). */
+	smp_store_release(&buf->mappings, mapping);
+	return mapping;
+}
+
+static struct rdsib_mapping *add_mapping(struct rdsib_device *device, struct rdsib_buf *buf,
+					 enum dma_data_direction direction)
+{
+	struct rdsib_mapping *mapping;
+
+	spin_lock_bh(&mappings_lock);
+	mapping = unused_entry(buf);
+	if (mapping &&
+	    !rdsib_dma_map(&mapping->dma, device->ib, buf->data, buf->pool->size, direction))
+		list_add(&mapping->device_node, &device->mappings);
+	else
+		mapping = NULL;
+	spin_unlock_bh(&mappings_lock);
+	return mapping;
+}
+
+/* The buffer's mapping on the link's device. Returns NULL once it has failed the link. */
+const struct rdsib_dma *rdsib_buf_map(struct rdsib_link *link, struct rdsib_buf *buf,
+				      enum dma_data_direction direction)
+{
+	struct rdsib_mapping *mapping = find(buf, link->device->ib);
+
+	if (likely(mapping))
+		return &mapping->dma;
+
+	if (buf->fresh)
+		rdsib_count(link->tally, buffer_allocs);
+	buf->fresh = false;
+	rdsib_count(link->tally, dma_maps);
+	mapping = add_mapping(link->device, buf, direction);
+	if (mapping)
+		return &mapping->dma;
+	rdsib_link_fail(link, RDSIB_FAIL_NO_MEMORY);
+	return NULL;
+}
+
+/* The device has no links left. The buffers live on, with their contents. */
+void rdsib_mappings_drop(struct rdsib_device *device)
+{
+	struct rdsib_mapping *mapping;
+
+	do {
+		spin_lock_bh(&mappings_lock);
+		mapping = list_first_entry_or_null(&device->mappings, struct rdsib_mapping,
+						   device_node);
+		if (mapping)
+			end_mapping(mapping);
+		spin_unlock_bh(&mappings_lock);
+		cond_resched();
+	} while (mapping);
+}

@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Completions. The core's poller has no end-of-batch hook, and that is where
+ * acks, credits and new frames are best sent, so a link has its own.
+ */
+
+#include "rdma/private.h"
+
+#define POLL_BUDGET	(4 * RDSIB_POLL_BATCH)
+
+static void control_received(struct rdsib_link *link, u32 index, u32 len)
+{
+	u32 offset = index * RDSIB_CONTROL_SIZE;
+
+	rdsib_dma_to_cpu(&link->control_in, offset, RDSIB_CONTROL_SIZE);
+	rdsib_upcalls->control(link->session, link->control_in.cpu + offset, len);
+	if (rdsib_link_post_control_buffer(link, index))
+		rdsib_link_fail(link, RDSIB_FAIL_TRANSPORT);
+}
+
+static void frame_received(struct rdsib_link *link, u32 len)
+{
+	struct rdsib_recv_slot slot = link->recv_slots[rdsib_ring_pop(&link->receives, 1)];
+
+	rdsib_dma_to_cpu(slot.dma, 0, len);
+	rdsib_upcalls->frame(link->session, slot.buf, len);
+	rdsib_buf_put(slot.buf);
+}
+
+static void end_timing(struct rdsib_link *link)
+{
+	link->info.rtt_us = max_t(s64, ktime_us_delta(ktime_get(), link->timed_at), 1);
+	link->timed_at = 0;
+}
+
+static enum rdsib_failure failure_of(struct rdsib_link *link, const struct ib_wc *wc)
+{
+	bool control = (u8)wc->wr_id == RDSIB_WORK_CONTROL_RECV;
+
+	switch (wc->status) {
+	case IB_WC_LOC_LEN_ERR:
+		return control ? RDSIB_FAIL_BAD_CONTROL : RDSIB_FAIL_BAD_FRAME;
+	case IB_WC_RNR_RETRY_EXC_ERR:
+		rdsib_count(link->tally, rnr_errors);
+		return RDSIB_FAIL_BAD_CREDIT;
+	case IB_WC_RETRY_EXC_ERR:
+		return RDSIB_FAIL_STUCK;
+	default:
+		return RDSIB_FAIL_TRANSPORT;
+	}
+}
+
+static void complete_one(struct rdsib_link *link, const struct ib_wc *wc)
+{
+	u32 value = wc->wr_id >> RDSIB_WORK_BITS;
+
+	if (unlikely(wc->status != IB_WC_SUCCESS)) {
+		rdsib_link_fail(link, failure_of(link, wc));
+		return;
+	}
+	if (unlikely(link->timed_at) && wc->wr_id == link->timed_wr_id)
+		end_timing(link);
+
+	switch ((u8)wc->wr_id) {
+	case RDSIB_WORK_CONTROL_RECV:
+		/* An RDMA write with immediate data takes a buffer, and leaves it unfilled. */
+		control_received(link, value, wc->opcode == IB_WC_RECV ? wc->byte_len : 0);
+		break;
+	case RDSIB_WORK_FRAME_RECV:
+		frame_received(link, wc->opcode == IB_WC_RECV ? wc->byte_len : 0);
+		break;
+	case RDSIB_WORK_CONTROL_SEND:
+		rdsib_ring_pop(&link->controls, value);
+		break;
+	case RDSIB_WORK_FRAME_SEND:
+		rdsib_send_slot_clear(&link->send_slots[rdsib_ring_pop(&link->sends, 1)]);
+		rdsib_upcalls->frame_sent(link->session);
+		break;
+	}
+}
+
+static int poll_batch(struct rdsib_link *link)
+{
+	int count = rdsib_adapter_poll_cq(link->cq, RDSIB_POLL_BATCH, link->wc);
+	int i;
+
+	if (count < 0)
+		rdsib_link_fail(link, RDSIB_FAIL_TRANSPORT);
+	if (count <= 0)
+		return 0;
+
+	spin_lock(link->lock);
+	for (i = 0; i < count && !rdsib_link_failure(link); i++)
+		complete_one(link, &link->wc[i]);
+	if (!rdsib_link_failure(link)) {
+		rdsib_count_n(link->tally, completions, count);
+		rdsib_upcalls->batch_done(link->session);
+	}
+	spin_unlock(link->lock);
+	return count;
+}
+
+static int poll(struct irq_poll *poller, int budget)
+{
+	struct rdsib_link *link = container_of(poller, struct rdsib_link, poller);
+	int done = 0, count;
+
+	do {
+		count = poll_batch(link);
+		done += count;
+	} while (count == RDSIB_POLL_BATCH && done < budget);
+	if (done >= budget)
+		return done;
+
+	irq_poll_complete(poller);
+	if (!rdsib_link_failure(link) &&
+	    ib_req_notify_cq(link->cq, IB_CQ_NEXT_COMP | IB_CQ_REPORT_MISSED_EVENTS) > 0)
+		irq_poll_sched(poller);
+	return done;
+}
+
+void rdsib_poll_init(struct rdsib_link *link)
+{
+	irq_poll_init(&link->poller, POLL_BUDGET, poll);
+}
+
+/* The queue is first armed by the poller, so this is not called before the link starts. */
+void rdsib_poll_wake(struct ib_cq *cq, void *context)
+{
+	struct rdsib_link *link = context;
+
+	irq_poll_sched(&link->poller);
+}

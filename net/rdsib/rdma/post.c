@@ -1,0 +1,198 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Work requests. The caller's windows and credits keep every ring from overflowing. */
+
+#include "rdma/private.h"
+
+/* Post a chain. Returns false if the link has failed, now or before. */
+bool rdsib_link_post(struct rdsib_link *link, enum rdsib_lane lane, const struct ib_send_wr *wr)
+{
+	const struct ib_send_wr *each;
+
+	lockdep_assert_held(link->lock);
+	if (rdsib_link_failure(link))
+		return false;
+	for (each = wr; each; each = each->next)
+		rdsib_count(link->tally, work_requests);
+	if (!rdsib_adapter_post_send(rdsib_qp(link, lane), wr, NULL))
+		return true;
+	rdsib_link_fail(link, RDSIB_FAIL_TRANSPORT);
+	return false;
+}
+
+static struct ib_sge give_to_device(const struct rdsib_link *link, const struct rdsib_dma *dma,
+				    u32 offset, u32 len)
+{
+	rdsib_dma_to_device(dma, offset, len);
+	return (struct ib_sge) { dma->addr + offset, len, link->pd->local_dma_lkey };
+}
+
+static int post_receive(struct rdsib_link *link, enum rdsib_lane lane, u64 wr_id,
+			struct ib_sge sge)
+{
+	struct ib_recv_wr wr = { .wr_id = wr_id, .sg_list = &sge, .num_sge = 1 };
+
+	return rdsib_adapter_post_recv(rdsib_qp(link, lane), &wr, NULL);
+}
+
+int rdsib_link_post_control_buffer(struct rdsib_link *link, u32 index)
+{
+	return post_receive(link, RDSIB_LANE_CONTROL, rdsib_wr_id(RDSIB_WORK_CONTROL_RECV, index),
+			    give_to_device(link, &link->control_in, index * RDSIB_CONTROL_SIZE,
+					   RDSIB_CONTROL_SIZE));
+}
+
+/* Takes over the reference to @buf. Returns false if the link has failed. */
+bool rdsib_link_post_buffer(struct rdsib_link *link, struct rdsib_buf *buf)
+{
+	struct rdsib_recv_slot *slot = &link->recv_slots[rdsib_ring_next(&link->receives)];
+
+	slot->dma = rdsib_link_failure(link) ? NULL : rdsib_buf_map(link, buf, DMA_FROM_DEVICE);
+	if (!slot->dma ||
+	    post_receive(link, RDSIB_LANE_DATA, rdsib_wr_id(RDSIB_WORK_FRAME_RECV, 0),
+			 give_to_device(link, slot->dma, 0, slot->dma->len))) {
+		rdsib_link_fail(link, RDSIB_FAIL_TRANSPORT);
+		rdsib_buf_put(buf);
+		return false;
+	}
+	slot->buf = buf;
+	link->receives.count++;
+	return true;
+}
+
+/* Upcalls begin once the lock is dropped. A SEND posted after this follows the registration. */
+void rdsib_link_start(struct rdsib_link *link, spinlock_t *lock, struct rdsib_tally *tally)
+{
+	struct ib_reg_wr reg = {
+		.wr = { .wr_id = RDSIB_WORK_UNSIGNALLED, .opcode = IB_WR_REG_MR },
+		.mr = link->ack_mr,
+		.key = link->ack_mr->rkey,
+		.access = IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE,
+	};
+
+	link->lock = lock;
+	link->tally = tally;
+	link->next_timing = jiffies;
+	rdsib_link_post(link, RDSIB_LANE_CONTROL, &reg.wr);
+	irq_poll_sched(&link->poller);
+}
+
+static bool timing_due(const struct rdsib_link *link)
+{
+	return !link->timed_at && time_after_eq(jiffies, link->next_timing);
+}
+
+static void begin_timing(struct rdsib_link *link, u64 wr_id)
+{
+	link->timed_wr_id = wr_id;
+	link->timed_at = ktime_get();
+	link->next_timing = jiffies + HZ / 2;
+}
+
+static u32 control_offset(const struct rdsib_link *link)
+{
+	return rdsib_ring_next(&link->controls) * RDSIB_CONTROL_SIZE;
+}
+
+/* Where to write the next control packet, or NULL if it has to wait for a completion. */
+struct rdsib_wire_control *rdsib_link_control_slot(struct rdsib_link *link)
+{
+	if (link->controls.count == link->controls.size || rdsib_link_failure(link))
+		return NULL;
+	return link->control_out.cpu + control_offset(link);
+}
+
+/* A completion every half ring frees the slots before it. Its wr_id says how many. */
+static void post_control_slot(struct rdsib_link *link, struct ib_send_wr *wr, u32 len)
+{
+	struct ib_sge sge = give_to_device(link, &link->control_out, control_offset(link), len);
+	bool timed = timing_due(link) && link->controls.count == link->unsignalled;
+
+	wr->sg_list = &sge;
+	wr->num_sge = 1;
+	wr->wr_id = RDSIB_WORK_UNSIGNALLED;
+	link->controls.count++;
+	if (++link->unsignalled >= link->controls.size / 2 || timed) {
+		wr->wr_id = rdsib_wr_id(RDSIB_WORK_CONTROL_SEND, link->unsignalled);
+		wr->send_flags = IB_SEND_SIGNALED;
+		link->unsignalled = 0;
+	}
+	if (timed)
+		begin_timing(link, wr->wr_id);
+	rdsib_link_post(link, RDSIB_LANE_CONTROL, wr);
+}
+
+/* Send what the caller wrote into rdsib_link_control_slot(). */
+void rdsib_link_send_control(struct rdsib_link *link, size_t len)
+{
+	struct ib_send_wr wr = { .opcode = IB_WR_SEND };
+
+	post_control_slot(link, &wr, len);
+}
+
+/* This too takes the control slot, which must be free. */
+void rdsib_link_write_ack(struct rdsib_link *link, const struct rdsib_wire_ack_word *word,
+			  u64 addr, u32 rkey)
+{
+	struct ib_rdma_wr write = {
+		.wr.opcode = IB_WR_RDMA_WRITE,
+		.remote_addr = addr,
+		.rkey = rkey,
+	};
+
+	memcpy(link->control_out.cpu + control_offset(link), word, sizeof(*word));
+	post_control_slot(link, &write.wr, sizeof(*word));
+}
+
+/* The CPU never writes the word, so it need not be handed back to the device. */
+void rdsib_link_read_ack(struct rdsib_link *link, struct rdsib_wire_ack_word *word)
+{
+	const struct rdsib_wire_ack_word *shared = link->ack_word.cpu;
+
+	rdsib_dma_to_cpu(&link->ack_word, 0, sizeof(*word));
+	word->ack = READ_ONCE(shared->ack);
+	word->complement = READ_ONCE(shared->complement);
+}
+
+void rdsib_send_slot_clear(struct rdsib_send_slot *slot)
+{
+	while (slot->wr.num_sge)
+		rdsib_buf_put(slot->buf[--slot->wr.num_sge]);
+}
+
+/* Add a frame to the chain that rdsib_link_post_frames() posts. */
+void rdsib_link_queue_frame(struct rdsib_link *link, const struct rdsib_span *spans, int count)
+{
+	struct rdsib_send_slot *slot = &link->send_slots[rdsib_ring_next(&link->sends)];
+	const struct rdsib_dma *dma;
+	int i;
+
+	slot->wr = (struct ib_send_wr) {
+		.wr_id = RDSIB_WORK_FRAME_SEND,
+		.sg_list = slot->sge,
+		.opcode = IB_WR_SEND,
+		.send_flags = IB_SEND_SIGNALED,
+	};
+	if (!link->sends.count++ && timing_due(link))
+		begin_timing(link, slot->wr.wr_id);
+
+	for (i = 0; i < count; i++) {
+		dma = rdsib_buf_map(link, spans[i].buf, DMA_TO_DEVICE);
+		if (!dma)
+			return;
+		slot->sge[i] = give_to_device(link, dma, spans[i].offset, spans[i].len);
+		slot->buf[slot->wr.num_sge++] = rdsib_buf_get(spans[i].buf);
+	}
+
+	if (link->chain)
+		link->chain_end->next = &slot->wr;
+	else
+		link->chain = &slot->wr;
+	link->chain_end = &slot->wr;
+}
+
+void rdsib_link_post_frames(struct rdsib_link *link)
+{
+	if (link->chain)
+		rdsib_link_post(link, RDSIB_LANE_DATA, link->chain);
+	link->chain = NULL;
+}
