@@ -42,6 +42,12 @@ size_t rdsib_control_stamp(struct rdsib_proto *proto, struct rdsib_wire_control 
 	return RDSIB_CONTROL_HEADER + body;
 }
 
+static bool has_history(const struct rdsib_proto *proto)
+{
+	return proto->built || proto->received || proto->packets_done ||
+	       proto->tx_grant.asked || proto->rx_grant.asked;
+}
+
 static int compose_hello(struct rdsib_proto *proto, struct rdsib_wire_control *control)
 {
 	const struct rdsib_link_config *config = &proto->link.config;
@@ -51,7 +57,7 @@ static int compose_hello(struct rdsib_proto *proto, struct rdsib_wire_control *c
 	control->code = RDSIB_HELLO;
 	control->hello = (struct rdsib_wire_hello) {
 		.incarnation = cpu_to_be64(proto->incarnation),
-		.peer_incarnation = cpu_to_be64(proto->peer_incarnation),
+		.peer_incarnation = cpu_to_be64(has_history(proto) ? proto->peer_incarnation : 0),
 		.token = cpu_to_be64(proto->token),
 		.ack_addr = cpu_to_be64(config->ack_addr),
 		.ack_rkey = cpu_to_be32(config->ack_rkey),
@@ -208,6 +214,7 @@ static enum rdsib_failure obey_shrink(struct rdsib_proto_link *link, u64 keep)
 	if (keep < RDSIB_MIN_RING || keep > RDSIB_MAX_CREDITS)
 		return RDSIB_FAIL_BAD_CREDIT;
 	link->credits_to_keep = keep;
+	link->shrink_limit = link->data.limit;
 	link->shrinking = rdsib_credits_ours(&link->data) > keep;
 	return RDSIB_OK;
 }

@@ -83,19 +83,18 @@ enum rdsib_reject rdsib_proto_admit(const struct rdsib_proto *proto,
 	return !known || has_token ? RDSIB_ACCEPT : RDSIB_REJECT_TOKEN;
 }
 
-static bool peer_restarted(const struct rdsib_proto *proto, const struct rdsib_wire_hello *hello)
+/*
+ * Whether one end remembers a stream that the other has forgotten, as when
+ * another node has had the address of one of them for a while.
+ */
+static bool memories_differ(const struct rdsib_proto *proto, const struct rdsib_wire_hello *hello)
 {
-	if (!proto->peer_incarnation)
-		return false;
+	bool names_us = be64_to_cpu(hello->peer_incarnation) == proto->incarnation;
+
 	if (be64_to_cpu(hello->incarnation) != proto->peer_incarnation)
-		return true;
-	/*
-	 * The same peer does not know us. Either our HELLO has yet to reach it,
-	 * or it did, and another node has since taken our place for a while.
-	 */
-	return be64_to_cpu(hello->peer_incarnation) != proto->incarnation &&
-	       (proto->acked || proto->received || proto->packets_done ||
-		proto->tx_grant.granted || proto->rx_grant.asked);
+		return proto->peer_incarnation && names_us;
+	return !names_us && (proto->acked || proto->received || proto->packets_done ||
+			     proto->tx_grant.granted || proto->rx_grant.asked);
 }
 
 /* Sessions that came up together should not beat together. */
@@ -109,7 +108,7 @@ static u32 heartbeat_interval(const struct rdsib_proto *proto, u32 peer_timeout_
 /*
  * Take the peer's HELLO; ours has gone already. If *@restarted comes back set,
  * whatever the result, the caller drops its frames and its begun messages of
- * both directions.
+ * both directions. Our own incarnation may then have changed too.
  */
 enum rdsib_failure rdsib_proto_meet(struct rdsib_proto *proto,
 				    const struct rdsib_wire_control *control, bool *restarted)
@@ -123,13 +122,20 @@ enum rdsib_failure rdsib_proto_meet(struct rdsib_proto *proto,
 	if (link->config.peer_incarnation && link->config.peer_incarnation != incarnation)
 		return RDSIB_FAIL_BAD_HANDSHAKE;
 
-	*restarted = peer_restarted(proto, hello);
+	/* Our HELLO may be lost. Only a new incarnation is sure to tell the peer. */
+	if (memories_differ(proto, hello)) {
+		*restarted = true;
+		forget_peer(proto);
+		proto->incarnation = proto->incarnation + 1 ?: 1;
+		return RDSIB_FAIL_NO_SESSION;
+	}
+	*restarted = proto->peer_incarnation && proto->peer_incarnation != incarnation;
 	if (*restarted)
 		forget_peer(proto);
 	/* Frames kept for replay were cut to the size agreed before. */
 	if (proto->packet_size && proto->packet_size != packet_size)
 		return RDSIB_FAIL_BAD_HANDSHAKE;
-	/* If we have just met, its ack is of a stream that it is about to forget. */
+	/* Any other ack is of a stream that is not ours. */
 	if (proto->peer_incarnation && be64_to_cpu(hello->peer_incarnation) == proto->incarnation)
 		ack = be64_to_cpu(control->ack);
 	if (ack > proto->built || ack < proto->acked)

@@ -57,6 +57,7 @@ struct rdsib_proto_link {
 
 	u32 ring_target;
 	u32 credits_to_keep;	/* spend the others on empty frames */
+	u32 shrink_limit;	/* credits given after this one are not surplus */
 	bool shrinking;
 
 	u32 heartbeat_ms;

@@ -65,7 +65,7 @@ void rdsib_window_stamp(struct rdsib_proto *proto, struct rdsib_wire_frame *fram
 	if (!link->in_flight++)
 		link->progress_at = now;
 	link->data.sent++;
-	if (rdsib_credits_ours(&link->data) <= link->credits_to_keep)
+	if (link->shrink_limit - link->data.sent <= link->credits_to_keep)
 		link->shrinking = false;
 	link->ack_sent = proto->received;
 	link->ack_written = proto->received;

@@ -93,7 +93,7 @@ enum rdsib_code {
 
 struct rdsib_wire_hello {
 	__be64 incarnation;
-	__be64 peer_incarnation;	/* whom the header's ack is for, or 0 */
+	__be64 peer_incarnation;	/* with whom the sender has history, or 0 */
 	__be64 token;
 	__be64 ack_addr;
 	__be32 ack_rkey;
