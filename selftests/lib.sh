@@ -25,6 +25,10 @@ skip() {
 	exit 4
 }
 
+only_in_guests() {
+	[[ ${RDSIB_GUEST-} ]] || skip "this takes devices or modules away, so it is for the guests"
+}
+
 # defer COMMAND...: runs it when the case ends, however it ends; last first.
 defer() {
 	deferred=("${*@Q}" "${deferred[@]}")

@@ -85,4 +85,19 @@ judge_finds_faults() {
 	verdict 1 'message 5 came twice' --allow-gaps --first 6
 }
 
-run_cases judge_finds_faults one_way both_ways_on_four_sockets
+port_is_bound() {
+	rdsctl -j socket show | jq -e "any(.local_port == $1)" >/dev/null
+}
+
+send_garbage() {
+	wait_for 10 port_is_bound 4300
+	exec rds-example-send 127.0.0.1 127.0.0.1 4300 "a message with no checksum"
+}
+
+judge_finds_damage() {
+	background send_garbage &>/dev/null
+	expect_status 1 rds-stream --port 4300 receive 127.0.0.1 127.0.0.1
+	expect_match "$output" 'is damaged'
+}
+
+run_cases judge_finds_faults judge_finds_damage one_way both_ways_on_four_sockets

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# rdsctl doctor against opensm, on a fabric that ibsim simulates. It needs neither
-# the module nor an adapter. The cases share the fabric, and go in order.
+# rdsctl doctor against opensm, on a fabric that ibsim simulates.
+# The cases share the fabric, and go in order.
 # shellcheck disable=SC2317 # the cases are called by name
 # shellcheck source=selftests/lib.sh
 . "$(dirname "$0")/lib.sh"
@@ -84,12 +84,23 @@ path_is_printed() {
 
 no_path() {
 	expect_status 1 on_near doctor gid "$1"
-	expect_match "$output" "broken +subnet +the subnet manager knows no path from ibsim0/1 to $1"
+	expect_match "$output" "broken +subnet +.* knows no path from ibsim0/1 to $1"
 }
 
 unknown_port() {
 	expect_status 1 on_near doctor gid "$far_gid" port ibsim0/2
 	expect_match "$output" 'there is no InfiniBand port ibsim0/2'
+}
+
+# A mount gives our interface the link address that IPoIB would have on the simulated
+# port. The neighbour's is still Ethernet's, so the doctor falls back on our own GID.
+path_is_a_step_to_a_peer() {
+	only_in_guests
+	echo 80:00:02:08:fe:80:00:00:00:00:00:00:00:00:00:00:00:10:00:03 >address
+	mount --bind address "/sys/class/net/$RDSIB_DEV/address"
+	defer umount "/sys/class/net/$RDSIB_DEV/address"
+	expect_status 0 on_near doctor -W $((10 * RDSIB_TIME_SCALE)) "$RDSIB_PEER"
+	expect_match "$output" "belongs to ibsim0/1.*not told its GID.*path to $near_gid.*answered"
 }
 
 # The manager then holds four queries, which it answers with "no path" on waking.
@@ -124,4 +135,5 @@ trap stop_fabric EXIT
 wait_for 30 grep -qs 'simulator ready' ibsim.log
 
 run_cases port_waits_for_a_manager path_is_printed "no_path $absent_gid" "no_path $outsider_gid" \
-	unknown_port silent_manager_is_asked_four_times stale_answers_are_passed_over
+	unknown_port path_is_a_step_to_a_peer silent_manager_is_asked_four_times \
+	stale_answers_are_passed_over

@@ -35,7 +35,7 @@ __attribute__((format(printf, 1, 2))) void note(const char *format, ...);
 #define EXPANDED(x)	TEXT_OF(x)
 #define AT_LINE		__FILE__ ":" EXPANDED(__LINE__) ": "
 
-#define CHECK(condition)	((condition) ? (void)0 : fail("%s", AT_LINE "not true: " #condition))
+#define CHECK(truth)		((truth) ? (void)0 : fail("%s", AT_LINE "not true: " #truth))
 #define CHECK_EQ(value, want)	check_range(value, want, '=', AT_LINE #value)
 #define CHECK_GE(value, least)	check_range(value, least, '>', AT_LINE #value)
 #define CHECK_LE(value, most)	check_range(value, most, '<', AT_LINE #value)

@@ -190,7 +190,12 @@ static void ask_session(void *arg)
 
 static int64_t read_watched(struct watch watched)
 {
-	struct query query = { RDSIB_CMD_SESSION_GET, false, watched.from, watched.to, .value = -1 };
+	struct query query = {
+		.command = RDSIB_CMD_SESSION_GET,
+		.from = watched.from,
+		.to = watched.to,
+		.value = -1,
+	};
 
 	memcpy(query.counter, watched.name, sizeof(query.counter));
 	RUN_ON(query.from.node, query.to.sa.sa_family ? ask_session : ask_node, &query);

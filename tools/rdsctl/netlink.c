@@ -46,11 +46,25 @@ static struct nlmsghdr *begin_message(uint16_t family_id, uint8_t command)
 	return message;
 }
 
+/* An unload ends the subscription, and a monitor would wait for ever. */
+static void exit_if_unloaded(const struct nlmsghdr *message)
+{
+	const struct genlmsghdr *header = mnl_nlmsg_get_payload(message);
+	json_object *changed = decode(message, family_fields);
+
+	if (header->cmd == CTRL_CMD_DELFAMILY &&
+	    get_number(changed, "id") == get_number(family, "id"))
+		errx(EXIT_NO_MODULE, "rdsib was unloaded");
+	json_object_put(changed);
+}
+
 static int on_reply(const struct nlmsghdr *message, void *data)
 {
 	struct exchange *exchange = data;
 
-	if (exchange->fields)
+	if (family && message->nlmsg_type == GENL_ID_CTRL)
+		exit_if_unloaded(message);
+	else if (exchange->fields)
 		json_object_array_add(exchange->replies, decode(message, exchange->fields));
 	return MNL_CB_OK;
 }
@@ -165,18 +179,24 @@ json_object *netlink_node(void)
 	return netlink_do(netlink_request(RDSIB_CMD_NODE_GET), node_fields);
 }
 
+static void join_group(int id)
+{
+	if (mnl_socket_setsockopt(channel, NETLINK_ADD_MEMBERSHIP, &id, sizeof(id)))
+		err(errno == EPERM ? EXIT_NOT_PERMITTED : EXIT_FAILURE, "cannot follow events");
+}
+
 void netlink_subscribe(void)
 {
-	int backlog = NOTICE_BACKLOG, id = 0;
+	int backlog = NOTICE_BACKLOG;
 	json_object *group;
 
 	require_module();
+	setsockopt(mnl_socket_get_fd(channel), SOL_SOCKET, SO_RCVBUF, &backlog, sizeof(backlog));
 	for_each_item(group, get(family, "groups"))
 		if (!strcmp(get_text(group, "name"), RDSIB_MCGRP_MONITOR))
-			id = get_number(group, "id");
-	setsockopt(mnl_socket_get_fd(channel), SOL_SOCKET, SO_RCVBUF, &backlog, sizeof(backlog));
-	if (mnl_socket_setsockopt(channel, NETLINK_ADD_MEMBERSHIP, &id, sizeof(id)))
-		err(errno == EPERM ? EXIT_NOT_PERMITTED : EXIT_FAILURE, "cannot follow events");
+			join_group(get_number(group, "id"));
+	/* The controller's one group has the number of its family. */
+	join_group(GENL_ID_CTRL);
 }
 
 json_object *netlink_notices(void)
