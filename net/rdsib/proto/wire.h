@@ -25,8 +25,9 @@
 #define RDSIB_MIN_PIECE		1024
 /* Messages up to this length share as much reassembly room, unasked. */
 #define RDSIB_STANDING_GRANT	(256 << 10)
-/* Remote operations that one side may have unanswered on a link. */
-#define RDSIB_MAX_OPS		8
+/* Requests that one side may have unanswered on a link, and the most that one may move. */
+#define RDSIB_MAX_OPS		4
+#define RDSIB_MAX_STEP		(1 << 20)
 
 #define RDSIB_FEATURE_PATHS	0x1
 #define RDSIB_FEATURE_REMOTE	0x2
@@ -121,6 +122,7 @@ struct rdsib_wire_op {
 			__be64 addr;
 			__be32 rkey;
 			__be32 length;
+			__be32 rest;	/* bytes of the operation after this step */
 		} __packed rdma;
 		struct {
 			__be64 value;	/* to add, or to swap in */
