@@ -40,10 +40,14 @@ cached() (
 )
 
 unpack() {
-	local deb
-
 	say "downloading $*"
 	apt-get -qq -o APT::Sandbox::User="$(id -un)" download "$@"
+	unpack_downloads
+}
+
+unpack_downloads() {
+	local deb
+
 	for deb in *.deb; do
 		dpkg-deb -x "$deb" .
 		rm "$deb"
@@ -55,14 +59,17 @@ fetch_source() {
 	apt-cache show --no-all-versions linux-source-6.12 | grep '^Version:' >version
 }
 
+module_sources() (
+	cd "$top" && find Kbuild net include -type f \
+		\( -name '*.[ch]' -o -name Kbuild -o -name Makefile \) ! -name '*.mod.c'
+)
+
 # mirror_module DIR: Kbuild writes beside the sources, so each build has links to them.
 mirror_module() {
 	mkdir -p "$1"
 	find "$1" -xtype l -delete
-	(cd "$top" && find Kbuild net include -type f \
-		\( -name '*.[ch]' -o -name Kbuild -o -name Makefile \) ! -name '*.mod.c' \
-		-printf "$top/%p\\0") | while read -rd '' source; do
-		link=$1/${source#"$top"/}
-		[[ -L $link ]] || { mkdir -p "${link%/*}" && ln -s "$source" "$link"; }
+	module_sources | while read -r source; do
+		link=$1/$source
+		[[ -L $link ]] || { mkdir -p "${link%/*}" && ln -s "$top/$source" "$link"; }
 	done
 }
