@@ -14,10 +14,21 @@ module: ## the module alone; with KERNEL=6.1, 6.12 or debug, for that guest kern
 
 tools: $(PROGRAM_DIRS) ## rdsctl, the examples and the selftests, into build/bin
 
+rdsctl: tools/rdsctl/
+
 vm-tools: selftests/vm/
 
 $(PROGRAM_DIRS) selftests/vm/:
 	@$(MAKE) -C $@ O=$(O)
+
+install: module rdsctl ## the module, rdsctl and the manual; honours DESTDIR and PREFIX
+	@tools/packaging/install module tools
+
+uninstall: ## remove what install put there
+	@tools/packaging/install --remove module tools
+
+deb: ## rdsib-dkms and rdsib-tools, into build/deb
+	@tools/packaging/build-debs
 
 deps: ## install the Debian packages that the targets below need
 	@tools/dev/deps
@@ -34,14 +45,27 @@ test: deps ## the unit tests, then the selftests on KERNELS="6.1 6.12"; TESTS= p
 test-debug: deps ## the selftests on the debug kernel, then a search for leaks
 	@tools/dev/test debug $(TESTS)
 
-lint: deps ## checkpatch, sparse, cppcheck and shellcheck
+test-newest: deps ## the selftests on Debian's newest kernel; needs root or sudo
+	@tools/dev/test newest $(TESTS)
+
+test-install: deps ## make install, lintian, DKMS, and the packages in a guest
+	@selftests/install/run
+
+cross: deps ## compile for arm64 and for big-endian s390x
+	@tools/dev/cross
+
+docs: deps ## the manual as HTML, into build/docs
+	@tools/dev/docs
+
+lint: deps ## checkpatch, sparse, layering, the netlink spec, cppcheck, shellcheck and docs
 	@tools/dev/lint
 
 clean: ## remove build/; the guest kernels stay in ~/.cache/rdsib
 	rm -rf $(O)
 
 help: ## this list
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-11s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-13s %s\n", $$1, $$2 }' Makefile
 
 .PHONY: all module tools vm-tools deps demo shell test test-debug lint clean help
+.PHONY: rdsctl install uninstall deb test-newest test-install cross docs
 .PHONY: $(PROGRAM_DIRS) selftests/vm/
