@@ -292,7 +292,7 @@ enum rdsib_failure rdsib_control_receive(struct rdsib_proto *proto,
 	*restarted = false;
 	if (!rdsib_control_well_formed(control, len))
 		return RDSIB_FAIL_BAD_CONTROL;
-	if (link->hello_received == (control->code == RDSIB_HELLO))
+	if (control->code == RDSIB_HELLO ? link->hello_received : !link->hello_received)
 		return RDSIB_FAIL_BAD_HANDSHAKE;
 
 	failure = rdsib_credits_receive(&link->control) ?:

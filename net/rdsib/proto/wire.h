@@ -27,7 +27,7 @@
 #define RDSIB_STANDING_GRANT	(256 << 10)
 /* Requests that one side may have unanswered on a link, and the most that one may move. */
 #define RDSIB_MAX_OPS		4
-#define RDSIB_MAX_STEP		(1 << 20)
+#define RDSIB_MAX_STEP		(1024 << 10)
 
 #define RDSIB_FEATURE_PATHS	0x1
 #define RDSIB_FEATURE_REMOTE	0x2
