@@ -51,7 +51,7 @@ test-newest: deps ## the selftests on Debian's newest kernel; needs root or sudo
 test-install: deps ## make install, lintian, DKMS, and the packages in a guest
 	@selftests/install/run
 
-cross: deps ## compile for arm64 and for big-endian s390x
+cross: deps ## compile for arm64 and for big-endian s390x; needs root or sudo
 	@tools/dev/cross
 
 docs: deps ## the manual as HTML, into build/docs
