@@ -11,7 +11,8 @@ all: $(O)/bin/rdsctl
 
 $(O)/bin/rdsctl: $(objects)
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) $(LDLIBS)
+	$(CC) -pthread $(CFLAGS) $(LDFLAGS) -o $@ $^ \
+		$(shell $(PKG_CONFIG) --libs $(LIBRARIES)) $(LDLIBS)
 
 $(O)/rdsctl/%.o: %.c
 	@mkdir -p $(@D)

@@ -60,6 +60,28 @@ static const struct command commands[] = {
 	  "With no PEER, it examines this node alone.\n"
 	  "-W SECONDS  how long to wait for the peer's answer (5)\n"
 	  "gid GID     only ask the InfiniBand subnet manager for the path to that port\n" },
+	{ "bench", "rtt", bench_rtt, "[-d DEPTH] [-b ADDR | -x] [OPTION...] PEER",
+	  "Time round trips to a bench server, and print percentiles.",
+	  "-d DEPTH  requests in flight (1)\n"
+	  "-b ADDR   beside a stream of 1 MiB messages to the server at ADDR\n"
+	  "-x        while another port of the server is stalled\n"
+	  "OPTION is as for \"bench stream\".\n" },
+	{ "bench", "stream", bench_stream, "[-m BATCH] [OPTION...] PEER",
+	  "Send one way to a bench server, and print the rate.",
+	  "-m BATCH    send this many at a time, with sendmmsg\n"
+	  "OPTION is one of:\n"
+	  "-s SIZE     bytes in a message (64)\n"
+	  "-t SECONDS  stop after this long (1, unless there is a COUNT)\n"
+	  "-c COUNT    stop after this many messages\n"
+	  "-I LOCAL    the address to send from (default: the route's)\n"
+	  "-a N, -A N  use N consecutive addresses, from LOCAL and from PEER on (1)\n"
+	  "-n N        sockets, which take turns (one for each pair of addresses)\n"
+	  "-p PORT     the server's first port (18640)\n"
+	  "-W SECONDS  how long to wait for the server (10)\n" },
+	{ "bench", "serve", bench_serve, "[-A N] [-p PORT] ADDR...",
+	  "Answer bench clients, until interrupted.",
+	  "-A N     serve N consecutive addresses, from each ADDR on (1)\n"
+	  "-p PORT  the first of four ports (18640)\n" },
 };
 
 #define for_each_command(c) \

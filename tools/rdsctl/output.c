@@ -74,6 +74,16 @@ void print_json(json_object *object)
 	puts(json_object_to_json_string_ext(object, JSON_C_TO_STRING_NOSLASHESCAPE));
 }
 
+void print_values(json_object *values)
+{
+	if (json_wanted) {
+		print_json(values);
+		return;
+	}
+	json_object_object_foreach(values, name, value)
+		printf("%s %s\n", name, json_object_get_string(value));
+}
+
 void flush_output(void)
 {
 	if (fflush(stdout) || ferror(stdout))

@@ -63,6 +63,9 @@ const char *escaped(const char *text);
 void print_json(json_object *object);
 void flush_output(void);
 
+/* Prints an object as JSON, or as one "name value" a line. */
+void print_values(json_object *values);
+
 /* Writes one cell; @key is the column's. An empty cell is shown as "-". */
 typedef void cell_writer(FILE *out, json_object *row, const char *key);
 

@@ -12,7 +12,7 @@ _rdsctl_addresses()
 _rdsctl_words()
 {
 	case $3 in
-	-[ciWQ] | tos | port | pid | uid | gid) return ;;
+	-[ciWQdmstaAnp] | tos | port | pid | uid | gid) return ;;
 	local | -I) _rdsctl_addresses 1 && return ;;
 	state) echo idle waiting connecting syncing up closing local && return ;;
 	esac
@@ -31,6 +31,10 @@ _rdsctl_words()
 	ping/*) echo -c -i -W -I -Q && _rdsctl_addresses 2 ;;
 	allow/) echo show add del ;;
 	allow/del) rdsctl allow show 2>/dev/null ;;
+	bench/) echo rtt stream serve ;;
+	bench/rtt) echo -d -b -x -s -t -c -I -a -A -n -p -W && _rdsctl_addresses 2 ;;
+	bench/stream) echo -m -s -t -c -I -a -A -n -p -W && _rdsctl_addresses 2 ;;
+	bench/serve) echo -A -p && _rdsctl_addresses 1 ;;
 	doctor/) echo -W gid && _rdsctl_addresses 2 ;;
 	doctor/gid) echo port ;;
 	doctor/*) echo local ;;

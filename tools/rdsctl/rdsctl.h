@@ -32,5 +32,8 @@ int allow_show(int argc, char **argv);
 int allow_add(int argc, char **argv);
 int allow_del(int argc, char **argv);
 int doctor(int argc, char **argv);
+int bench_rtt(int argc, char **argv);
+int bench_stream(int argc, char **argv);
+int bench_serve(int argc, char **argv);
 
 #endif

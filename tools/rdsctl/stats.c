@@ -47,16 +47,6 @@ static json_object *select_values(json_object *node, char **names)
 	return values;
 }
 
-static void print_values(json_object *values)
-{
-	if (json_wanted) {
-		print_json(values);
-		return;
-	}
-	json_object_object_foreach(values, name, value)
-		printf("%s %s\n", name, json_object_get_string(value));
-}
-
 static json_object *new_rate(uint64_t growth, int64_t elapsed_us)
 {
 	double rate = (double)growth * US_PER_S / elapsed_us;
