@@ -57,6 +57,9 @@ cross: deps ## compile for arm64 and for big-endian s390x; needs root or sudo
 docs: deps ## the manual as HTML, into build/docs
 	@tools/dev/docs
 
+bench: deps ## compare with Linux's RDS, verbs and TCP; BENCH=--help lists the choices
+	@tools/bench/bench $(if $(KERNEL),-k $(KERNEL)) $(BENCH)
+
 lint: deps ## checkpatch, sparse, layering, the netlink spec, cppcheck, shellcheck and docs
 	@tools/dev/lint
 
@@ -66,6 +69,6 @@ clean: ## remove build/; the guest kernels stay in ~/.cache/rdsib
 help: ## this list
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-13s %s\n", $$1, $$2 }' Makefile
 
-.PHONY: all module tools vm-tools deps demo shell test test-debug lint clean help
+.PHONY: all module tools vm-tools deps demo shell test test-debug bench lint clean help
 .PHONY: rdsctl install uninstall deb test-newest test-install cross docs
 .PHONY: $(PROGRAM_DIRS) selftests/vm/

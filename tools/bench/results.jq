@@ -1,0 +1,82 @@
+# SPDX-License-Identifier: GPL-2.0
+# From the array of samples to results.json.
+
+def quantile($q):
+	sort | ((length - 1) * $q) as $at
+	| .[$at | floor] + (.[$at | ceil] - .[$at | floor]) * ($at - ($at | floor));
+
+def summary:
+	select(length > 0)
+	| {median: quantile(0.5), q1: quantile(0.25), q3: quantile(0.75), min: min, max: max,
+	   rounds: length};
+
+# Like group_by, but the groups stay in the order in which they were measured.
+def in_order(key):
+	to_entries | group_by(.value | key) | sort_by(.[0].key) | map(map(.value));
+
+# Ratios are taken within a round, so that a slow spell of the host falls on both sides.
+def ratio($above; $below):
+	[$above[] as $a | $below[] | select(.turn == $a.turn and .value > 0) | $a.value / .value]
+	| summary;
+
+def of($who): map(select(.who == $who));
+
+def row:
+	. as $all
+	| (of("linux")[0].who // (map(.who) | min)) as $base
+	| (.[0] | {part, work, unit}) + {base: $base, who: (in_order(.who) | map({
+		key: .[0].who,
+		value: ((map(.value) | summary) + {samples: map(.value)}
+			+ {ratio: (ratio(.; $all | of($base)) // null)})
+	}) | from_entries)};
+
+def pick($part; $work; $who): map(select(.part == $part and .work == $work)) | of($who);
+
+def against($who; $work; $other):
+	ratio(pick("speed"; $work; $who); pick("speed"; $work; $other));
+
+def within($who; $part; $work; $other):
+	ratio(pick($part; $work; $who); pick($part; $other; $who));
+
+def level($who; $part; $work): pick($part; $work; $who) | map(.value) | summary;
+
+def goal($name; figure; $sense; $limit):
+	figure | {goal: $name} + . + {
+		sense: $sense, limit: $limit,
+		met: (if $sense == ">=" then .median >= $limit else .median <= $limit end)
+	};
+
+# "Flat" is taken to mean within a quarter.
+def goals($w):
+	goal("64 B stream / Linux's"; against($w; "64 B stream"; "linux"); ">="; 10),
+	goal("8 KiB stream / Linux's"; against($w; "8 KiB stream"; "linux"); ">="; 3),
+	goal("64 KiB stream / Linux's"; against($w; "64 KiB stream"; "linux"); ">="; 3),
+	goal("64 KiB stream / verbs (aim)"; against($w; "64 KiB stream"; "verbs"); ">="; 0.9),
+	goal("64 B latency / Linux's"; against($w; "64 B latency"; "linux"); "<="; 1),
+	(("median", "99%") as $p | goal("beside bulk / on another link, \($p)";
+		within($w; "mixed"; "beside bulk, \($p)"; "bulk on another link, \($p)"); "<="; 2)),
+	goal("beside a stalled port / quiet";
+		within($w; "mixed"; "beside a stalled port, median"; "quiet, median"); "<="; 3),
+	goal("round trip, 10000 sockets / 100";
+		within($w; "sockets"; "round trip, 10000 sockets"; "round trip, 100 sockets");
+		"<="; 1.25),
+	goal("round trip, 1000 sessions / 100";
+		within($w; "scale"; "round trip across 1000"; "round trip across 100"); "<="; 1.25),
+	(("100 idle", "1000 idle", "idle again") as $when | goal("KiB a session, \($when)";
+		level($w; "scale"; "memory, \($when)"); "<="; 256)),
+	goal("sessions up"; level($w; "scale"; "sessions up at the end"); ">="; 1000);
+
+# Each run begins with a line that describes the machine.
+def number_turns:
+	[foreach .[] as $line (0; if $line.kernel then . + 1 else . end;
+		$line + {turn: [., $line.round]})];
+
+def results:
+	map(select(.kernel)) as $runs
+	| number_turns | map(select(.value and .per > 0) | .value /= .per) | . as $samples
+	| {
+		runs: $runs,
+		rows: in_order([.part, .work, .unit]) | map(row),
+		goals: [(map(.who | select(startswith("rdsib"))) | unique[]) as $who
+			| {who: $who} + ($samples | goals($who))]
+	};
