@@ -9,9 +9,9 @@ LINK = mkdir -p $(@D) && $(CC) $(FLAGS) -o $@ $^
 LIB := $(patsubst %.c,%.o,$(wildcard lib/*.c))
 TESTS := $(patsubst %.c,$(O)/bin/%,$(wildcard test_*.c))
 HELPERS := $(patsubst helpers/%.c,$(O)/bin/%,$(wildcard helpers/*.c))
-# The test that passes the most structs also runs as a 32-bit program.
+# The tests that pass the most structs also run as 32-bit programs.
 TESTS32 := $(if $(filter x86_64-%,$(shell $(CC) -dumpmachine)),\
-	$(patsubst %.c,$(O)/bin/%_32,$(wildcard test_abi.c)))
+	$(patsubst %.c,$(O)/bin/%_32,$(wildcard test_*abi.c)))
 
 all: $(TESTS) $(TESTS32) $(HELPERS) $(O)/bin/rds-stream
 
