@@ -84,6 +84,15 @@ enum rdsib_reject rdsib_proto_admit(const struct rdsib_proto *proto,
 }
 
 /*
+ * Whether an admitted request beats our own attempt even if its address is the
+ * higher. Its sender has had our HELLO and we lack its token, so it will refuse us.
+ */
+bool rdsib_proto_must_yield(const struct rdsib_proto *proto, const struct rdsib_request *request)
+{
+	return request->token == proto->token && request->incarnation != proto->peer_incarnation;
+}
+
+/*
  * Whether one end remembers a stream that the other has forgotten, as when
  * another node has had the address of one of them for a while.
  */
@@ -108,7 +117,7 @@ static u32 heartbeat_interval(const struct rdsib_proto *proto, u32 peer_timeout_
 /*
  * Take the peer's HELLO; ours has gone already. If *@restarted comes back set,
  * whatever the result, the caller drops its frames and its begun messages of
- * both directions. Our own incarnation may then have changed too.
+ * both directions. Our own incarnation and token may then have changed too.
  */
 enum rdsib_failure rdsib_proto_meet(struct rdsib_proto *proto,
 				    const struct rdsib_wire_control *control, bool *restarted)
@@ -127,6 +136,7 @@ enum rdsib_failure rdsib_proto_meet(struct rdsib_proto *proto,
 		*restarted = true;
 		forget_peer(proto);
 		proto->incarnation = proto->incarnation + 1 ?: 1;
+		proto->token = proto->token + 1 ?: 1;
 		return RDSIB_FAIL_NO_SESSION;
 	}
 	*restarted = proto->peer_incarnation && proto->peer_incarnation != incarnation;

@@ -101,6 +101,7 @@ void rdsib_proto_link_up(struct rdsib_proto *proto, const struct rdsib_link_conf
 void rdsib_proto_link_down(struct rdsib_proto *proto);
 enum rdsib_reject rdsib_proto_admit(const struct rdsib_proto *proto,
 				    const struct rdsib_request *request);
+bool rdsib_proto_must_yield(const struct rdsib_proto *proto, const struct rdsib_request *request);
 enum rdsib_failure rdsib_proto_meet(struct rdsib_proto *proto,
 				    const struct rdsib_wire_control *control, bool *restarted);
 enum rdsib_failure rdsib_proto_check_life(const struct rdsib_proto *proto, u64 now);
