@@ -13,7 +13,7 @@ HELPERS := $(patsubst helpers/%.c,$(O)/bin/%,$(wildcard helpers/*.c))
 TESTS32 := $(if $(filter x86_64-%,$(shell $(CC) -dumpmachine)),\
 	$(patsubst %.c,$(O)/bin/%_32,$(wildcard test_*abi.c)))
 
-all: $(TESTS) $(TESTS32) $(HELPERS) $(O)/bin/rds-stream
+all: $(TESTS) $(TESTS32) $(HELPERS) $(O)/bin/rds-stream $(O)/bin/rds-peer
 
 $(TESTS): $(O)/bin/%: $(OBJ)/%.o $(OBJ)/lib.a
 	$(LINK) -lmnl
@@ -26,6 +26,9 @@ $(TESTS32): $(O)/bin/%_32: $(OBJ)/32/%.o $(OBJ)/32/lib.a
 
 $(O)/bin/rds-stream: $(patsubst %.c,$(OBJ)/%.o,$(wildcard stream/*.c)) $(OBJ)/lib.a
 	$(LINK)
+
+$(O)/bin/rds-peer: $(patsubst %.c,$(OBJ)/%.o,$(wildcard peer/*.c)) $(OBJ)/lib.a
+	$(LINK) -lmnl -lrdmacm -libverbs
 
 $(OBJ)/lib.a: $(addprefix $(OBJ)/,$(LIB))
 # There is no 32-bit libmnl.
