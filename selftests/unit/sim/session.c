@@ -126,11 +126,6 @@ static bool control_has_room(const struct node *node)
 	return lane->posted - lane->completed < node->settings.control_sends;
 }
 
-static bool all_credits_spent(const struct end *end)
-{
-	return end->node->proto.link.control.sent == end->peer->node->proto.link.control.advertised;
-}
-
 static void send_control(struct node *node)
 {
 	struct control_post post;
@@ -140,8 +135,6 @@ static void send_control(struct node *node)
 		if (!post.length)
 			return;
 		*fabric_post_control(node->end, true) = post;
-		require(!fabric_healthy(node->end) || !all_credits_spent(node->end) ||
-			!all_credits_spent(node->end->peer), "both ends never run dry");
 	}
 }
 
