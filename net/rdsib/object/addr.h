@@ -19,6 +19,12 @@ struct rdsib_addr_pair {
 	u32 scope;
 };
 
+/* A hash key, like the endpoint. */
+struct rdsib_session_key {
+	struct rdsib_addr_pair addr;
+	u32 tos;
+};
+
 union rdsib_sockaddr {
 	struct sockaddr sa;
 	struct sockaddr_in v4;

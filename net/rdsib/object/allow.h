@@ -23,7 +23,8 @@ void rdsib_allow_init(struct rdsib_allow_list *list);
 void rdsib_allow_destroy(struct rdsib_allow_list *list);
 int rdsib_allow_add(struct rdsib_allow_list *list, const struct rdsib_prefix *prefix);
 int rdsib_allow_del(struct rdsib_allow_list *list, const struct rdsib_prefix *prefix);
-bool rdsib_allow_get(struct rdsib_allow_list *list, unsigned int index, struct rdsib_prefix *prefix);
+bool rdsib_allow_get(struct rdsib_allow_list *list, unsigned int index,
+		     struct rdsib_prefix *prefix);
 bool rdsib_allowed(struct rdsib_allow_list *list, const struct in6_addr *addr);
 
 #endif

@@ -107,6 +107,12 @@ void rdsib_buf_put(struct rdsib_buf *buf)
 		buf_free(buf);
 }
 
+/* Leave a spare for a caller that cannot sleep. */
+void rdsib_pool_stock(struct rdsib_pool *pool)
+{
+	rdsib_buf_put(rdsib_pool_take(pool, GFP_KERNEL));
+}
+
 static void cut(struct rdsib_span *from, struct rdsib_span *span, u32 len)
 {
 	span->buf = rdsib_buf_get(from->buf);

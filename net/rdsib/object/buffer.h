@@ -48,6 +48,7 @@ struct rdsib_pool *rdsib_pool_create(u32 size, gfp_t gfp);
 void rdsib_pool_destroy(struct rdsib_pool *pool);
 bool rdsib_pool_trim(struct rdsib_pool *pool);
 struct rdsib_buf *rdsib_pool_take(struct rdsib_pool *pool, gfp_t gfp);
+void rdsib_pool_stock(struct rdsib_pool *pool);
 int rdsib_pool_carve(struct rdsib_pool *pool, struct rdsib_span *span, u32 len);
 void rdsib_buf_put(struct rdsib_buf *buf);
 u64 rdsib_buffer_memory(void);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
+#include <linux/errqueue.h>
 #include <linux/random.h>
 #include <linux/rhashtable.h>
 
@@ -131,27 +132,50 @@ bool rdsib_port_enqueue(struct rdsib_port *port, struct rdsib_batch *batch)
 }
 
 /* Add @watcher if the port is still stalled, and say so. */
-bool rdsib_port_watch(struct rdsib_port *port, struct list_head *watcher)
+bool rdsib_port_watch(struct rdsib_port *port, struct rdsib_watcher *watcher)
 {
 	bool stalled;
 
 	spin_lock_bh(&port->lock);
 	stalled = rdsib_port_stalled(port);
-	if (stalled)
-		list_add_tail(watcher, &port->watchers);
+	if (stalled) {
+		list_add_tail(&watcher->node, &port->watchers);
+		WRITE_ONCE(watcher->port, port);
+	}
 	spin_unlock_bh(&port->lock);
 	return stalled;
+}
+
+/* Returns false if the stall has ended, and somebody is about to tell @watcher. Call under RCU. */
+bool rdsib_port_unwatch(struct rdsib_watcher *watcher)
+{
+	struct rdsib_port *port = READ_ONCE(watcher->port);
+	bool watching;
+
+	if (!port)
+		return false;
+	spin_lock_bh(&port->lock);
+	watching = watcher->port;
+	if (watching)
+		list_del(&watcher->node);
+	spin_unlock_bh(&port->lock);
+	return watching;
 }
 
 /* A stall ends at half of what began it, so that one read does not bring the next. */
 static void review(struct rdsib_port *port, struct list_head *watchers)
 {
+	struct rdsib_watcher *watcher;
+
 	if (!rdsib_port_stalled(port))
 		return;
 	WRITE_ONCE(port->full, port->full && over_buffer(port, 2));
 	WRITE_ONCE(port->squeezed, port->squeezed && over_quota(port, 2));
-	if (!rdsib_port_stalled(port))
-		list_splice_tail_init(&port->watchers, watchers);
+	if (rdsib_port_stalled(port))
+		return;
+	list_for_each_entry(watcher, &port->watchers, node)
+		WRITE_ONCE(watcher->port, NULL);
+	list_splice_tail_init(&port->watchers, watchers);
 }
 
 /* If the stall is over, move its watchers to @watchers for the caller to tell. */
@@ -181,6 +205,34 @@ void rdsib_port_consume(struct rdsib_port *port, struct rdsib_msg *msg, struct l
 	review(port, watchers);
 	spin_unlock_bh(&port->lock);
 	rdsib_msg_free(msg);
+}
+
+/* Queue @event on the socket's error queue, if it asked. Returns false if it was lost. */
+bool rdsib_port_report(struct rdsib_port *port, const struct rdsib_event *event)
+{
+	static const u8 errors[] = {
+		[RDSIB_EVENT_PEER_DOWN] = EHOSTUNREACH,
+		[RDSIB_EVENT_PEER_UP] = ENOMSG,
+		[RDSIB_EVENT_PEER_RESTARTED] = ECONNRESET,
+		[RDSIB_EVENT_NO_PORT] = ECONNREFUSED,
+		[RDSIB_EVENT_EVICTED] = ECONNABORTED,
+	};
+	struct sk_buff *skb;
+
+	if (!READ_ONCE(port->wants_events))
+		return true;
+	skb = alloc_skb(sizeof(*event), GFP_ATOMIC | __GFP_NOWARN);
+	if (!skb)
+		return false;
+	skb_put_data(skb, event, sizeof(*event));
+	SKB_EXT_ERR(skb)->ee = (struct sock_extended_err) {
+		.ee_errno = errors[event->type],
+		.ee_origin = SO_EE_ORIGIN_LOCAL,
+	};
+	if (!sock_queue_err_skb(port->sk, skb))
+		return true;
+	kfree_skb(skb);
+	return false;
 }
 
 void rdsib_port_close(struct rhashtable *table, struct rdsib_port *port, struct list_head *watchers)

@@ -16,6 +16,7 @@ struct rdsib_port {
 	struct sock *sk;
 	struct rdsib_charge *charge;
 	bool wants_times;
+	bool wants_events;
 
 	spinlock_t lock;		/* inside a session's; guards all below */
 	struct list_head queue;
@@ -25,6 +26,11 @@ struct rdsib_port {
 	bool squeezed;			/* past its quota while the node is short */
 	bool closed;
 	struct list_head watchers;	/* whom to tell when the stall ends */
+};
+
+struct rdsib_watcher {
+	struct list_head node;
+	struct rdsib_port *port;	/* while @node is on its list; under its lock */
 };
 
 /* Messages bound for one port. */
@@ -39,14 +45,17 @@ int rdsib_port_table_init(struct rhashtable *table);
 void rdsib_port_init(struct rdsib_port *port, struct sock *sk, struct rdsib_charge *charge);
 int rdsib_port_bind(struct rhashtable *table, struct rdsib_port *port,
 		    const struct rdsib_endpoint *name);
-void rdsib_port_close(struct rhashtable *table, struct rdsib_port *port, struct list_head *watchers);
+void rdsib_port_close(struct rhashtable *table, struct rdsib_port *port,
+		      struct list_head *watchers);
 struct rdsib_port *rdsib_port_find(struct rhashtable *table, const struct rdsib_endpoint *name);
 
 bool rdsib_port_enqueue(struct rdsib_port *port, struct rdsib_batch *batch);
-bool rdsib_port_watch(struct rdsib_port *port, struct list_head *watcher);
+bool rdsib_port_watch(struct rdsib_port *port, struct rdsib_watcher *watcher);
+bool rdsib_port_unwatch(struct rdsib_watcher *watcher);
 struct rdsib_msg *rdsib_port_peek(struct rdsib_port *port);
 void rdsib_port_consume(struct rdsib_port *port, struct rdsib_msg *msg, struct list_head *watchers);
 void rdsib_port_review(struct rdsib_port *port, struct list_head *watchers);
+bool rdsib_port_report(struct rdsib_port *port, const struct rdsib_event *event);
 
 /* The kernel doubles what setsockopt() was given. */
 static inline u32 rdsib_rcvbuf(const struct sock *sk)

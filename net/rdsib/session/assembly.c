@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: GPL-2.0
+
+#include "object/budget.h"
+#include "object/tree.h"
+#include "session/assembly.h"
+#include "session/pressure.h"
+
+struct assembly {
+	struct rdsib_keyed keyed;
+	struct rdsib_msg *msg;
+	struct rdsib_piece *last;
+	u32 len;			/* of the whole message */
+	ktime_t begun_at;
+};
+
+static atomic_t deferred_grants;
+
+/* Whether any session waits for the node to have room for its message. */
+bool rdsib_assembly_contended(void)
+{
+	return atomic_read(&deferred_grants);
+}
+
+static void set_deferred(struct rdsib_session *session, bool deferred)
+{
+	if (session->inbox.grant_deferred == deferred)
+		return;
+	session->inbox.grant_deferred = deferred;
+	atomic_add(deferred ? 1 : -1, &deferred_grants);
+	if (deferred) {
+		rdsib_count(&session->tally, grants_deferred);
+		rdsib_pressure_enlist(session);
+	}
+}
+
+/* The books have changed: return what they no longer hold, and grant what is asked. */
+void rdsib_assembly_settle(struct rdsib_session *session)
+{
+	struct rdsib_grant *grant = &session->proto.rx_grant;
+	struct rdsib_inbox *inbox = &session->inbox;
+	u32 spare = inbox->granted_bytes - rdsib_grant_held(grant);
+	u32 due = rdsib_grant_due(grant);
+	/* Those that wait are served first, by the relief that also brings us here. */
+	bool in_turn = inbox->grant_deferred || !rdsib_assembly_contended();
+
+	if (spare) {
+		rdsib_reserve_return(&rdsib_reassembly_reserve, spare);
+		rdsib_pressure_eased();
+	}
+	if (due && in_turn && rdsib_reserve_take(&rdsib_reassembly_reserve, due)) {
+		rdsib_control_give_grant(&session->proto);
+		rdsib_count(&session->tally, grants_given);
+		due = 0;
+	}
+	inbox->granted_bytes = rdsib_grant_held(grant);
+	set_deferred(session, due);
+}
+
+static struct assembly *find(struct rdsib_session *session, const struct rdsib_packet *packet)
+{
+	u32 key = rdsib_port_pair(packet->sendport, packet->recvport);
+
+	return rb_entry_safe(rdsib_tree_find(&session->inbox.assemblies, key), struct assembly,
+			     keyed.rb);
+}
+
+/* Returns the message, whole or not. */
+static struct rdsib_msg *end(struct rdsib_session *session, struct assembly *assembly)
+{
+	struct rdsib_msg *msg = assembly->msg;
+
+	rdsib_grant_end(&session->proto.rx_grant, assembly->len);
+	if (rdsib_grant_needed(assembly->len))
+		rdsib_assembly_settle(session);
+	msg->rx.assembly_ns = min_t(s64, ktime_get() - assembly->begun_at, U32_MAX);
+	rb_erase(&assembly->keyed.rb, &session->inbox.assemblies);
+	kfree(assembly);
+	return msg;
+}
+
+static enum rdsib_failure begin(struct rdsib_session *session, struct rdsib_buf *buf,
+				const struct rdsib_packet *packet)
+{
+	struct rdsib_grant *grant = &session->proto.rx_grant;
+	u32 len = packet->datalen + packet->remaining;
+	struct assembly *assembly;
+	struct rdsib_msg *msg;
+
+	if (!rdsib_grant_covers(grant, len))
+		return RDSIB_FAIL_BAD_GRANT;
+	assembly = kmalloc(sizeof(*assembly), GFP_ATOMIC | __GFP_NOWARN);
+	msg = assembly ? rdsib_msg_from_packet(buf, packet) : NULL;
+	if (!msg) {
+		kfree(assembly);
+		return RDSIB_FAIL_NO_MEMORY;
+	}
+	*assembly = (struct assembly) {
+		.msg = msg,
+		.last = &msg->first,
+		.len = len,
+		.begun_at = ktime_get(),
+	};
+	rdsib_tree_add(&session->inbox.assemblies, &assembly->keyed,
+		       rdsib_port_pair(packet->sendport, packet->recvport));
+	rdsib_grant_begin(grant, len);
+	return RDSIB_OK;
+}
+
+static enum rdsib_failure first_packet(struct rdsib_intake *intake, struct rdsib_buf *buf,
+				       const struct rdsib_packet *packet)
+{
+	struct rdsib_msg *msg;
+
+	if (unlikely(rdsib_pressure_defied(intake->session, packet->recvport)))
+		return RDSIB_FAIL_BAD_STALL;
+	if (packet->remaining)
+		return begin(intake->session, buf, packet);
+	msg = rdsib_msg_from_packet(buf, packet);
+	if (!msg)
+		return RDSIB_FAIL_NO_MEMORY;
+	rdsib_intake_add(intake, msg);
+	return RDSIB_OK;
+}
+
+enum rdsib_failure rdsib_assembly_data(struct rdsib_intake *intake, struct rdsib_buf *buf,
+				       const struct rdsib_packet *packet)
+{
+	struct assembly *assembly = find(intake->session, packet);
+	struct rdsib_piece *piece;
+
+	if (packet->flags & RDSIB_PACKET_FIRST)
+		return assembly ? RDSIB_FAIL_BAD_SEQUENCE : first_packet(intake, buf, packet);
+	if (!assembly || packet->datalen + packet->remaining != assembly->len - assembly->msg->len)
+		return RDSIB_FAIL_BAD_SEQUENCE;
+
+	piece = rdsib_msg_append(assembly->msg, assembly->last, buf, packet);
+	if (!piece)
+		return RDSIB_FAIL_NO_MEMORY;
+	assembly->last = piece;
+	if (!packet->remaining)
+		rdsib_intake_add(intake, end(intake->session, assembly));
+	return RDSIB_OK;
+}
+
+enum rdsib_failure rdsib_assembly_abort(struct rdsib_session *session,
+					const struct rdsib_packet *packet)
+{
+	struct assembly *assembly = find(session, packet);
+
+	if (!assembly)
+		return RDSIB_FAIL_BAD_SEQUENCE;
+	rdsib_msg_free(end(session, assembly));
+	rdsib_count(&session->tally, rx_aborts);
+	return RDSIB_OK;
+}
+
+/* The stream that these messages and grants belong to is over. */
+void rdsib_assembly_drop_all(struct rdsib_session *session)
+{
+	struct assembly *assembly, *next;
+	u32 count = 0;
+
+	rbtree_postorder_for_each_entry_safe(assembly, next, &session->inbox.assemblies, keyed.rb) {
+		rdsib_msg_free(assembly->msg);
+		kfree(assembly);
+		count++;
+	}
+	session->inbox.assemblies = RB_ROOT;
+	session->proto.rx_grant = (struct rdsib_grant) {};
+	rdsib_assembly_settle(session);
+	rdsib_session_dropped(session, RDSIB_STAT_drop_partial, count);
+}

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Messages of several packets, and the room that is granted for them. */
+#ifndef _RDSIB_ASSEMBLY_H
+#define _RDSIB_ASSEMBLY_H
+
+#include "session/intake.h"
+
+bool rdsib_assembly_contended(void);
+
+/* These need the session's lock. A packet that fails has changed nothing. */
+enum rdsib_failure rdsib_assembly_data(struct rdsib_intake *intake, struct rdsib_buf *buf,
+				       const struct rdsib_packet *packet);
+enum rdsib_failure rdsib_assembly_abort(struct rdsib_session *session,
+					const struct rdsib_packet *packet);
+void rdsib_assembly_settle(struct rdsib_session *session);
+void rdsib_assembly_drop_all(struct rdsib_session *session);
+
+#endif

@@ -1,0 +1,408 @@
+// SPDX-License-Identifier: GPL-2.0
+
+#include "proto/state.h"
+#include "session/accept.h"
+#include "session/assembly.h"
+#include "session/dial.h"
+#include "session/flow.h"
+#include "session/life.h"
+#include "session/loss.h"
+#include "session/path.h"
+#include "session/pressure.h"
+#include "session/ring.h"
+#include "session/table.h"
+#include "session/timer.h"
+#include "session/transmit.h"
+#include "trace.h"
+
+/* A peer that is gone for this long loses its grant to those that wait for one. */
+#define GRANT_PATIENCE_MS	30000
+#define DESERTED_POLL_MS	100
+
+static const char * const state_names[] = {
+	[RDSIB_SESSION_STATE_IDLE] = "idle",
+	[RDSIB_SESSION_STATE_WAITING] = "waiting",
+	[RDSIB_SESSION_STATE_CONNECTING] = "connecting",
+	[RDSIB_SESSION_STATE_SYNCING] = "syncing",
+	[RDSIB_SESSION_STATE_UP] = "up",
+	[RDSIB_SESSION_STATE_CLOSING] = "closing",
+	[RDSIB_SESSION_STATE_CLOSED] = "closed",
+	[RDSIB_SESSION_STATE_LOCAL] = "local",
+};
+
+/* The state that the facts add up to. The worker soon moves there. */
+enum rdsib_session_state rdsib_session_state(const struct rdsib_session *session)
+{
+	if (session->dead)
+		return RDSIB_SESSION_STATE_CLOSED;
+	if (session->local)
+		return RDSIB_SESSION_STATE_LOCAL;
+	if (session->link && !session->proto.link.ready_received)
+		return RDSIB_SESSION_STATE_SYNCING;
+	if (session->link)
+		return rdsib_proto_closing(&session->proto) ? RDSIB_SESSION_STATE_CLOSING :
+							      RDSIB_SESSION_STATE_UP;
+	if (session->dialer.active)
+		return RDSIB_SESSION_STATE_CONNECTING;
+	return rdsib_dial_wanted(session) ? RDSIB_SESSION_STATE_WAITING : RDSIB_SESSION_STATE_IDLE;
+}
+
+static void move_state(struct rdsib_session *session, enum rdsib_failure cause)
+{
+	enum rdsib_session_state to = rdsib_session_state(session);
+
+	if (to == session->state || !rdsib_state_may_move(session->state, to))
+		return;
+	trace_rdsib_state(&session->key, state_names[session->state], state_names[to]);
+	session->state = to;
+	rdsib_session_notify(session, (struct rdsib_notice) { RDSIB_NOTICE_KIND_STATE, cause });
+}
+
+static void log_failure(struct rdsib_session *session, enum rdsib_failure failure)
+{
+	bool silence = failure == RDSIB_FAIL_SILENT || failure == RDSIB_FAIL_STUCK;
+	char peer[RDSIB_ADDR_TEXT];
+
+	if (silence ? session->silence_logged : !rdsib_failure_is_violation(failure))
+		return;
+	session->silence_logged |= silence;
+	net_warn_ratelimited(KBUILD_MODNAME ": dropped the link to %s: %s\n",
+			     rdsib_addr_text(peer, &session->key.addr.peer),
+			     rdsib_failure_text(failure));
+}
+
+static void record_failure(struct rdsib_session *session, enum rdsib_failure failure)
+{
+	rdsib_tally_add(&session->tally, rdsib_failure_counter(failure), 1);
+	trace_rdsib_failure(&session->key, rdsib_failure_name(failure));
+	log_failure(session, failure);
+	/* A crossing is part of recovery, and would hide what broke. */
+	if (failure == RDSIB_FAIL_CROSSED && session->failure)
+		return;
+	session->failure = failure;
+	session->failed_at = rdsib_now();
+}
+
+/* The peer's READY has come. */
+void rdsib_session_synced(struct rdsib_session *session)
+{
+	if (session->tally.session.value[RDSIB_STAT_links_up])
+		rdsib_count(&session->tally, reconnects);
+	rdsib_count(&session->tally, links_up);
+	session->silence_logged = false;
+	session->said_goodbye = false;
+	rdsib_paths_synced(session);
+	rdsib_routes_peer_is_up(session, true);
+	rdsib_flows_review(session, RDSIB_ALL_PORTS);
+	rdsib_session_kick(session);
+}
+
+void rdsib_session_peer_restarted(struct rdsib_session *session)
+{
+	rdsib_assembly_drop_all(session);
+	rdsib_paths_forget(session);
+	rdsib_loss_in_doubt(session);
+	if (session->said_goodbye)
+		return;
+	rdsib_count(&session->tally, peer_restarts);
+	rdsib_routes_report_loss(session, RDSIB_EVENT_PEER_RESTARTED);
+	rdsib_session_notify(session, (struct rdsib_notice) { RDSIB_NOTICE_KIND_PEER_RESTARTED });
+}
+
+/* Drop all that the session holds, and leave its links for the worker. */
+void rdsib_session_end(struct rdsib_session *session, enum rdsib_counter reason)
+{
+	lockdep_assert_held(&session->lock);
+	if (session->dead)
+		return;
+	session->dead = true;
+	rdsib_tally_add(&session->tally, reason, 1);
+	if (session->link)
+		rdsib_link_fail(session->link, RDSIB_FAIL_RESET);
+	rdsib_table_remove(session);
+	rdsib_loss_of_all(session);
+	rdsib_assembly_drop_all(session);
+	rdsib_pressure_forget(session);
+	rdsib_session_kick(session);
+}
+
+/* Both CLOSEs have passed. What came meanwhile goes on in a new incarnation. */
+static void forget(struct rdsib_session *session)
+{
+	struct rdsib_proto *proto = &session->proto;
+
+	if (!session->outbox.messages && !session->outbox.replies && !session->offered) {
+		rdsib_session_end(session, RDSIB_STAT_sessions_closed);
+		return;
+	}
+	rdsib_count(&session->tally, sessions_closed);
+	rdsib_proto_renew(proto, rdsib_table_incarnation(), proto->token,
+			  rdsib_tunable(session->ns, packet_size));
+	rdsib_assembly_drop_all(session);
+	rdsib_paths_forget(session);
+	rdsib_flows_review(session, RDSIB_ALL_PORTS);
+}
+
+/* The one way in which a link ends. */
+static void detach(struct rdsib_session *session)
+{
+	enum rdsib_failure failure = rdsib_link_failure(session->link) ?: RDSIB_FAIL_REPLACED;
+	struct rdsib_proto *proto = &session->proto;
+	bool was_up = proto->link.ready_received;
+	bool closed = rdsib_proto_closed(proto);
+
+	/* The last acks make the difference between delivered and in doubt. */
+	rdsib_transmit_read_ack(session);
+	rdsib_link_close(session->link);
+	session->link = NULL;
+	if (proto->link.hello_received)
+		session->heard_at = proto->link.heard_at;
+	if (proto->link.close_sent) {
+		proto->close_wanted = false;
+		session->said_goodbye = true;
+		session->dialer.dormant = true;
+	}
+	rdsib_proto_link_down(proto);
+	rdsib_ring_release(session);
+	if (session->dead)
+		return;
+
+	if (closed) {
+		failure = RDSIB_OK;
+		forget(session);
+	} else {
+		record_failure(session, failure);
+	}
+	rdsib_dial_link_lost(session, failure, was_up);
+	if (!session->dead)
+		move_state(session, failure);
+}
+
+static struct rdsib_link_config link_config(const struct rdsib_session *session)
+{
+	const struct rdsib_link_setup *setup = rdsib_link_setup(session->link);
+	const struct rdsib_link_info *info = rdsib_link_info(session->link);
+	const struct rdsib_net *ns = session->ns;
+	u64 promised = setup->request.second_path ? session->proto.peer_incarnation : 0;
+
+	return (struct rdsib_link_config) {
+		.peer_incarnation = info->incoming ? setup->request.incarnation : promised,
+		.ack_addr = info->ack_addr,
+		.ack_rkey = info->ack_rkey,
+		.features = rdsib_tunable(ns, multipath) ? RDSIB_FEATURE_PATHS : 0,
+		.heartbeat_ms = rdsib_tunable(ns, heartbeat_ms),
+		.timeout_ms = rdsib_tunable(ns, peer_timeout_ms),
+		.control_ring = setup->control_ring,
+		.control_low_water = rdsib_tunable(ns, ctrl_recv_low_water),
+		.data_low_water = rdsib_tunable(ns, data_recv_low_water),
+		.send_buffers = rdsib_tunable(ns, data_send_buffers),
+		.send_window = setup->data_window,
+	};
+}
+
+/* Takes the link out of *@from, which keeps a close that completes now from ending the session. */
+static void attach(struct rdsib_session *session, struct rdsib_link **from)
+{
+	struct rdsib_link *link = *from;
+	struct rdsib_link_config config;
+	u64 now = rdsib_now();
+
+	if (from == &session->dialer.link)
+		*from = NULL;
+	if (session->link)
+		detach(session);
+	*from = NULL;
+	rdsib_dial_cancel(session);
+	if (session->dead) {
+		rdsib_link_close(link);
+		return;
+	}
+
+	session->link = link;
+	session->linked_at = ktime_get();
+	session->dialer.dormant = false;
+	session->dialer.call_back = false;
+	WRITE_ONCE(session->outbox.pool->node, rdsib_link_info(link)->numa_node);
+	config = link_config(session);
+	rdsib_pressure_check_budget(session);
+	rdsib_proto_link_up(&session->proto, &config, now);
+	rdsib_link_start(link, &session->lock, &session->tally);
+	rdsib_transmit(session);
+	rdsib_timer_tidy_soon(session, now);
+	move_state(session, RDSIB_OK);
+}
+
+static void settle_attempt(struct rdsib_session *session)
+{
+	struct rdsib_link *link = session->dialer.link;
+	enum rdsib_failure failure = link ? rdsib_link_failure(link) : RDSIB_FAIL_NO_MEMORY;
+
+	if (!failure) {
+		if (rdsib_link_established(link))
+			attach(session, &session->dialer.link);
+		return;
+	}
+	/* With a link, it was only a probe of the first path. */
+	if (!session->link)
+		record_failure(session, failure);
+	rdsib_dial_failed(session, failure);
+	move_state(session, failure);
+}
+
+static void drop_offer(struct rdsib_session *session)
+{
+	if (session->offered)
+		rdsib_link_close(session->offered);
+	session->offered = NULL;
+}
+
+static void settle_links(struct rdsib_session *session)
+{
+	if (session->link && rdsib_link_failure(session->link))
+		detach(session);
+	if (session->dialer.active && !session->dead)
+		settle_attempt(session);
+	if (session->offered && rdsib_accept_still_good(session))
+		attach(session, &session->offered);
+	drop_offer(session);
+}
+
+/* No socket is left in the namespace, so only orphans keep the link. */
+static void wind_down(struct rdsib_session *session, u64 now)
+{
+	if (!session->outbox.messages)
+		session->proto.close_wanted = true;
+	if (!rdsib_net_may_be_pinned(session->ns))
+		rdsib_link_fail(session->link, RDSIB_FAIL_RESET);
+	rdsib_timer_work_at(session, now + DESERTED_POLL_MS);
+}
+
+/* End a session that has no link, if nothing speaks for keeping it. */
+static void consider_ending(struct rdsib_session *session, u64 now)
+{
+	u64 idle_at = rdsib_timer_idle_at(session);
+
+	if (READ_ONCE(session->ns->leaving) ||
+	    (session->inbox.granted_bytes && now >= session->heard_at + GRANT_PATIENCE_MS &&
+	     rdsib_assembly_contended()))
+		rdsib_session_end(session, RDSIB_STAT_sessions_evicted);
+	else if (session->proto.introduced || rdsib_session_owes(session))
+		return;
+	else if (now >= idle_at || session->proto.close_wanted)
+		rdsib_session_end(session, RDSIB_STAT_sessions_closed);
+	else
+		rdsib_timer_work_at(session, idle_at);
+}
+
+static void feed(struct rdsib_session *session)
+{
+	struct rdsib_pool *ring;
+	bool starved;
+
+	spin_lock_bh(&session->lock);
+	starved = session->starved;
+	session->starved = false;
+	ring = rdsib_ring_pool(session);
+	spin_unlock_bh(&session->lock);
+	if (!starved)
+		return;
+	rdsib_pool_stock(session->outbox.pool);
+	if (ring)
+		rdsib_pool_stock(ring);
+}
+
+/* Returns whether the caller should dial, with @setup. */
+static bool live(struct rdsib_session *session, struct rdsib_link_setup *setup)
+{
+	u64 now = rdsib_now();
+	bool dial;
+
+	session->work_at = RDSIB_NEVER;
+	if (session->starved || session->paths.untold)
+		rdsib_timer_work_at(session, now + RDSIB_RETRY_MS);
+	settle_links(session);
+	rdsib_routes_expire(session, now);
+	if (!session->link)
+		consider_ending(session, now);
+	else if (READ_ONCE(session->ns->deserted))
+		wind_down(session, now);
+	if (session->dead)
+		return false;
+
+	if (rdsib_session_linked(session)) {
+		rdsib_ring_refill(session);
+		rdsib_transmit(session);
+	}
+	dial = rdsib_dial_plan(session, setup, now);
+	rdsib_table_review(session);
+	move_state(session, RDSIB_OK);
+	return dial;
+}
+
+/* Returns true the one time that the table's reference is to be dropped. */
+static bool bury(struct rdsib_session *session)
+{
+	if (session->link)
+		detach(session);
+	rdsib_dial_cancel(session);
+	drop_offer(session);
+	if (session->state == RDSIB_SESSION_STATE_CLOSED)
+		return false;
+	move_state(session, RDSIB_OK);
+	return true;
+}
+
+void rdsib_session_work(struct work_struct *work)
+{
+	struct rdsib_session *session = container_of(work, struct rdsib_session, work);
+	struct rdsib_link_setup setup;
+	bool dial, buried;
+
+	feed(session);
+	rdsib_paths_tell(session);
+
+	spin_lock_bh(&session->lock);
+	dial = !session->dead && live(session, &setup);
+	buried = session->dead && bury(session);
+	spin_unlock_bh(&session->lock);
+
+	if (dial)
+		rdsib_dial(session, &setup);
+	if (buried) {
+		timer_delete_sync(&session->timer);
+		rdsib_session_put(session);
+	}
+	rdsib_session_put(session);
+}
+
+static void try_now(struct rdsib_session *session)
+{
+	session->dialer.dormant = false;
+	session->dialer.call_back = true;
+	rdsib_dial_hasten(session);
+}
+
+/* Drop the link, if there is one, and connect without a pause. */
+void rdsib_session_reset(struct rdsib_session *session)
+{
+	spin_lock_bh(&session->lock);
+	if (session->link)
+		rdsib_link_fail(session->link, RDSIB_FAIL_RESET);
+	try_now(session);
+	spin_unlock_bh(&session->lock);
+}
+
+/* Begin an orderly close, which needs a link; or with @force, evict the session. */
+void rdsib_session_close(struct rdsib_session *session, bool force)
+{
+	spin_lock_bh(&session->lock);
+	if (force) {
+		rdsib_session_end(session, RDSIB_STAT_sessions_evicted);
+	} else {
+		session->proto.close_wanted = true;
+		if (!session->link)
+			try_now(session);
+		rdsib_session_kick(session);
+	}
+	spin_unlock_bh(&session->lock);
+}

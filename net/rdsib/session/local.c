@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: GPL-2.0
+
+#include "session/flow.h"
+#include "session/intake.h"
+#include "session/local.h"
+#include "session/pressure.h"
+#include "session/receive.h"
+
+/* Hear our own news of stalls. rdsib_pressure_note() has reserved the memory. */
+static void loop_back_stalls(struct rdsib_session *session)
+{
+	struct rdsib_proto *proto = &session->proto;
+	struct rdsib_wire_control control;
+	size_t len;
+
+	while (unlikely(rdsib_stall_news_pending(&proto->news))) {
+		len = RDSIB_CONTROL_HEADER + rdsib_stall_news_encode(&proto->news, &control);
+		rdsib_stall_view_apply(&proto->stalled, &control, len);
+		rdsib_pressure_announce(session, &control, len, true);
+		rdsib_receive_stalls(session, &control, len);
+	}
+}
+
+static void deliver_one(struct rdsib_session *session, struct rdsib_flow *flow)
+{
+	struct rdsib_msg *msg = rdsib_flow_head(flow);
+	struct rdsib_refund refund = {};
+	struct rdsib_intake intake;
+
+	rdsib_flow_remove(&session->outbox, flow, msg);
+	rdsib_flow_settle(&session->outbox, flow);
+	rdsib_refund_add(session, &refund, msg);
+	rdsib_refund_settle(session, &refund);
+	rdsib_count(&session->tally, local_messages);
+
+	msg->rx.assembly_ns = 0;
+	rdsib_intake_begin(&intake, session);
+	rdsib_intake_add(&intake, msg);
+	rdsib_intake_flush(&intake);
+}
+
+/* Deliver all that no stall holds back. Needs the session's lock. */
+void rdsib_local_deliver(struct rdsib_session *session)
+{
+	struct rdsib_flow *flow;
+
+	rcu_read_lock();
+	while (loop_back_stalls(session), (flow = rdsib_flow_next_turn(&session->outbox)))
+		deliver_one(session, flow);
+	rcu_read_unlock();
+}

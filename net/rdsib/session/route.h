@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A route is one socket's account with one session. When the socket closes with
+ * messages queued, the route stays with the session as an orphan.
+ */
+#ifndef _RDSIB_ROUTE_H
+#define _RDSIB_ROUTE_H
+
+#include "session/session.h"
+
+struct rdsib_load {
+	long payload;
+	long memory;
+};
+
+struct rdsib_route {
+	struct rb_node node;			/* in the sender's tree */
+	struct in6_addr peer;
+	u32 scope;
+	struct rdsib_session __rcu *session;	/* NULL once that has died */
+	struct rcu_head rcu;
+
+	/* Under the session's lock. The sender also reads the loads without it. */
+	struct list_head session_node;
+	struct rdsib_sender *sender;		/* NULL in an orphan */
+	struct rdsib_user *user;		/* whom an orphan counts against */
+	u64 expires_at;
+	struct list_head flows;			/* those that it last added to */
+	u32 messages;
+	struct rdsib_load held;			/* by those messages */
+	struct rdsib_load parked;		/* the part that waits for stalled ports */
+	struct rdsib_load unasked;		/* framed since an ack was last asked for */
+	u64 last_bufid;
+	u32 lost;				/* messages to tell of in the next event */
+	bool waiting;				/* for room */
+	bool told_down;
+};
+
+/* Messages of one route that are done with. Settling them together saves wake-ups. */
+struct rdsib_refund {
+	struct rdsib_route *route;
+	struct rdsib_load load;
+	u32 messages;
+};
+
+/* All need the session's lock. */
+void rdsib_route_charge(struct rdsib_session *session, struct rdsib_route *route,
+			struct rdsib_msg *msg);
+bool rdsib_route_framed(struct rdsib_route *route, const struct rdsib_msg *msg);
+void rdsib_refund_add(struct rdsib_session *session, struct rdsib_refund *refund,
+		      const struct rdsib_msg *msg);
+void rdsib_refund_settle(struct rdsib_session *session, struct rdsib_refund *refund);
+void rdsib_route_abandon(struct rdsib_session *session, struct rdsib_route *route);
+void rdsib_routes_expire(struct rdsib_session *session, u64 now);
+void rdsib_routes_cut_loose(struct rdsib_session *session);
+void rdsib_routes_peer_is_up(struct rdsib_session *session, bool up);
+void rdsib_routes_report_loss(struct rdsib_session *session, enum rdsib_event_type type);
+
+static inline void rdsib_load_add(struct rdsib_load *load, long payload, long memory)
+{
+	WRITE_ONCE(load->payload, load->payload + payload);
+	WRITE_ONCE(load->memory, load->memory + memory);
+}
+
+/* Whether a buffer of @size payload bytes is full with this much. */
+static inline bool rdsib_load_fills(long payload, long memory, u64 size)
+{
+	return payload >= (s64)size || memory >= (s64)rdsib_memory_limit(size);
+}
+
+static inline bool rdsib_route_full(const struct rdsib_route *route, u32 sndbuf)
+{
+	return rdsib_load_fills(READ_ONCE(route->held.payload) - READ_ONCE(route->parked.payload),
+				READ_ONCE(route->held.memory) - READ_ONCE(route->parked.memory),
+				sndbuf);
+}
+
+#endif

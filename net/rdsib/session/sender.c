@@ -1,0 +1,478 @@
+// SPDX-License-Identifier: GPL-2.0
+
+#include <linux/sched/signal.h>
+
+#include "session/flow.h"
+#include "session/local.h"
+#include "session/loss.h"
+#include "session/sender.h"
+#include "session/table.h"
+#include "session/timer.h"
+#include "session/transmit.h"
+
+int rdsib_sender_init(struct rdsib_sender *sender, struct rdsib_port *port)
+{
+	sender->port = port;
+	sender->ns = rdsib_net(sock_net(port->sk));
+	sender->privileged = ns_capable_noaudit(&init_user_ns, CAP_NET_ADMIN);
+	mutex_init(&sender->lock);
+	sender->user = rdsib_user_find(current_uid());
+	return sender->user ? 0 : -ENOMEM;
+}
+
+static struct rdsib_route *route_of(const struct rb_node *node)
+{
+	return rb_entry_safe(node, struct rdsib_route, node);
+}
+
+static int compare_host(const struct in6_addr *peer, u32 scope, const struct rdsib_route *route)
+{
+	return ipv6_addr_cmp(peer, &route->peer) ?: (scope > route->scope) - (scope < route->scope);
+}
+
+static int compare_key(const void *key, const struct rb_node *node)
+{
+	const struct rdsib_endpoint *to = key;
+
+	return compare_host(&to->addr, to->scope, route_of(node));
+}
+
+static bool route_less(struct rb_node *a, const struct rb_node *b)
+{
+	return compare_host(&route_of(a)->peer, route_of(a)->scope, route_of(b)) < 0;
+}
+
+static struct rdsib_route *find_route(struct rdsib_sender *sender, const struct rdsib_endpoint *to)
+{
+	if (!sender->last || compare_key(to, &sender->last->node))
+		sender->last = route_of(rb_find(to, &sender->routes, compare_key));
+	return sender->last;
+}
+
+/* The route's session with a reference, or NULL if it has died. */
+static struct rdsib_session *session_of(struct rdsib_route *route)
+{
+	struct rdsib_session *session;
+
+	rcu_read_lock();
+	session = rcu_dereference(route->session);
+	if (session && !refcount_inc_not_zero(&session->refs))
+		session = NULL;
+	rcu_read_unlock();
+	/* Pairs with rdsib_routes_cut_loose(). */
+	if (!session)
+		smp_mb();
+	return session;
+}
+
+/* The same, locked. A session that is seen dead under its lock is done with the route. */
+static struct rdsib_session *lock_session_of(struct rdsib_route *route)
+{
+	struct rdsib_session *session = session_of(route);
+
+	if (!session)
+		return NULL;
+	spin_lock_bh(&session->lock);
+	if (!session->dead)
+		return session;
+	spin_unlock_bh(&session->lock);
+	rdsib_session_put(session);
+	return NULL;
+}
+
+static void unlock_session(struct rdsib_session *session)
+{
+	spin_unlock_bh(&session->lock);
+	rdsib_session_put(session);
+}
+
+static void forget_route(struct rdsib_sender *sender, struct rdsib_route *route)
+{
+	rb_erase(&route->node, &sender->routes);
+	sender->nr_routes--;
+	sender->last = NULL;
+	if (rcu_access_pointer(sender->blocked) == route)
+		RCU_INIT_POINTER(sender->blocked, NULL);
+}
+
+static void drop_stale_route(struct rdsib_sender *sender, struct rdsib_route *route)
+{
+	forget_route(sender, route);
+	atomic_dec(&sender->stale_routes);
+	kfree_rcu(route, rcu);
+}
+
+/* Keep a socket that roams over many hosts from hoarding routes to dead sessions. */
+static void sweep_routes(struct rdsib_sender *sender)
+{
+	struct rdsib_route *route, *next;
+
+	if (atomic_read(&sender->stale_routes) <= sender->nr_routes / 2)
+		return;
+	for (route = route_of(rb_first(&sender->routes)); route; route = next) {
+		next = route_of(rb_next(&route->node));
+		/* Pairs with rdsib_routes_cut_loose(). */
+		if (!smp_load_acquire((void **)&route->session))
+			drop_stale_route(sender, route);
+	}
+}
+
+static struct rdsib_session *open_session(struct rdsib_sender *sender,
+					  const struct rdsib_endpoint *to)
+{
+	const struct rdsib_endpoint *from = &sender->port->name;
+	struct rdsib_session_key key = {
+		.addr = { from->addr, to->addr, from->scope ?: to->scope },
+		.tos = sender->tos,
+	};
+	bool local = ipv6_addr_equal(&from->addr, &to->addr) ||
+		     rdsib_addr_is_ours(sender->ns->net, &to->addr, to->scope);
+	struct rdsib_session *session;
+
+	if (!local && rdsib_addr_is_loopback(&from->addr))
+		return ERR_PTR(-ENETUNREACH);
+	session = rdsib_table_open(sender->ns, &key, local,
+				   sender->privileged ? NULL : sender->user);
+	if (session == ERR_PTR(-ENOSPC))
+		rdsib_net_count(sender->ns, RDSIB_STAT_sessions_refused);
+	return session;
+}
+
+/* If the session dies at once, the new route is stale from the start. */
+static int add_route(struct rdsib_sender *sender, const struct rdsib_endpoint *to)
+{
+	struct rdsib_route *route = kzalloc(sizeof(*route), GFP_KERNEL_ACCOUNT);
+	struct rdsib_session *session = route ? open_session(sender, to) : ERR_PTR(-ENOMEM);
+
+	if (IS_ERR(session)) {
+		kfree(route);
+		return PTR_ERR(session);
+	}
+	sweep_routes(sender);
+	route->peer = to->addr;
+	route->scope = to->scope;
+	route->sender = sender;
+	INIT_LIST_HEAD(&route->flows);
+	rb_add(&route->node, &sender->routes, route_less);
+	sender->nr_routes++;
+
+	spin_lock_bh(&session->lock);
+	if (session->dead) {
+		atomic_inc(&sender->stale_routes);
+	} else {
+		rcu_assign_pointer(route->session, session);
+		list_add_tail(&route->session_node, &session->outbox.routes);
+	}
+	unlock_session(session);
+	return 0;
+}
+
+/* Point the ticket at a route and a session that was alive just now. */
+static int resolve(struct rdsib_ticket *ticket)
+{
+	struct rdsib_sender *sender = ticket->sender;
+	int err = 0;
+
+	while (!err) {
+		ticket->route = find_route(sender, &ticket->to);
+		if (!ticket->route) {
+			err = add_route(sender, &ticket->to);
+			continue;
+		}
+		ticket->session = session_of(ticket->route);
+		if (ticket->session)
+			return 0;
+		drop_stale_route(sender, ticket->route);
+	}
+	return err;
+}
+
+/* Lock the ticket's session, or its successor if it has died. */
+static int lock_ticket(struct rdsib_ticket *ticket)
+{
+	int err;
+
+	for (;;) {
+		spin_lock_bh(&ticket->session->lock);
+		if (likely(!ticket->session->dead))
+			return 0;
+		unlock_session(ticket->session);
+		ticket->session = NULL;
+		err = resolve(ticket);
+		if (err)
+			return err;
+	}
+}
+
+static bool total_full(const struct rdsib_sender *sender)
+{
+	return rdsib_load_fills(atomic_long_read(&sender->payload) / RDSIB_SNDBUF_HOSTS,
+				atomic_long_read(&sender->memory) / RDSIB_SNDBUF_HOSTS,
+				rdsib_sndbuf(sender));
+}
+
+static bool full(const struct rdsib_sender *sender, const struct rdsib_route *route)
+{
+	return total_full(sender) || (route && rdsib_route_full(route, rdsib_sndbuf(sender)));
+}
+
+/* Ask to be woken by the next refund. The caller then looks at the loads once more. */
+static void want_room(struct rdsib_sender *sender)
+{
+	sk_set_bit(SOCKWQ_ASYNC_NOSPACE, sender->port->sk);
+	/* Pairs with the xchg() in rdsib_sender_room_made(). */
+	smp_store_mb(sender->wants_room, 1);
+}
+
+void rdsib_sender_room_made(struct rdsib_sender *sender)
+{
+	struct sock *sk = sender->port->sk;
+
+	if (xchg(&sender->wants_room, 0))
+		sk->sk_write_space(sk);
+}
+
+void rdsib_sender_unstalled(struct rdsib_sender *sender, u16 port, bool refused)
+{
+	struct sock *sk = sender->port->sk;
+
+	if (refused) {
+		atomic64_or(BIT_ULL(port % 64), &sender->unstalled);
+		sk_wake_async(sk, SOCK_WAKE_IO, POLL_IN);
+	}
+	sk->sk_state_change(sk);
+}
+
+bool rdsib_sender_writable(struct rdsib_sender *sender)
+{
+	bool blocked;
+
+	rcu_read_lock();
+	blocked = full(sender, rcu_dereference(sender->blocked));
+	if (blocked) {
+		want_room(sender);
+		blocked = full(sender, rcu_dereference(sender->blocked));
+	}
+	rcu_read_unlock();
+	return !blocked;
+}
+
+/* Somebody waits for the route's messages to be acked, so let nothing dawdle. */
+static void hurry(struct rdsib_session *session, struct rdsib_route *route)
+{
+	struct rdsib_outbox *outbox = &session->outbox;
+
+	route->waiting = true;
+	outbox->flush = true;
+	outbox->ack_needed = max(outbox->ack_needed, min(route->last_bufid, session->proto.built));
+	rdsib_transmit(session);
+}
+
+static int await_unstall(struct rdsib_ticket *ticket, bool blocking)
+{
+	struct rdsib_flow *flow = rdsib_flow_open(ticket->session, ticket->route,
+						  ticket->sender->port->name.port, ticket->to.port);
+
+	if (!flow)
+		return -ENOMEM;
+	flow->awaited |= blocking;
+	flow->refused |= !blocking;
+	rdsib_count(&ticket->session->tally, send_refused_stalled);
+	return -ENOBUFS;
+}
+
+static int await_room(struct rdsib_ticket *ticket)
+{
+	struct rdsib_session *session = ticket->session;
+
+	if (session->link)
+		rdsib_transmit_read_ack(session);
+	want_room(ticket->sender);
+	if (!full(ticket->sender, ticket->route))
+		return 0;
+	hurry(session, ticket->route);
+	rdsib_count(&session->tally, send_refused_full);
+	return -EAGAIN;
+}
+
+static bool may_be_refused(const struct rdsib_ticket *ticket)
+{
+	return data_race(rdsib_stall_view_any(&ticket->session->proto.stalled)) ||
+	       full(ticket->sender, ticket->route);
+}
+
+/* On -ENOBUFS or -EAGAIN, the socket will be woken when it is worth trying again. */
+static int admit(struct rdsib_ticket *ticket, bool blocking)
+{
+	int err = resolve(ticket);
+
+	if (err || likely(!may_be_refused(ticket)))
+		return err;
+	err = lock_ticket(ticket);
+	if (err)
+		return err;
+	if (rdsib_stall_view_has(&ticket->session->proto.stalled, ticket->to.port))
+		err = await_unstall(ticket, blocking);
+	else if (full(ticket->sender, ticket->route))
+		err = await_room(ticket);
+	spin_unlock_bh(&ticket->session->lock);
+	return err;
+}
+
+static int try_ticket(struct rdsib_ticket *ticket, bool blocking)
+{
+	struct rdsib_sender *sender = ticket->sender;
+	int err;
+
+	ticket->session = NULL;
+	mutex_lock(&sender->lock);
+	err = admit(ticket, blocking);
+	if (err == -EAGAIN && !blocking)
+		rcu_assign_pointer(sender->blocked, ticket->route);
+	if (err)
+		rdsib_ticket_put(ticket);
+	return err;
+}
+
+/* The caller has filled in @sender and @to. With a @timeout of 0, this does not wait. */
+int rdsib_ticket_get(struct rdsib_ticket *ticket, long timeout)
+{
+	struct sock *sk = ticket->sender->port->sk;
+	DEFINE_WAIT_FUNC(wait, woken_wake_function);
+	int err = try_ticket(ticket, timeout);
+
+	if (!timeout || (err != -EAGAIN && err != -ENOBUFS))
+		return err;
+
+	add_wait_queue(sk_sleep(sk), &wait);
+	while (err = try_ticket(ticket, true), err == -EAGAIN || err == -ENOBUFS) {
+		if (!timeout || signal_pending(current)) {
+			err = timeout ? sock_intr_errno(timeout) : -ETIMEDOUT;
+			break;
+		}
+		timeout = wait_woken(&wait, TASK_INTERRUPTIBLE, timeout);
+	}
+	remove_wait_queue(sk_sleep(sk), &wait);
+	return err;
+}
+
+void rdsib_ticket_put(struct rdsib_ticket *ticket)
+{
+	if (ticket->session)
+		rdsib_session_put(ticket->session);
+	mutex_unlock(&ticket->sender->lock);
+}
+
+static void set_off(struct rdsib_session *session)
+{
+	if (session->local)
+		rdsib_local_deliver(session);
+	else if (!session->link && session->outbox.messages == 1)
+		rdsib_session_kick(session);
+	else if (!rdsib_transmit_gathering(session))
+		rdsib_transmit(session);
+}
+
+/* Queue @msg, which is the session's from here if this returns 0. */
+int rdsib_ticket_use(struct rdsib_ticket *ticket, struct rdsib_msg *msg)
+{
+	struct rdsib_sender *sender = ticket->sender;
+	struct rdsib_session *session;
+	struct rdsib_flow *flow;
+	int err;
+
+	msg->sendport = sender->port->name.port;
+	msg->recvport = ticket->to.port;
+	if (READ_ONCE(sender->port->wants_events))
+		msg->flags |= RDSIB_PACKET_REPORT;
+
+	err = lock_ticket(ticket);
+	if (err)
+		return err;
+	session = ticket->session;
+	flow = rdsib_flow_open(session, ticket->route, msg->sendport, msg->recvport);
+	if (flow) {
+		rdsib_route_charge(session, ticket->route, msg);
+		rdsib_flow_push(session, flow, msg);
+		rdsib_timer_used(session, rdsib_now());
+		set_off(session);
+	}
+	spin_unlock_bh(&session->lock);
+	if (!flow)
+		return -ENOMEM;
+
+	if (unlikely(rcu_access_pointer(sender->blocked))) {
+		RCU_INIT_POINTER(sender->blocked, NULL);
+		rdsib_sender_room_made(sender);
+	}
+	return 0;
+}
+
+static void cancel_route(struct rdsib_route *route, int port)
+{
+	struct rdsib_session *session = route ? lock_session_of(route) : NULL;
+
+	if (!session)
+		return;
+	rdsib_loss_of_route(session, route, port, RDSIB_STAT_drop_cancelled);
+	unlock_session(session);
+	cond_resched();
+}
+
+/* Without @to, cancel everything. */
+void rdsib_sender_cancel(struct rdsib_sender *sender, const struct rdsib_endpoint *to)
+{
+	struct rdsib_route *route, *next;
+
+	mutex_lock(&sender->lock);
+	if (to)
+		cancel_route(find_route(sender, to), to->port);
+	else
+		rbtree_postorder_for_each_entry_safe(route, next, &sender->routes, node)
+			cancel_route(route, RDSIB_ALL_PORTS);
+	mutex_unlock(&sender->lock);
+}
+
+static void linger_for(struct rdsib_sender *sender, long timeout)
+{
+	DEFINE_WAIT_FUNC(wait, woken_wake_function);
+	struct sock *sk = sender->port->sk;
+	struct rdsib_route *route, *next;
+	struct rdsib_session *session;
+
+	rbtree_postorder_for_each_entry_safe(route, next, &sender->routes, node) {
+		session = lock_session_of(route);
+		if (session) {
+			hurry(session, route);
+			unlock_session(session);
+		}
+	}
+
+	add_wait_queue(sk_sleep(sk), &wait);
+	while (want_room(sender), atomic_long_read(&sender->memory) && timeout &&
+				  !signal_pending(current))
+		timeout = wait_woken(&wait, TASK_INTERRUPTIBLE, timeout);
+	remove_wait_queue(sk_sleep(sk), &wait);
+}
+
+/* Wait up to @linger for the acks, and leave the rest to the sessions. Nobody else calls now. */
+void rdsib_sender_close(struct rdsib_sender *sender, long linger)
+{
+	struct rdsib_route *route, *next;
+	struct rdsib_session *session;
+
+	if (linger)
+		linger_for(sender, linger);
+	rbtree_postorder_for_each_entry_safe(route, next, &sender->routes, node) {
+		session = lock_session_of(route);
+		if (session) {
+			rdsib_route_abandon(session, route);
+			unlock_session(session);
+		} else {
+			kfree(route);
+		}
+		cond_resched();
+	}
+	rdsib_charge_adjust(sender->port->charge, SK_MEM_SEND, 0);
+	rdsib_user_put(sender->user);
+}

@@ -1,0 +1,164 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A session: all that this node knows of one peer, at one type of service. */
+#ifndef _RDSIB_SESSION_H
+#define _RDSIB_SESSION_H
+
+#include <linux/rdsib_netlink.h>
+#include <linux/timer.h>
+#include <linux/workqueue.h>
+
+#include "object/port.h"
+#include "object/user.h"
+#include "proto/proto.h"
+#include "rdma/link.h"
+#include "session/netns.h"
+
+#define RDSIB_NEVER		U64_MAX
+#define RDSIB_ALL_PORTS		(-1)
+#define RDSIB_PACKET_SIZES	(ilog2(RDSIB_MAX_PACKET_SIZE / RDSIB_MIN_PACKET_SIZE) + 1)
+
+struct rdsib_outbox {
+	struct rdsib_pool *pool;
+	struct list_head routes;	/* of open sockets */
+	struct list_head orphans;	/* routes of closed ones */
+	struct rb_root flows;
+	struct rdsib_flow *spare_flow;
+	struct list_head ready;		/* flows, in the order of their turns */
+	struct list_head waiting[2];	/* flows, by rdsib_grant_needed() */
+	u64 ready_bytes;
+	u32 messages;			/* of sockets, queued or unacked */
+	u32 replies;			/* the kernel's own, queued */
+	struct list_head frames;	/* built and not acked, oldest first */
+	struct list_head unacked;	/* messages that end in those */
+	u64 ack_needed;			/* a sender waits for this buffer id */
+	bool flush;			/* and for all that is queued */
+	bool release_due;		/* a grant has gone unused */
+};
+
+struct rdsib_inbox {
+	struct rdsib_pool *pools[RDSIB_PACKET_SIZES];
+	u64 ring_bytes;			/* taken from the ring reserve */
+	u32 recent_frames;		/* since the last tidying */
+	struct rb_root assemblies;
+	u32 granted_bytes;		/* taken from the reassembly reserve */
+	bool grant_deferred;
+	struct rb_root stalls;		/* one note for each port in proto.news */
+	u64 all_horizon;
+};
+
+struct rdsib_dialer {
+	struct rdsib_link *link;
+	bool active;			/* set before @link is */
+	bool dormant;			/* connect only for what is owed */
+	bool call_back;			/* the peer needs us to connect */
+	u32 failures;			/* rounds of all paths, in a row */
+	u64 begun_at, next_at;
+};
+
+struct rdsib_paths {
+	struct in6_addr *others;	/* the peer's other addresses */
+	u8 count;
+	u8 next;			/* to try: 0 for the first path, else others[next - 1] */
+	bool untold;			/* this link has yet to carry our own */
+	bool on_second;			/* where the last link ran */
+};
+
+/*
+ * @lock guards all that follows it, and the routes, flows and frames that hang
+ * there. It disables softirqs. A port's lock, a pool's, and the locks of the
+ * eviction and pressure lists nest inside it; two sessions' locks never nest.
+ *
+ * Only the worker changes @link, @offered, @dialer.link and @state. Whoever else
+ * wants a change fails the link or sets a flag, and kicks the worker.
+ *
+ * References are held by the table until the worker has buried the session, and
+ * by each link, stall note and queued run of the worker. Routes hold none: the
+ * session cuts them loose as it dies, and RCU frees it.
+ */
+struct rdsib_session {
+	struct rhash_head hash_node;
+	struct rdsib_session_key key;
+	struct rdsib_net *ns;
+	struct rdsib_user *opener;	/* whose limit it counts against, or NULL */
+	u32 id;
+	bool local;			/* both addresses are ours */
+	refcount_t refs;
+	struct rcu_head rcu;
+	struct work_struct work;
+	struct timer_list timer;
+	struct list_head evictable_node, opener_node;	/* table.c's */
+	struct list_head pressed_node;			/* pressure.c's */
+
+	spinlock_t lock;
+	bool dead;			/* out of the table, and holding no message */
+	bool starved;			/* an atomic allocation failed */
+	bool silence_logged;
+	bool said_goodbye;		/* the peer may have forgotten us since */
+	enum rdsib_session_state state;
+	struct rdsib_link *link;
+	struct rdsib_link *offered;	/* an incoming link, for the worker to take */
+	ktime_t linked_at;
+	struct rdsib_proto proto;
+	struct rdsib_outbox outbox;
+	struct rdsib_inbox inbox;
+	struct rdsib_dialer dialer;
+	struct rdsib_paths paths;
+
+	/* In milliseconds, by rdsib_now(). */
+	u64 timer_at, work_at, tidy_at;
+	u64 used_at, heard_at, failed_at;
+	enum rdsib_failure failure;
+	struct rdsib_tally tally;
+};
+
+struct rdsib_notice {
+	enum rdsib_notice_kind kind;
+	enum rdsib_failure failure;
+	int port;			/* or RDSIB_ALL_PORTS */
+};
+
+/* Called under the session's lock. */
+typedef void rdsib_observer_t(const struct rdsib_session *session,
+			      const struct rdsib_notice *notice);
+
+int rdsib_sessions_init(u16 port, rdsib_observer_t *observer);
+void rdsib_sessions_exit(void);
+
+void rdsib_session_put(struct rdsib_session *session);
+void rdsib_session_kick(struct rdsib_session *session);
+void rdsib_session_notify(struct rdsib_session *session, struct rdsib_notice notice);
+void rdsib_session_dropped(struct rdsib_session *session, enum rdsib_counter reason, u32 messages);
+void rdsib_session_report(struct rdsib_session *session, struct rdsib_port *port,
+			  struct rdsib_event event);
+
+static inline u64 rdsib_now(void)
+{
+	return jiffies64_to_msecs(get_jiffies_64());
+}
+
+static inline struct rdsib_session *rdsib_session_get(struct rdsib_session *session)
+{
+	refcount_inc(&session->refs);
+	return session;
+}
+
+/* Whether there is a link to post on. */
+static inline bool rdsib_session_linked(const struct rdsib_session *session)
+{
+	return session->link && !rdsib_link_failure(session->link);
+}
+
+/* Whether forgetting the session would lose a message or strand a sender. */
+static inline bool rdsib_session_owes(const struct rdsib_session *session)
+{
+	return session->outbox.messages || session->inbox.granted_bytes ||
+	       rdsib_stall_view_any(&session->proto.stalled);
+}
+
+/* The lower address wins when both ends connect at once. */
+static inline bool rdsib_session_leads(const struct rdsib_session *session)
+{
+	return ipv6_addr_cmp(&session->key.addr.local, &session->key.addr.peer) < 0;
+}
+
+#endif

@@ -1,0 +1,270 @@
+// SPDX-License-Identifier: GPL-2.0
+
+#include <linux/random.h>
+#include <linux/rhashtable.h>
+#include <linux/wait_bit.h>
+
+#include "session/flow.h"
+#include "session/life.h"
+#include "session/table.h"
+#include "session/timer.h"
+
+/* A token's low bits are its session's id, so that a second path finds it at once. */
+#define ID_MASK		GENMASK(19, 0)
+
+/* Guards the lists of evictable sessions. They are hints, checked on use. */
+static DEFINE_SPINLOCK(evictable_lock);
+
+static const struct rhashtable_params table_params = {
+	.head_offset = offsetof(struct rdsib_session, hash_node),
+	.key_offset = offsetof(struct rdsib_session, key),
+	.key_len = sizeof(struct rdsib_session_key),
+	.automatic_shrinking = true,
+};
+
+int rdsib_table_init(struct rdsib_net *ns)
+{
+	xa_init_flags(&ns->session_ids, XA_FLAGS_ALLOC | XA_FLAGS_LOCK_BH);
+	INIT_LIST_HEAD(&ns->evictable);
+	return rhashtable_init(&ns->sessions, &table_params);
+}
+
+static struct rdsib_session *try_get(struct rdsib_session *session)
+{
+	return session && refcount_inc_not_zero(&session->refs) ? session : NULL;
+}
+
+struct rdsib_session *rdsib_table_find(struct rdsib_net *ns, const struct rdsib_session_key *key)
+{
+	struct rdsib_session *session;
+
+	rcu_read_lock();
+	session = try_get(rhashtable_lookup(&ns->sessions, key, table_params));
+	rcu_read_unlock();
+	return session;
+}
+
+/* The session that would have this token. The caller compares the rest of it. */
+struct rdsib_session *rdsib_table_find_token(struct rdsib_net *ns, u64 token)
+{
+	struct rdsib_session *session;
+
+	rcu_read_lock();
+	session = try_get(xa_load(&ns->session_ids, token & ID_MASK));
+	rcu_read_unlock();
+	return session;
+}
+
+/* The first session whose id is at least *@id, which is updated. */
+struct rdsib_session *rdsib_table_next(struct rdsib_net *ns, unsigned long *id)
+{
+	struct rdsib_session *session;
+
+	rcu_read_lock();
+	while ((session = xa_find(&ns->session_ids, id, ID_MASK, XA_PRESENT)) && !try_get(session))
+		++*id;
+	rcu_read_unlock();
+	return session;
+}
+
+static bool evictable(const struct rdsib_session *session)
+{
+	return !session->dead && !session->link && !session->offered &&
+	       !rdsib_session_owes(session);
+}
+
+/* Put the session on the lists of those that may be evicted, or take it off. */
+void rdsib_table_review(struct rdsib_session *session)
+{
+	bool listed = evictable(session);
+
+	lockdep_assert_held(&session->lock);
+	spin_lock(&evictable_lock);
+	if (!listed) {
+		list_del_init(&session->evictable_node);
+		list_del_init(&session->opener_node);
+	} else if (list_empty(&session->evictable_node)) {
+		list_add_tail(&session->evictable_node, &session->ns->evictable);
+		if (session->opener)
+			list_add_tail(&session->opener_node, &session->opener->evictable);
+	}
+	spin_unlock(&evictable_lock);
+}
+
+/* Evict the oldest candidate of @opener, or without one, of @ns. Returns false if there is none. */
+static bool try_eviction(struct rdsib_net *ns, struct rdsib_user *opener)
+{
+	struct rdsib_session *session;
+
+	spin_lock_bh(&evictable_lock);
+	session = opener ?
+		  list_first_entry_or_null(&opener->evictable, struct rdsib_session, opener_node) :
+		  list_first_entry_or_null(&ns->evictable, struct rdsib_session, evictable_node);
+	if (session)
+		rdsib_session_get(session);
+	spin_unlock_bh(&evictable_lock);
+	if (!session)
+		return false;
+
+	spin_lock_bh(&session->lock);
+	if (evictable(session))
+		rdsib_session_end(session, RDSIB_STAT_sessions_evicted);
+	rdsib_table_review(session);
+	spin_unlock_bh(&session->lock);
+	rdsib_session_put(session);
+	cond_resched();
+	return true;
+}
+
+static bool take_place(atomic_t *count, unsigned int limit, struct rdsib_net *ns,
+		       struct rdsib_user *opener)
+{
+	while (atomic_inc_return(count) > limit) {
+		atomic_dec(count);
+		if (!try_eviction(ns, opener))
+			return false;
+	}
+	return true;
+}
+
+static void give_places(struct rdsib_net *ns, struct rdsib_user *opener)
+{
+	atomic_dec(&ns->nr_sessions);
+	if (opener)
+		atomic_dec(&opener->sessions);
+}
+
+static bool take_places(struct rdsib_net *ns, struct rdsib_user *opener)
+{
+	if (opener && !take_place(&opener->sessions,
+				  READ_ONCE(rdsib_node_tunables.max_user_sessions), ns, opener))
+		return false;
+	if (take_place(&ns->nr_sessions, rdsib_tunable(ns, max_sessions), ns, NULL))
+		return true;
+	if (opener)
+		atomic_dec(&opener->sessions);
+	return false;
+}
+
+/* Whether a peer's new session is likely to find a place. Changes nothing. */
+bool rdsib_table_has_room(struct rdsib_net *ns)
+{
+	return atomic_read(&ns->nr_sessions) < rdsib_tunable(ns, max_sessions) ||
+	       !list_empty(&ns->evictable);
+}
+
+u64 rdsib_table_incarnation(void)
+{
+	return get_random_u64() ?: 1;
+}
+
+static struct rdsib_session *allocate(struct rdsib_net *ns, const struct rdsib_session_key *key,
+				      bool local, struct rdsib_user *opener)
+{
+	struct rdsib_session *session = kzalloc(sizeof(*session), GFP_KERNEL);
+
+	if (!session)
+		return NULL;
+	if (rdsib_outbox_init(&session->outbox)) {
+		kfree(session);
+		return NULL;
+	}
+	session->key = *key;
+	session->ns = ns;
+	session->opener = opener ? rdsib_user_get(opener) : NULL;
+	session->local = local;
+	session->state = local ? RDSIB_SESSION_STATE_LOCAL : RDSIB_SESSION_STATE_IDLE;
+	session->tally.node = ns->stats;
+	refcount_set(&session->refs, 1);
+	spin_lock_init(&session->lock);
+	INIT_WORK(&session->work, rdsib_session_work);
+	INIT_LIST_HEAD(&session->evictable_node);
+	INIT_LIST_HEAD(&session->opener_node);
+	INIT_LIST_HEAD(&session->pressed_node);
+	rdsib_timer_init(session);
+	atomic_inc(&ns->nr_alive);
+	return session;
+}
+
+void rdsib_table_free(struct rdsib_session *session)
+{
+	struct rdsib_net *ns = session->ns;
+	int i;
+
+	for (i = 0; i < RDSIB_PACKET_SIZES; i++)
+		rdsib_pool_destroy(session->inbox.pools[i]);
+	rdsib_outbox_destroy(&session->outbox);
+	rdsib_proto_destroy(&session->proto);
+	rdsib_user_put(session->opener);
+	kfree(session->paths.others);
+	kfree_rcu(session, rcu);
+	if (atomic_dec_and_test(&ns->nr_alive))
+		wake_up_var(&ns->nr_alive);
+}
+
+/* The lock keeps whoever finds the session from using it before it is in both tables. */
+static int publish(struct rdsib_session *session)
+{
+	struct rdsib_net *ns = session->ns;
+	int err;
+
+	err = xa_alloc_bh(&ns->session_ids, &session->id, NULL, XA_LIMIT(0, ID_MASK), GFP_KERNEL);
+	if (err)
+		return err;
+	rdsib_proto_init(&session->proto, rdsib_table_incarnation(),
+			 ((get_random_u64() | BIT_ULL(63)) & ~(u64)ID_MASK) | session->id,
+			 rdsib_tunable(ns, packet_size));
+
+	spin_lock_bh(&session->lock);
+	err = rhashtable_lookup_insert_fast(&ns->sessions, &session->hash_node, table_params);
+	if (err) {
+		xa_erase_bh(&ns->session_ids, session->id);
+	} else {
+		xa_store_bh(&ns->session_ids, session->id, rdsib_session_get(session), GFP_ATOMIC);
+		rdsib_count(&session->tally, sessions_created);
+		rdsib_session_kick(session);
+	}
+	spin_unlock_bh(&session->lock);
+	return err;
+}
+
+static struct rdsib_session *create(struct rdsib_net *ns, const struct rdsib_session_key *key,
+				    bool local, struct rdsib_user *opener)
+{
+	struct rdsib_session *session;
+	int err;
+
+	if (!take_places(ns, opener))
+		return ERR_PTR(-ENOSPC);
+	session = allocate(ns, key, local, opener);
+	err = session ? publish(session) : -ENOMEM;
+	if (!err)
+		return session;
+	give_places(ns, opener);
+	if (session)
+		rdsib_session_put(session);
+	return ERR_PTR(err == -EEXIST ? err : -ENOMEM);
+}
+
+/* Find the session or make it, against the limit of @opener if there is one. May sleep. */
+struct rdsib_session *rdsib_table_open(struct rdsib_net *ns, const struct rdsib_session_key *key,
+				       bool local, struct rdsib_user *opener)
+{
+	struct rdsib_session *session;
+
+	do {
+		session = rdsib_table_find(ns, key) ?: create(ns, key, local, opener);
+	} while (session == ERR_PTR(-EEXIST));
+	return session;
+}
+
+/* The session has just died. The table's reference is now the worker's to drop. */
+void rdsib_table_remove(struct rdsib_session *session)
+{
+	struct rdsib_net *ns = session->ns;
+
+	rhashtable_remove_fast(&ns->sessions, &session->hash_node, table_params);
+	xa_erase_bh(&ns->session_ids, session->id);
+	rdsib_table_review(session);
+	give_places(ns, session->opener);
+}

@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: GPL-2.0
+
+#include "session/ring.h"
+#include "session/timer.h"
+#include "session/transmit.h"
+
+/* Fire no later than @at. Deadlines that recede cost nothing until then. */
+void rdsib_timer_arm(struct rdsib_session *session, u64 at)
+{
+	u64 now;
+
+	lockdep_assert_held(&session->lock);
+	if (at >= session->timer_at || session->dead)
+		return;
+	now = rdsib_now();
+	session->timer_at = at;
+	mod_timer(&session->timer, jiffies + (at > now ? msecs_to_jiffies(at - now) : 0));
+}
+
+/* Have the worker run no later than @at. Each run forgets these requests. */
+void rdsib_timer_work_at(struct rdsib_session *session, u64 at)
+{
+	session->work_at = min(session->work_at, at);
+	rdsib_timer_arm(session, at);
+}
+
+/* An atomic allocation failed. The worker may sleep for the memory. */
+void rdsib_timer_starved(struct rdsib_session *session)
+{
+	session->starved = true;
+	rdsib_timer_work_at(session, rdsib_now() + RDSIB_RETRY_MS);
+}
+
+static void tidy(struct rdsib_session *session, u64 now)
+{
+	bool again = rdsib_ring_tidy(session);
+
+	again |= rdsib_pool_trim(session->outbox.pool);
+	session->outbox.release_due = rdsib_grant_unused(&session->proto.tx_grant);
+	session->tidy_at = again ? now + RDSIB_TIDY_MS : RDSIB_NEVER;
+}
+
+static bool idle(const struct rdsib_session *session, u64 now)
+{
+	return now >= rdsib_timer_idle_at(session) && !rdsib_session_owes(session) &&
+	       RB_EMPTY_ROOT(&session->inbox.stalls);
+}
+
+static void watch_link(struct rdsib_session *session, u64 now)
+{
+	enum rdsib_failure failure = rdsib_proto_check_life(&session->proto, now);
+
+	if (failure) {
+		rdsib_link_fail(session->link, failure);
+		return;
+	}
+	if (idle(session, now) && !session->proto.close_wanted) {
+		session->proto.close_wanted = true;
+		rdsib_session_kick(session);
+	}
+	rdsib_transmit_read_ack(session);
+	rdsib_transmit(session);
+}
+
+static void expire(struct timer_list *timer)
+{
+	struct rdsib_session *session = container_of(timer, struct rdsib_session, timer);
+	u64 now;
+
+	spin_lock(&session->lock);
+	now = rdsib_now();
+	session->timer_at = RDSIB_NEVER;
+	if (now >= session->tidy_at)
+		tidy(session, now);
+	if (rdsib_session_linked(session))
+		watch_link(session, now);
+	if (now >= session->work_at) {
+		session->work_at = RDSIB_NEVER;
+		rdsib_session_kick(session);
+	}
+	rdsib_timer_arm(session, min(session->work_at, session->tidy_at));
+	spin_unlock(&session->lock);
+}
+
+void rdsib_timer_init(struct rdsib_session *session)
+{
+	timer_setup(&session->timer, expire, 0);
+	session->timer_at = RDSIB_NEVER;
+	session->work_at = RDSIB_NEVER;
+	session->tidy_at = RDSIB_NEVER;
+	session->used_at = rdsib_now();
+}
