@@ -3,6 +3,7 @@
 #ifndef _RDSIB_ADDR_H
 #define _RDSIB_ADDR_H
 
+#include <linux/inet.h>
 #include <net/ipv6.h>
 
 /* A hash key, so it has no padding. @scope is 0 unless @addr is link-local. */
@@ -53,7 +54,7 @@ static inline sa_family_t rdsib_addr_family(const struct in6_addr *addr)
 
 static inline bool rdsib_addr_is_any(const struct in6_addr *addr)
 {
-	return ipv6_addr_any(addr) || ipv6_addr_v4mapped_any(addr);
+	return ipv6_addr_v4mapped(addr) ? !rdsib_addr_v4(addr) : ipv6_addr_any(addr);
 }
 
 static inline bool rdsib_addr_is_link_local(const struct in6_addr *addr)

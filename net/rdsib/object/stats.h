@@ -74,6 +74,7 @@
 	X(reject_crossed)							\
 	X(reject_no_session)							\
 	X(reject_token)								\
+	X(half_open_dropped)	/* accepted, and never established */		\
 	X(work_requests)	/* on send queues */				\
 	X(completions)								\
 	X(rnr_errors)								\

@@ -94,7 +94,7 @@ static bool device_suits(struct ib_device *ib)
 	       ib->attrs.max_send_sge >= RDSIB_MAX_SGES;
 }
 
-static int device_add(struct ib_device *ib)
+static int device_arrives(struct ib_device *ib)
 {
 	struct rdsib_device *device;
 
@@ -116,7 +116,7 @@ static int device_add(struct ib_device *ib)
 	return 0;
 }
 
-static void device_remove(struct ib_device *ib, void *data)
+static void device_leaves(struct ib_device *ib, void *data)
 {
 	struct rdsib_device *device = data;
 
@@ -135,8 +135,8 @@ static void device_remove(struct ib_device *ib, void *data)
 
 static struct ib_client client = {
 	.name = KBUILD_MODNAME,
-	.add = device_add,
-	.remove = device_remove,
+	.add = device_arrives,
+	.remove = device_leaves,
 };
 
 static int ignore_event(struct rdma_cm_id *id, struct rdma_cm_event *event)

@@ -49,6 +49,7 @@ struct rdsib_upcalls {
 	/* These may sleep. @admit completes @setup; @accepted hands over the link. */
 	enum rdsib_reject (*admit)(struct rdsib_net *ns, struct rdsib_link_setup *setup);
 	void (*refused)(struct rdsib_net *ns, const struct in6_addr *peer, enum rdsib_reject why);
+	void (*abandoned)(struct rdsib_net *ns);
 	void (*accepted)(struct rdsib_net *ns, struct rdsib_link *link);
 	/* The link is gone, and with it its reference to the session. */
 	void (*released)(struct rdsib_session *session);

@@ -35,10 +35,12 @@ static void settle(struct work_struct *work)
 	link->listener = NULL;
 	mutex_unlock(&listener->lock);
 
-	if (rdsib_link_established(link) && !rdsib_link_failure(link))
+	if (rdsib_link_established(link) && !rdsib_link_failure(link)) {
 		rdsib_upcalls->accepted(listener->ns, link);
-	else
+	} else {
+		rdsib_upcalls->abandoned(listener->ns);
 		rdsib_link_close(link);
+	}
 
 	if (atomic_dec_and_test(&listener->nr_half_open))
 		wake_up_var(&listener->nr_half_open);

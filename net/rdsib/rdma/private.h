@@ -3,6 +3,7 @@
 #ifndef _RDSIB_RDMA_PRIVATE_H
 #define _RDSIB_RDMA_PRIVATE_H
 
+#include <linux/list.h>
 #include <linux/irq_poll.h>
 #include <rdma/rdma_cm.h>
 

@@ -31,7 +31,8 @@ static enum rdsib_reject judge(const struct rdsib_session *session,
 	if (session->dead || session->local)
 		return RDSIB_REJECT_BUSY;
 	/* A probe of the first path gives way, as the link that we still trust may be dead. */
-	if (session->dialer.active && !session->link && rdsib_session_leads(session))
+	if (session->dialer.active && !session->link && rdsib_session_leads(session) &&
+	    !rdsib_proto_must_yield(&session->proto, &setup->request))
 		return RDSIB_REJECT_CROSSED;
 	return RDSIB_ACCEPT;
 }
@@ -80,6 +81,11 @@ void rdsib_accept_refused(struct rdsib_net *ns, const struct in6_addr *peer, enu
 	if (why < ARRAY_SIZE(worth_logging))
 		net_warn_ratelimited(KBUILD_MODNAME ": refused %s: %s\n",
 				     rdsib_addr_text(text, peer), worth_logging[why]);
+}
+
+void rdsib_accept_abandoned(struct rdsib_net *ns)
+{
+	rdsib_net_count(ns, RDSIB_STAT_half_open_dropped);
 }
 
 /* Only now, with both lanes established, may a request make or touch a session. */

@@ -20,6 +20,20 @@ int rdsib_sender_init(struct rdsib_sender *sender, struct rdsib_port *port)
 	return sender->user ? 0 : -ENOMEM;
 }
 
+/* Once, and before the first send. */
+int rdsib_sender_set_tos(struct rdsib_sender *sender, u8 tos)
+{
+	bool fixed;
+
+	mutex_lock(&sender->lock);
+	fixed = sender->tos_fixed;
+	if (!fixed)
+		WRITE_ONCE(sender->tos, tos);
+	sender->tos_fixed |= tos != 0;
+	mutex_unlock(&sender->lock);
+	return fixed ? -EINVAL : 0;
+}
+
 static struct rdsib_route *route_of(const struct rb_node *node)
 {
 	return rb_entry_safe(node, struct rdsib_route, node);
@@ -149,6 +163,7 @@ static int add_route(struct rdsib_sender *sender, const struct rdsib_endpoint *t
 		return PTR_ERR(session);
 	}
 	sweep_routes(sender);
+	sender->tos_fixed = true;
 	route->peer = to->addr;
 	route->scope = to->scope;
 	route->sender = sender;
@@ -354,6 +369,16 @@ int rdsib_ticket_get(struct rdsib_ticket *ticket, long timeout)
 	}
 	remove_wait_queue(sk_sleep(sk), &wait);
 	return err;
+}
+
+/* A message was made and not sent. Its buffers must not stay in the pool for good. */
+void rdsib_ticket_waste(struct rdsib_ticket *ticket)
+{
+	if (!ticket->session)
+		return;
+	spin_lock_bh(&ticket->session->lock);
+	rdsib_timer_tidy_soon(ticket->session, rdsib_now());
+	spin_unlock_bh(&ticket->session->lock);
 }
 
 void rdsib_ticket_put(struct rdsib_ticket *ticket)

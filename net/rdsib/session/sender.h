@@ -15,8 +15,9 @@ struct rdsib_sender {
 	struct rdsib_user *user;
 	bool privileged;			/* not held to max_user_sessions */
 
-	struct mutex lock;			/* outside any session's; guards these five */
+	struct mutex lock;			/* outside any session's; guards these six */
 	u8 tos;
+	bool tos_fixed;
 	struct rb_root routes;
 	unsigned int nr_routes;
 	struct rdsib_route *last;
@@ -39,10 +40,12 @@ struct rdsib_ticket {
 int rdsib_sender_init(struct rdsib_sender *sender, struct rdsib_port *port);
 void rdsib_sender_close(struct rdsib_sender *sender, long linger);
 void rdsib_sender_cancel(struct rdsib_sender *sender, const struct rdsib_endpoint *to);
+int rdsib_sender_set_tos(struct rdsib_sender *sender, u8 tos);
 bool rdsib_sender_writable(struct rdsib_sender *sender);
 
 int rdsib_ticket_get(struct rdsib_ticket *ticket, long timeout);
 int rdsib_ticket_use(struct rdsib_ticket *ticket, struct rdsib_msg *msg);
+void rdsib_ticket_waste(struct rdsib_ticket *ticket);
 void rdsib_ticket_put(struct rdsib_ticket *ticket);
 
 /* For sessions. */

@@ -55,6 +55,7 @@ void rdsib_session_report(struct rdsib_session *session, struct rdsib_port *port
 static const struct rdsib_upcalls upcalls = {
 	.admit = rdsib_accept_admit,
 	.refused = rdsib_accept_refused,
+	.abandoned = rdsib_accept_abandoned,
 	.accepted = rdsib_accept_link,
 	.released = rdsib_session_put,
 	.changed = rdsib_session_kick,

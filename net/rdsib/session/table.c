@@ -9,8 +9,9 @@
 #include "session/table.h"
 #include "session/timer.h"
 
-/* A token's low bits are its session's id, so that a second path finds it at once. */
-#define ID_MASK		GENMASK(19, 0)
+/* A token's top bits are its session's id, so that a second path finds it at once. */
+#define ID_SHIFT	44
+#define MAX_ID		(U64_MAX >> ID_SHIFT)
 
 /* Guards the lists of evictable sessions. They are hints, checked on use. */
 static DEFINE_SPINLOCK(evictable_lock);
@@ -50,7 +51,7 @@ struct rdsib_session *rdsib_table_find_token(struct rdsib_net *ns, u64 token)
 	struct rdsib_session *session;
 
 	rcu_read_lock();
-	session = try_get(xa_load(&ns->session_ids, token & ID_MASK));
+	session = try_get(xa_load(&ns->session_ids, token >> ID_SHIFT));
 	rcu_read_unlock();
 	return session;
 }
@@ -61,7 +62,7 @@ struct rdsib_session *rdsib_table_next(struct rdsib_net *ns, unsigned long *id)
 	struct rdsib_session *session;
 
 	rcu_read_lock();
-	while ((session = xa_find(&ns->session_ids, id, ID_MASK, XA_PRESENT)) && !try_get(session))
+	while ((session = xa_find(&ns->session_ids, id, MAX_ID, XA_PRESENT)) && !try_get(session))
 		++*id;
 	rcu_read_unlock();
 	return session;
@@ -158,6 +159,12 @@ u64 rdsib_table_incarnation(void)
 	return get_random_u64() ?: 1;
 }
 
+/* The protocol may count a token up, so a clear bit keeps the carry from the id. */
+static u64 new_token(u32 id)
+{
+	return (u64)id << ID_SHIFT | ((get_random_u64() & GENMASK_ULL(ID_SHIFT - 2, 0)) ?: 1);
+}
+
 static struct rdsib_session *allocate(struct rdsib_net *ns, const struct rdsib_session_key *key,
 				      bool local, struct rdsib_user *opener)
 {
@@ -208,11 +215,10 @@ static int publish(struct rdsib_session *session)
 	struct rdsib_net *ns = session->ns;
 	int err;
 
-	err = xa_alloc_bh(&ns->session_ids, &session->id, NULL, XA_LIMIT(0, ID_MASK), GFP_KERNEL);
+	err = xa_alloc_bh(&ns->session_ids, &session->id, NULL, XA_LIMIT(0, MAX_ID), GFP_KERNEL);
 	if (err)
 		return err;
-	rdsib_proto_init(&session->proto, rdsib_table_incarnation(),
-			 ((get_random_u64() | BIT_ULL(63)) & ~(u64)ID_MASK) | session->id,
+	rdsib_proto_init(&session->proto, rdsib_table_incarnation(), new_token(session->id),
 			 rdsib_tunable(ns, packet_size));
 
 	spin_lock_bh(&session->lock);

@@ -1,0 +1,288 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The RDS_INFO_ and RDS6_INFO_ lists. */
+
+#include <linux/nospec.h>
+#include <linux/rcupdate_wait.h>
+
+#include "entry/socket.h"
+#include "session/flow.h"
+#include "session/life.h"
+#include "session/table.h"
+
+/* Records are gathered under locks, so into kernel memory. Those past @room are only counted. */
+struct listing {
+	struct rdsib_net *ns;
+	bool v6;
+	size_t record_size;
+	u8 *records;
+	size_t room, used;
+};
+
+struct list_kind {
+	void (*of_node)(struct listing *listing);
+	void (*of_session)(struct listing *listing, struct rdsib_session *session);
+	void (*of_socket)(struct listing *listing, struct rdsib_sock *rs);
+	u16 record_size;
+	bool v6;
+};
+
+/* Returns a zeroed record to fill in, or NULL. */
+static void *add_record(struct listing *listing)
+{
+	listing->used += listing->record_size;
+	if (listing->used > listing->room)
+		return NULL;
+	return listing->records + listing->used - listing->record_size;
+}
+
+static void *add_record_for(struct listing *listing, const struct in6_addr *addr)
+{
+	return listing->v6 || ipv6_addr_v4mapped(addr) || ipv6_addr_any(addr) ?
+	       add_record(listing) : NULL;
+}
+
+/* The two forms of a record have the same field names. An IPv4 field takes the last 4 bytes. */
+#define SET_ADDR(field, addr) \
+	memcpy(&(field), (addr)->s6_addr + sizeof(*(addr)) - sizeof(field), sizeof(field))
+
+static void list_counters(struct listing *listing)
+{
+	struct rds_info_counter *record;
+	int i;
+
+	for (i = 0; i < RDSIB_STAT_COUNT; i++) {
+		record = add_record(listing);
+		if (!record)
+			continue;
+		strscpy(record->name, rdsib_counter_name(i), sizeof(record->name));
+		record->value = rdsib_counter_sum(listing->ns->stats, i);
+	}
+}
+
+static u8 connection_flags(const struct rdsib_session *session)
+{
+	switch (rdsib_session_state(session)) {
+	case RDSIB_SESSION_STATE_CONNECTING:
+	case RDSIB_SESSION_STATE_SYNCING:
+		return RDS_INFO_CONNECTION_FLAG_CONNECTING;
+	case RDSIB_SESSION_STATE_UP:
+	case RDSIB_SESSION_STATE_CLOSING:
+	case RDSIB_SESSION_STATE_LOCAL:
+		return RDS_INFO_CONNECTION_FLAG_CONNECTED |
+		       (session->proto.link.in_flight ? RDS_INFO_CONNECTION_FLAG_SENDING : 0);
+	default:
+		return 0;
+	}
+}
+
+#define FILL_CONNECTION(record, session) ({						\
+	(record)->next_tx_seq = (session)->proto.built + 1;				\
+	(record)->next_rx_seq = (session)->proto.received + 1;				\
+	SET_ADDR((record)->laddr, &(session)->key.addr.local);				\
+	SET_ADDR((record)->faddr, &(session)->key.addr.peer);				\
+	strscpy((record)->transport, (session)->local ? "loopback" : "infiniband",	\
+		TRANSNAMSIZ);								\
+	(record)->flags = connection_flags(session);					\
+})
+
+static void list_connection(struct listing *listing, struct rdsib_session *session)
+{
+	void *record = add_record_for(listing, &session->key.addr.local);
+	struct rds6_info_connection *v6 = record;
+	struct rds_info_connection *v4 = record;
+
+	if (record && listing->v6) {
+		FILL_CONNECTION(v6, session);
+	} else if (record) {
+		FILL_CONNECTION(v4, session);
+		v4->tos = session->key.tos;
+	}
+}
+
+#define FILL_LINK(record, session) ({							\
+	const struct rdsib_link *link = (session)->link;				\
+											\
+	SET_ADDR((record)->src_addr, &(session)->key.addr.local);			\
+	SET_ADDR((record)->dst_addr, &(session)->key.addr.peer);			\
+	(record)->tos = (session)->key.tos;						\
+	if (link) {									\
+		memcpy((record)->src_gid, rdsib_link_info(link)->local_gid, RDS_IB_GID_LEN); \
+		memcpy((record)->dst_gid, rdsib_link_info(link)->peer_gid, RDS_IB_GID_LEN); \
+		(record)->sl = rdsib_link_info(link)->service_level;			\
+		(record)->max_send_wr = rdsib_link_setup(link)->data_window;		\
+		(record)->max_recv_wr = rdsib_link_setup(link)->data_ring;		\
+		(record)->max_send_sge = RDSIB_MAX_SGES;				\
+	}										\
+})
+
+static void list_link(struct listing *listing, struct rdsib_session *session)
+{
+	void *record = session->local ? NULL : add_record_for(listing, &session->key.addr.local);
+
+	if (record && listing->v6)
+		FILL_LINK((struct rds6_info_rdma_connection *)record, session);
+	else if (record)
+		FILL_LINK((struct rds_info_rdma_connection *)record, session);
+}
+
+#define FILL_MESSAGE(record, local, far, msg, sequence, lane) ({			\
+	(record)->seq = sequence;							\
+	(record)->len = (msg)->len;							\
+	SET_ADDR((record)->laddr, &(local)->addr);					\
+	SET_ADDR((record)->faddr, &(far)->addr);					\
+	(record)->lport = htons((local)->port);						\
+	(record)->fport = htons((far)->port);						\
+	(record)->tos = lane;								\
+})
+
+static void list_message(struct listing *listing, const struct rdsib_endpoint *local,
+			 const struct rdsib_endpoint *far, const struct rdsib_msg *msg, u64 seq,
+			 u8 tos)
+{
+	void *record = add_record_for(listing, &local->addr);
+
+	if (record && listing->v6)
+		FILL_MESSAGE((struct rds6_info_message *)record, local, far, msg, seq, tos);
+	else if (record)
+		FILL_MESSAGE((struct rds_info_message *)record, local, far, msg, seq, tos);
+}
+
+static void list_outgoing(struct listing *listing, const struct rdsib_session *session,
+			  const struct list_head *messages)
+{
+	struct rdsib_endpoint local = { session->key.addr.local }, far = { session->key.addr.peer };
+	const struct rdsib_msg *msg;
+
+	list_for_each_entry(msg, messages, node) {
+		local.port = msg->sendport;
+		far.port = msg->recvport;
+		list_message(listing, &local, &far, msg, msg->tx.bufid, session->key.tos);
+	}
+}
+
+static void list_unsent(struct listing *listing, struct rdsib_session *session)
+{
+	struct rdsib_flow *flow, *next;
+
+	rdsib_for_each_flow(flow, next, &session->outbox)
+		list_outgoing(listing, session, &flow->queue);
+}
+
+static void list_unacked(struct listing *listing, struct rdsib_session *session)
+{
+	list_outgoing(listing, session, &session->outbox.unacked);
+}
+
+static void list_unread(struct listing *listing, struct rdsib_sock *rs)
+{
+	const struct rdsib_msg *msg;
+
+	spin_lock_bh(&rs->port.lock);
+	list_for_each_entry(msg, &rs->port.queue, node) {
+		struct rdsib_endpoint far = { msg->rx.from, .port = msg->sendport };
+
+		list_message(listing, &rs->port.name, &far, msg, 0, 0);
+	}
+	spin_unlock_bh(&rs->port.lock);
+}
+
+#define FILL_SOCKET(record, rs, local, peer) ({						\
+	(record)->sndbuf = rdsib_sndbuf(&(rs)->sender);					\
+	(record)->rcvbuf = rdsib_rcvbuf(&(rs)->sk);					\
+	SET_ADDR((record)->bound_addr, &(local)->addr);					\
+	SET_ADDR((record)->connected_addr, &(peer)->addr);				\
+	(record)->bound_port = htons((local)->port);					\
+	(record)->connected_port = htons((peer)->port);					\
+	(record)->inum = sock_i_ino(&(rs)->sk);						\
+})
+
+static void list_socket(struct listing *listing, struct rdsib_sock *rs)
+{
+	struct rdsib_endpoint local = {}, peer = rdsib_setting(rs, peer);
+	void *record;
+
+	if (rdsib_port_bound(&rs->port))
+		local = rs->port.name;
+	record = add_record_for(listing, &local.addr);
+	if (record && listing->v6)
+		FILL_SOCKET((struct rds6_info_socket *)record, rs, &local, &peer);
+	else if (record)
+		FILL_SOCKET((struct rds_info_socket *)record, rs, &local, &peer);
+}
+
+#define BOTH_FORMS(name, type, lister)							\
+	[RDS_INFO_##name - RDS_INFO_FIRST] = { lister, .record_size = sizeof(struct rds_##type) }, \
+	[RDS6_INFO_##name - RDS_INFO_FIRST] = {						\
+		lister, .record_size = sizeof(struct rds6_##type), .v6 = true		\
+	}
+
+static const struct list_kind kinds[] = {
+	[RDS_INFO_COUNTERS - RDS_INFO_FIRST] = {
+		.of_node = list_counters, .record_size = sizeof(struct rds_info_counter)
+	},
+	BOTH_FORMS(CONNECTIONS, info_connection, .of_session = list_connection),
+	BOTH_FORMS(IB_CONNECTIONS, info_rdma_connection, .of_session = list_link),
+	BOTH_FORMS(SEND_MESSAGES, info_message, .of_session = list_unsent),
+	BOTH_FORMS(RETRANS_MESSAGES, info_message, .of_session = list_unacked),
+	BOTH_FORMS(RECV_MESSAGES, info_message, .of_socket = list_unread),
+	BOTH_FORMS(SOCKETS, info_socket, .of_socket = list_socket),
+};
+
+static void gather(struct listing *listing, const struct list_kind *kind)
+{
+	struct rdsib_session *session;
+	struct sock *sk;
+	unsigned long id;
+
+	listing->used = 0;
+	if (kind->of_node) {
+		kind->of_node(listing);
+	} else if (kind->of_session) {
+		rdsib_for_each_session(listing->ns, id, session) {
+			spin_lock_bh(&session->lock);
+			kind->of_session(listing, session);
+			spin_unlock_bh(&session->lock);
+			cond_resched();
+		}
+	} else {
+		rcu_read_lock();
+		xa_for_each(&listing->ns->sockets, id, sk) {
+			kind->of_socket(listing, rdsib_sk(sk));
+			cond_resched_rcu();
+		}
+		rcu_read_unlock();
+	}
+}
+
+/* Returns the size of a record, and gives the list's length in *@len. */
+int rdsib_info(struct rdsib_net *ns, int name, char __user *value, int room, int __user *len)
+{
+	const struct list_kind *kind;
+	struct listing listing;
+	int result;
+
+	if (name < RDS_INFO_FIRST || name - RDS_INFO_FIRST >= ARRAY_SIZE(kinds))
+		return -ENOPROTOOPT;
+	kind = &kinds[array_index_nospec(name - RDS_INFO_FIRST, ARRAY_SIZE(kinds))];
+	if (!kind->record_size)
+		return -ENOPROTOOPT;
+	if (room < 0)
+		return -EINVAL;
+
+	/* The first pass only counts, and the list may grow between two. */
+	listing = (struct listing) { ns, kind->v6, kind->record_size };
+	while (gather(&listing, kind), listing.used > listing.room && listing.used <= room) {
+		kvfree(listing.records);
+		listing.room = min_t(size_t, 2 * listing.used, room);
+		listing.records = kvzalloc(listing.room, GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+		if (!listing.records)
+			return -ENOMEM;
+	}
+
+	result = listing.used > room ? -ENOSPC : kind->record_size;
+	if (put_user(min_t(size_t, listing.used, INT_MAX), len) ||
+	    (result > 0 && copy_to_user(value, listing.records, listing.used)))
+		result = -EFAULT;
+	kvfree(listing.records);
+	return result;
+}

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The generic netlink family of Documentation/netlink/specs/rdsib.yaml. */
+#ifndef _RDSIB_NETLINK_H
+#define _RDSIB_NETLINK_H
+
+#include <net/genetlink.h>
+
+#include "session/session.h"
+
+/* Holds the largest message: a session or the node, with every counter. */
+#define RDSIB_NETLINK_ROOM	SZ_8K
+
+extern struct genl_family rdsib_genl;
+extern const struct nla_policy rdsib_session_policy[RDSIB_A_SESSION_FORCE + 1];
+
+/* netlink.c */
+int rdsib_netlink_init(void);
+void rdsib_netlink_exit(void);
+int rdsib_netlink_put_value(struct sk_buff *skb, int type, const char *name, u64 value);
+void *rdsib_netlink_begin_entry(struct sk_buff *skb, struct netlink_callback *cb, u8 command);
+int rdsib_netlink_end_entry(struct sk_buff *skb, void *header, int err);
+int rdsib_netlink_reply(struct genl_info *info, int (*fill)(struct sk_buff *skb, void *data),
+			void *data);
+
+/* netlink_session.c */
+int rdsib_netlink_session_start(struct netlink_callback *cb);
+int rdsib_netlink_session_dump(struct sk_buff *skb, struct netlink_callback *cb);
+int rdsib_netlink_session_change(struct sk_buff *skb, struct genl_info *info);
+rdsib_observer_t rdsib_netlink_notice;
+
+#endif

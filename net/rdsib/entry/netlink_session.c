@@ -1,0 +1,250 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The netlink commands and notices that concern sessions. */
+
+#include "entry/netlink.h"
+#include "session/flow.h"
+#include "session/frame.h"
+#include "session/life.h"
+#include "session/table.h"
+
+#define MAX_PORTS_SHOWN	64
+#define NOTICE_ROOM	256
+
+const struct nla_policy rdsib_session_policy[RDSIB_A_SESSION_FORCE + 1] = {
+	[RDSIB_A_SESSION_LOCAL] = NLA_POLICY_EXACT_LEN(sizeof(struct in6_addr)),
+	[RDSIB_A_SESSION_PEER] = NLA_POLICY_EXACT_LEN(sizeof(struct in6_addr)),
+	[RDSIB_A_SESSION_TOS] = { .type = NLA_U8 },
+	[RDSIB_A_SESSION_WITH_COUNTERS] = { .type = NLA_FLAG },
+	[RDSIB_A_SESSION_FORCE] = { .type = NLA_FLAG },
+};
+
+static bool addr_matches(const struct nlattr *wanted, const struct in6_addr *addr)
+{
+	return !wanted || !nla_memcmp(wanted, addr, sizeof(*addr));
+}
+
+static bool matches(const struct rdsib_session *session, struct nlattr **filter)
+{
+	const struct nlattr *tos = filter[RDSIB_A_SESSION_TOS];
+
+	return addr_matches(filter[RDSIB_A_SESSION_LOCAL], &session->key.addr.local) &&
+	       addr_matches(filter[RDSIB_A_SESSION_PEER], &session->key.addr.peer) &&
+	       (!tos || nla_get_u8(tos) == session->key.tos);
+}
+
+static int put_u64(struct sk_buff *skb, int type, u64 value)
+{
+	return nla_put_u64_64bit(skb, type, value, RDSIB_A_SESSION_PAD);
+}
+
+static int put_key(struct sk_buff *skb, const struct rdsib_session_key *key)
+{
+	return nla_put_in6_addr(skb, RDSIB_A_SESSION_LOCAL, &key->addr.local) ||
+	       nla_put_in6_addr(skb, RDSIB_A_SESSION_PEER, &key->addr.peer) ||
+	       nla_put_u8(skb, RDSIB_A_SESSION_TOS, key->tos) ||
+	       (key->addr.scope && nla_put_u32(skb, RDSIB_A_SESSION_SCOPE, key->addr.scope));
+}
+
+static int put_failure(struct sk_buff *skb, enum rdsib_failure failure)
+{
+	return nla_put_string(skb, RDSIB_A_SESSION_FAILURE, rdsib_failure_name(failure)) ||
+	       nla_put_string(skb, RDSIB_A_SESSION_FAILURE_TEXT, rdsib_failure_text(failure));
+}
+
+/* @local and @link may be NULL. */
+static int put_path(struct sk_buff *skb, const struct in6_addr *local, const struct in6_addr *peer,
+		    const struct rdsib_link *link)
+{
+	struct nlattr *nest = nla_nest_start(skb, RDSIB_A_SESSION_PATH);
+
+	if (!nest || (local && nla_put_in6_addr(skb, RDSIB_A_PATH_LOCAL, local)) ||
+	    nla_put_in6_addr(skb, RDSIB_A_PATH_PEER, peer))
+		return -EMSGSIZE;
+	if (link && (nla_put_flag(skb, RDSIB_A_PATH_ACTIVE) ||
+		     nla_put_string(skb, RDSIB_A_PATH_DEVICE, rdsib_link_info(link)->device) ||
+		     nla_put_u32(skb, RDSIB_A_PATH_DEVICE_PORT,
+				 rdsib_link_info(link)->device_port)))
+		return -EMSGSIZE;
+	nla_nest_end(skb, nest);
+	return 0;
+}
+
+/* The first path, the one in use if that is another, and then the rest. */
+static int put_paths(struct sk_buff *skb, const struct rdsib_session *session)
+{
+	const struct rdsib_link *link = session->link;
+	const struct rdsib_link_setup *setup = link ? rdsib_link_setup(link) : NULL;
+	const struct rdsib_addr_pair *first = &session->key.addr;
+	bool second = setup && setup->request.second_path;
+	int i, err;
+
+	if (session->local)
+		return 0;
+	err = put_path(skb, &first->local, &first->peer, second ? NULL : link) ||
+	      (second && put_path(skb, &setup->path.local, &setup->path.peer, link));
+	for (i = 0; i < session->paths.count && !err; i++)
+		if (!second || !ipv6_addr_equal(&session->paths.others[i], &setup->path.peer))
+			err = put_path(skb, NULL, &session->paths.others[i], NULL);
+	return err;
+}
+
+static int put_queues(struct sk_buff *skb, struct rdsib_session *session)
+{
+	const struct rdsib_credits *credits = &session->proto.link.data;
+	u32 packet_size = session->proto.packet_size;
+	const struct rdsib_frame *frame;
+	struct rdsib_flow *flow, *next;
+	u64 queued = 0, unacked = 0;
+
+	rdsib_for_each_flow(flow, next, &session->outbox)
+		queued += flow->unsent;
+	list_for_each_entry(frame, &session->outbox.frames, node)
+		unacked += frame->payload;
+
+	return put_u64(skb, RDSIB_A_SESSION_QUEUED_BYTES, queued) ||
+	       put_u64(skb, RDSIB_A_SESSION_UNACKED_BYTES, unacked) ||
+	       nla_put_u32(skb, RDSIB_A_SESSION_SEND_CREDITS, rdsib_credits_ours(credits)) ||
+	       nla_put_u32(skb, RDSIB_A_SESSION_RECV_BUFFERS, rdsib_credits_ring(credits)) ||
+	       (packet_size && nla_put_u32(skb, RDSIB_A_SESSION_PACKET_SIZE, packet_size));
+}
+
+static int put_stalls(struct sk_buff *skb, const struct rdsib_stall_view *view)
+{
+	u32 port, shown = 0;
+
+	rdsib_portset_for_each(port, &view->ports) {
+		if (shown++ == MAX_PORTS_SHOWN)
+			break;
+		if (nla_put_u16(skb, RDSIB_A_SESSION_STALLED_PORT, port))
+			return -EMSGSIZE;
+	}
+	return nla_put_u32(skb, RDSIB_A_SESSION_STALLED_COUNT, view->ports.count) ||
+	       (view->all && nla_put_flag(skb, RDSIB_A_SESSION_STALLED_ALL));
+}
+
+static int put_health(struct sk_buff *skb, const struct rdsib_session *session)
+{
+	const struct rdsib_proto_link *link = &session->proto.link;
+	u64 heard_at = link->hello_received ? link->heard_at : session->heard_at;
+	u32 rtt_us = session->link ? rdsib_link_info(session->link)->rtt_us : 0;
+	u64 now = rdsib_now();
+
+	return (heard_at && put_u64(skb, RDSIB_A_SESSION_HEARD_MS, now - heard_at)) ||
+	       (rtt_us && nla_put_u32(skb, RDSIB_A_SESSION_RTT_US, rtt_us)) ||
+	       put_u64(skb, RDSIB_A_SESSION_RECONNECTS,
+		       session->tally.session.value[RDSIB_STAT_reconnects]) ||
+	       (session->failure &&
+		(put_failure(skb, session->failure) ||
+		 put_u64(skb, RDSIB_A_SESSION_FAILURE_MS, now - session->failed_at)));
+}
+
+static int put_session(struct sk_buff *skb, struct rdsib_session *session, bool with_counters)
+{
+	int i, err;
+
+	spin_lock_bh(&session->lock);
+	err = put_key(skb, &session->key) ||
+	      nla_put_u32(skb, RDSIB_A_SESSION_STATE, rdsib_session_state(session)) ||
+	      put_paths(skb, session) || put_queues(skb, session) ||
+	      put_stalls(skb, &session->proto.stalled) || put_health(skb, session);
+	for (i = 0; with_counters && i < RDSIB_STAT_COUNT && !err; i++)
+		err = rdsib_netlink_put_value(skb, RDSIB_A_SESSION_COUNTER, rdsib_counter_name(i),
+					      session->tally.session.value[i]);
+	spin_unlock_bh(&session->lock);
+	return err;
+}
+
+int rdsib_netlink_session_start(struct netlink_callback *cb)
+{
+	cb->min_dump_alloc = RDSIB_NETLINK_ROOM;
+	return 0;
+}
+
+int rdsib_netlink_session_dump(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	struct nlattr *filter[ARRAY_SIZE(rdsib_session_policy)];
+	struct rdsib_net *ns = rdsib_net(sock_net(skb->sk));
+	unsigned long id = cb->args[0];
+	struct rdsib_session *session;
+	void *header;
+	int err;
+
+	err = nlmsg_parse(cb->nlh, GENL_HDRLEN, filter, ARRAY_SIZE(filter) - 1,
+			  rdsib_session_policy, cb->extack);
+	if (err)
+		return err;
+	rdsib_for_each_session_from(ns, id, session) {
+		if (!matches(session, filter))
+			continue;
+		header = rdsib_netlink_begin_entry(skb, cb, RDSIB_CMD_SESSION_GET);
+		err = header && put_session(skb, session, filter[RDSIB_A_SESSION_WITH_COUNTERS]);
+		if (rdsib_netlink_end_entry(skb, header, err)) {
+			rdsib_session_put(session);
+			break;
+		}
+	}
+	cb->args[0] = id;
+	return skb->len;
+}
+
+static int put_matched(struct sk_buff *skb, void *matched)
+{
+	return nla_put_u32(skb, RDSIB_A_SESSION_MATCHED, *(u32 *)matched);
+}
+
+int rdsib_netlink_session_change(struct sk_buff *skb, struct genl_info *info)
+{
+	struct rdsib_session *session;
+	unsigned long id;
+	u32 matched = 0;
+
+	rdsib_for_each_session(rdsib_net(genl_info_net(info)), id, session) {
+		if (!matches(session, info->attrs))
+			continue;
+		if (info->genlhdr->cmd == RDSIB_CMD_SESSION_RESET)
+			rdsib_session_reset(session);
+		else
+			rdsib_session_close(session, info->attrs[RDSIB_A_SESSION_FORCE]);
+		matched++;
+		cond_resched();
+	}
+	return rdsib_netlink_reply(info, put_matched, &matched);
+}
+
+static int put_notice(struct sk_buff *skb, const struct rdsib_session *session,
+		      const struct rdsib_notice *notice)
+{
+	if (put_key(skb, &session->key) || nla_put_u32(skb, RDSIB_A_SESSION_NOTICE, notice->kind))
+		return -EMSGSIZE;
+
+	switch (notice->kind) {
+	case RDSIB_NOTICE_KIND_STATE:
+		return nla_put_u32(skb, RDSIB_A_SESSION_STATE, session->state) ||
+		       (notice->failure && put_failure(skb, notice->failure));
+	case RDSIB_NOTICE_KIND_PEER_RESTARTED:
+		return 0;
+	default:
+		return notice->port != RDSIB_ALL_PORTS &&
+		       nla_put_u16(skb, RDSIB_A_SESSION_PORT, notice->port);
+	}
+}
+
+void rdsib_netlink_notice(const struct rdsib_session *session, const struct rdsib_notice *notice)
+{
+	struct net *net = session->ns->net;
+	struct sk_buff *skb;
+	void *header;
+
+	if (!genl_has_listeners(&rdsib_genl, net, 0))
+		return;
+	skb = genlmsg_new(NOTICE_ROOM, GFP_ATOMIC | __GFP_NOWARN);
+	if (!skb) {
+		genl_set_err(&rdsib_genl, net, 0, 0, -ENOBUFS);
+		return;
+	}
+	header = genlmsg_put(skb, 0, 0, &rdsib_genl, 0, RDSIB_CMD_SESSION_NTF);
+	if (rdsib_netlink_end_entry(skb, header, header && put_notice(skb, session, notice)))
+		nlmsg_free(skb);
+	else
+		genlmsg_multicast_netns(&rdsib_genl, net, skb, 0, 0, GFP_ATOMIC);
+}

@@ -1,0 +1,167 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Socket options and ioctls. */
+
+#include <asm/ioctls.h>
+#include <linux/compat.h>
+
+#include "entry/socket.h"
+
+static int read_value(void *to, size_t size, sockptr_t value, unsigned int len)
+{
+	if (len < size)
+		return -EINVAL;
+	return copy_from_sockptr(to, value, size) ? -EFAULT : 0;
+}
+
+static int set_flag(bool *flag, sockptr_t value, unsigned int len)
+{
+	int on, err = read_value(&on, sizeof(on), value, len);
+
+	if (!err)
+		WRITE_ONCE(*flag, on);
+	return err;
+}
+
+static int cancel(struct rdsib_sock *rs, sockptr_t value, unsigned int len)
+{
+	size_t size = min_t(size_t, len, sizeof(union rdsib_sockaddr));
+	union rdsib_sockaddr sockaddr;
+	struct rdsib_endpoint to;
+	int err = 0;
+
+	if (!rdsib_port_bound(&rs->port))
+		return -ENOTCONN;
+	if (len)
+		err = read_value(&sockaddr, size, value, len) ?:
+		      rdsib_name_parse(&to, &sockaddr, size);
+	if (!err)
+		rdsib_sender_cancel(&rs->sender, len ? &to : NULL);
+	return err;
+}
+
+static int set_transport(struct rdsib_sock *rs, sockptr_t value, unsigned int len)
+{
+	int transport, err = read_value(&transport, sizeof(transport), value, len);
+
+	if (err)
+		return err;
+	if (transport < 0 || transport >= RDS_TRANS_COUNT)
+		return -EINVAL;
+	lock_sock(&rs->sk);
+	if (transport != RDS_TRANS_IB || rs->transport_chosen || rs->port.bound)
+		err = -EOPNOTSUPP;
+	else
+		WRITE_ONCE(rs->transport_chosen, true);
+	release_sock(&rs->sk);
+	return err;
+}
+
+static int set_trace(struct rdsib_sock *rs, sockptr_t value, unsigned int len)
+{
+	struct rds_rx_trace_so trace;
+	int i, err = read_value(&trace, sizeof(trace), value, len);
+
+	if (err)
+		return err;
+	if (trace.rx_traces > RDS_MSG_RX_DGRAM_TRACE_MAX)
+		return -EINVAL;
+	for (i = 0; i < trace.rx_traces; i++)
+		if (trace.rx_trace_pos[i] >= RDS_MSG_RX_DGRAM_TRACE_MAX)
+			return -EINVAL;
+
+	write_seqlock(&rs->settings);
+	rs->trace = trace;
+	WRITE_ONCE(rs->port.wants_times, trace.rx_traces);
+	write_sequnlock(&rs->settings);
+	return 0;
+}
+
+int rdsib_setsockopt(struct socket *sock, int level, int name, sockptr_t value, unsigned int len)
+{
+	struct rdsib_sock *rs = rdsib_sk(sock->sk);
+
+	if (level != SOL_RDS)
+		return -ENOPROTOOPT;
+	switch (name) {
+	case RDS_CANCEL_SENT_TO:
+		return cancel(rs, value, len);
+	case RDS_RECVERR:
+		return set_flag(&rs->recverr, value, len);
+	case RDS_CONG_MONITOR:
+		return set_flag(&rs->cong_monitor, value, len);
+	case RDSIB_EVENTS:
+		return set_flag(&rs->port.wants_events, value, len);
+	case SO_RDS_TRANSPORT:
+		return set_transport(rs, value, len);
+	case SO_RDS_MSG_RXPATH_LATENCY:
+		return set_trace(rs, value, len);
+	default:
+		return -ENOPROTOOPT;
+	}
+}
+
+static int put_int(int number, char __user *value, int room, int __user *len)
+{
+	if (room < (int)sizeof(number))
+		return -EINVAL;
+	return put_user(number, (int __user *)value) ?: put_user(sizeof(number), len);
+}
+
+int rdsib_getsockopt(struct socket *sock, int level, int name, char __user *value, int __user *len)
+{
+	struct rdsib_sock *rs = rdsib_sk(sock->sk);
+	int room;
+
+	if (level != SOL_RDS)
+		return -ENOPROTOOPT;
+	if (get_user(room, len))
+		return -EFAULT;
+
+	switch (name) {
+	case RDS_RECVERR:
+		return put_int(READ_ONCE(rs->recverr), value, room, len);
+	case RDS_CONG_MONITOR:
+		return put_int(READ_ONCE(rs->cong_monitor), value, room, len);
+	case RDSIB_EVENTS:
+		return put_int(READ_ONCE(rs->port.wants_events), value, room, len);
+	case SO_RDS_TRANSPORT:
+		return put_int(READ_ONCE(rs->transport_chosen) || rdsib_port_bound(&rs->port) ?
+			       RDS_TRANS_IB : RDS_TRANS_NONE, value, room, len);
+	default:
+		return rdsib_info(rs->sender.ns, name, value, room, len);
+	}
+}
+
+static int next_size(struct rdsib_sock *rs)
+{
+	const struct rdsib_msg *msg;
+	int len;
+
+	mutex_lock(&rs->reader);
+	msg = rdsib_port_peek(&rs->port);
+	len = msg ? msg->len : 0;
+	mutex_unlock(&rs->reader);
+	return len;
+}
+
+int rdsib_ioctl(struct socket *sock, unsigned int command, unsigned long arg)
+{
+	struct rdsib_sock *rs = rdsib_sk(sock->sk);
+	void __user *value = in_compat_syscall() ? compat_ptr(arg) : (void __user *)arg;
+	rds_tos_t tos;
+
+	switch (command) {
+	case SIOCRDSSETTOS:
+		return get_user(tos, (rds_tos_t __user *)value) ?:
+		       rdsib_sender_set_tos(&rs->sender, tos);
+	case SIOCRDSGETTOS:
+		return put_user(READ_ONCE(rs->sender.tos), (rds_tos_t __user *)value);
+	case SIOCINQ:
+		return put_user(next_size(rs), (int __user *)value);
+	case SIOCOUTQ:
+		return put_user(min_t(long, atomic_long_read(&rs->sender.payload), INT_MAX),
+				(int __user *)value);
+	default:
+		return -ENOIOCTLCMD;
+	}
+}

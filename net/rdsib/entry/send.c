@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-2.0
+/* sendmsg() */
+
+#include "entry/socket.h"
+
+static int destination(struct rdsib_sock *rs, const struct msghdr *header,
+		       struct rdsib_endpoint *to)
+{
+	const struct rdsib_endpoint *from = &rs->port.name;
+
+	if (!header->msg_namelen) {
+		*to = rdsib_setting(rs, peer);
+		if (ipv6_addr_any(&to->addr))
+			return -ENOTCONN;
+	} else if (rdsib_name_parse(to, header->msg_name, header->msg_namelen) ||
+		   !rdsib_addr_is_unicast(&to->addr)) {
+		return -EINVAL;
+	}
+
+	if (!rdsib_port_bound(&rs->port))
+		return -ENOTCONN;
+	if (rdsib_addr_family(&to->addr) != rdsib_addr_family(&from->addr))
+		return -EOPNOTSUPP;
+	return to->scope && from->scope && to->scope != from->scope ? -EINVAL : 0;
+}
+
+static int check_control(struct msghdr *header)
+{
+	struct cmsghdr *cmsg;
+
+	for_each_cmsghdr(cmsg, header)
+		if (!CMSG_OK(header, cmsg) || cmsg->cmsg_level == SOL_RDS)
+			return -EINVAL;
+	return 0;
+}
+
+static struct rdsib_msg *copy_in(struct rdsib_session *session, struct iov_iter *from, u32 len)
+{
+	struct rdsib_msg *msg = rdsib_msg_alloc_for_send(session->outbox.pool, len);
+	struct rdsib_piece *piece;
+
+	if (!msg)
+		return ERR_PTR(-ENOMEM);
+	for (piece = &msg->first; piece; piece = piece->next) {
+		if (!copy_from_iter_full(piece->data, piece->len, from)) {
+			rdsib_msg_free(msg);
+			return ERR_PTR(-EFAULT);
+		}
+	}
+	return msg;
+}
+
+static int send_with(struct rdsib_ticket *ticket, struct msghdr *header, u32 len)
+{
+	struct rdsib_msg *msg = copy_in(ticket->session, &header->msg_iter, len);
+	int err;
+
+	if (IS_ERR(msg))
+		return PTR_ERR(msg);
+	err = rdsib_ticket_use(ticket, msg);
+	if (err)
+		rdsib_msg_free(msg);
+	return err;
+}
+
+int rdsib_sendmsg(struct socket *sock, struct msghdr *header, size_t len)
+{
+	struct rdsib_sock *rs = rdsib_sk(sock->sk);
+	struct rdsib_ticket ticket = { .sender = &rs->sender };
+	int err;
+
+	if (header->msg_flags & MSG_OOB)
+		return -EOPNOTSUPP;
+	err = destination(rs, header, &ticket.to) ?: check_control(header);
+	if (err)
+		return err;
+	if (len > min_t(u32, RDSIB_MAX_MESSAGE, rdsib_sndbuf(&rs->sender)))
+		return -EMSGSIZE;
+	rdsib_clear_unstalled(rs);
+
+	err = rdsib_ticket_get(&ticket, sock_sndtimeo(&rs->sk, header->msg_flags & MSG_DONTWAIT));
+	if (err)
+		return err;
+	err = send_with(&ticket, header, len);
+	if (err)
+		rdsib_ticket_waste(&ticket);
+	rdsib_ticket_put(&ticket);
+	return err ?: len;
+}

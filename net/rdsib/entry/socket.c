@@ -1,0 +1,173 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The protocol family, and a socket's birth, readiness and death. */
+
+#include <linux/module.h>
+#include <linux/poll.h>
+
+#include "entry/socket.h"
+#include "session/pressure.h"
+
+static atomic_long_t memory_allocated;
+static DEFINE_PER_CPU(int, memory_reserved);
+/* Our own budgets bound the node's memory. The core's accounts are kept for cgroups. */
+static long memory_limits[3] = { LONG_MAX, LONG_MAX, LONG_MAX };
+static int memory_minimum = PAGE_SIZE;
+
+/* No owner, or an unload would be refused until RCU has freed the last closed socket. */
+static struct proto rdsib_proto = {
+	.name = "RDSIB",
+	.obj_size = sizeof(struct rdsib_sock),
+	.memory_allocated = &memory_allocated,
+	.per_cpu_fw_alloc = &memory_reserved,
+	.sysctl_mem = memory_limits,
+	.sysctl_wmem = &memory_minimum,
+	.sysctl_rmem = &memory_minimum,
+};
+
+static __poll_t rdsib_poll(struct file *file, struct socket *sock, poll_table *table)
+{
+	struct rdsib_sock *rs = rdsib_sk(sock->sk);
+	__poll_t mask = 0;
+
+	sock_poll_wait(file, sock, table);
+	if (rdsib_readable(rs))
+		mask |= EPOLLIN | EPOLLRDNORM;
+	if (atomic64_read(&rs->sender.unstalled) && !READ_ONCE(rs->cong_monitor))
+		mask |= EPOLLIN | EPOLLRDNORM | EPOLLWRBAND;
+	if (rdsib_sender_writable(&rs->sender))
+		mask |= EPOLLOUT | EPOLLWRNORM;
+	if (!skb_queue_empty_lockless(&rs->sk.sk_error_queue))
+		mask |= EPOLLERR;
+	return mask;
+}
+
+/* Returns how long close() should wait for acks. */
+static long apply_linger(struct rdsib_sock *rs)
+{
+	unsigned long linger = READ_ONCE(rs->sk.sk_lingertime);
+
+	if (!sock_flag(&rs->sk, SOCK_LINGER))
+		return 0;
+	if (!linger)
+		rdsib_sender_cancel(&rs->sender, NULL);
+	return current->flags & PF_EXITING ? 0 : min_t(unsigned long, linger, MAX_SCHEDULE_TIMEOUT);
+}
+
+/* The messages become orphans before the port is free, so that they precede its next owner's. */
+static int rdsib_release(struct socket *sock)
+{
+	struct rdsib_sock *rs;
+	struct rdsib_net *ns;
+	LIST_HEAD(watchers);
+
+	if (!sock->sk)
+		return 0;
+	rs = rdsib_sk(sock->sk);
+	ns = rs->sender.ns;
+
+	rdsib_sender_close(&rs->sender, apply_linger(rs));
+	rdsib_port_close(&ns->ports, &rs->port, &watchers);
+	rdsib_pressure_end_stall(&watchers);
+	rdsib_pressure_eased();
+	rdsib_charge_adjust(&rs->charge, SK_MEM_RECV, 0);
+	if (rs->on_adapter)
+		rdsib_net_unlisten(ns);
+
+	xa_erase(&ns->sockets, rs->id);
+	sock_orphan(&rs->sk);
+	sock->sk = NULL;
+	sock_put(&rs->sk);
+	return 0;
+}
+
+static const struct proto_ops rdsib_ops = {
+	.family = AF_RDS,
+	.owner = THIS_MODULE,
+	.release = rdsib_release,
+	.bind = rdsib_bind,
+	.connect = rdsib_connect,
+	.getname = rdsib_getname,
+	.poll = rdsib_poll,
+	.ioctl = rdsib_ioctl,
+#ifdef CONFIG_COMPAT
+	.compat_ioctl = rdsib_ioctl,
+#endif
+	.setsockopt = rdsib_setsockopt,
+	.getsockopt = rdsib_getsockopt,
+	.sendmsg = rdsib_sendmsg,
+	.recvmsg = rdsib_recvmsg,
+	.socketpair = sock_no_socketpair,
+	.accept = sock_no_accept,
+	.listen = sock_no_listen,
+	.shutdown = sock_no_shutdown,
+	.mmap = sock_no_mmap,
+};
+
+/* After the grace period, so no session is still adding an event. */
+static void destruct(struct sock *sk)
+{
+	skb_queue_purge(&sk->sk_error_queue);
+}
+
+static int rdsib_create(struct net *net, struct socket *sock, int protocol, int kern)
+{
+	struct rdsib_sock *rs;
+	struct sock *sk;
+	int err;
+
+	/* The family is registered first, and the rest may not be ready. */
+	if (THIS_MODULE->state != MODULE_STATE_LIVE)
+		return -EAFNOSUPPORT;
+	if (sock->type != SOCK_SEQPACKET || protocol)
+		return -ESOCKTNOSUPPORT;
+	sk = sk_alloc(net, AF_RDS, GFP_KERNEL, &rdsib_proto, kern);
+	if (!sk)
+		return -ENOMEM;
+	sock_init_data(sock, sk);
+	sock_set_flag(sk, SOCK_RCU_FREE);
+	sk->sk_destruct = destruct;
+
+	rs = rdsib_sk(sk);
+	mutex_init(&rs->reader);
+	seqlock_init(&rs->settings);
+	rdsib_charge_init(&rs->charge, sk);
+	rdsib_port_init(&rs->port, sk, &rs->charge);
+	err = rdsib_sender_init(&rs->sender, &rs->port) ?:
+	      xa_alloc(&rs->sender.ns->sockets, &rs->id, sk, xa_limit_32b, GFP_KERNEL_ACCOUNT);
+	if (err) {
+		rdsib_user_put(rs->sender.user);
+		sock_orphan(sk);
+		sock->sk = NULL;
+		sock_put(sk);
+		return err;
+	}
+	sock->ops = &rdsib_ops;
+	return 0;
+}
+
+static const struct net_proto_family rdsib_family = {
+	.family = AF_RDS,
+	.create = rdsib_create,
+	.owner = THIS_MODULE,
+};
+
+int __init rdsib_socket_init(void)
+{
+	int err = proto_register(&rdsib_proto, 1);
+
+	if (err)
+		return err;
+	err = sock_register(&rdsib_family);
+	if (err == -EEXIST)
+		pr_err("Linux's rds module holds AF_RDS: unload it first\n");
+	if (err)
+		proto_unregister(&rdsib_proto);
+	return err;
+}
+
+void rdsib_socket_exit(void)
+{
+	sock_unregister(AF_RDS);
+	rcu_barrier();
+	proto_unregister(&rdsib_proto);
+}
