@@ -60,6 +60,14 @@ docs: deps ## the manual as HTML, into build/docs
 bench: deps ## compare with Linux's RDS, verbs and TCP; BENCH=--help lists the choices
 	@tools/bench/bench $(if $(KERNEL),-k $(KERNEL)) $(BENCH)
 
+soak: SOAK_MINUTES ?= 30
+soak: deps ## random faults on the debug kernel for SOAK_MINUTES=30; SOAK_SEED= repeats a run
+	@selftests/vm/run -k debug -c 2 -t $$((60 * $(SOAK_MINUTES) + 900)) \
+		"selftests/soak.sh $(SOAK_MINUTES) $(SOAK_SEED) && guest-leaks"
+
+bench-faults: deps ## how long recovery from each fault takes, on KERNEL=, over ROUNDS=3 boots
+	@tools/dev/bench-faults $(or $(KERNEL),6.12) $(ROUNDS)
+
 lint: deps ## checkpatch, sparse, layering, the netlink spec, cppcheck, shellcheck and docs
 	@tools/dev/lint
 
@@ -71,4 +79,5 @@ help: ## this list
 
 .PHONY: all module tools vm-tools deps demo shell test test-debug bench lint clean help
 .PHONY: rdsctl install uninstall deb test-newest test-install cross docs
+.PHONY: soak bench-faults
 .PHONY: $(PROGRAM_DIRS) selftests/vm/

@@ -9,16 +9,20 @@ LINK = mkdir -p $(@D) && $(CC) $(FLAGS) -o $@ $^
 LIB := $(patsubst %.c,%.o,$(wildcard lib/*.c))
 TESTS := $(patsubst %.c,$(O)/bin/%,$(wildcard test_*.c))
 HELPERS := $(patsubst helpers/%.c,$(O)/bin/%,$(wildcard helpers/*.c))
+DEBUG_TESTS := $(patsubst debug/%.c,$(O)/bin/debug_%,$(wildcard debug/*.c))
 # The tests that pass the most structs also run as 32-bit programs.
 TESTS32 := $(if $(filter x86_64-%,$(shell $(CC) -dumpmachine)),\
 	$(patsubst %.c,$(O)/bin/%_32,$(wildcard test_*abi.c)))
 
-all: $(TESTS) $(TESTS32) $(HELPERS) $(O)/bin/rds-stream $(O)/bin/rds-peer
+all: $(TESTS) $(DEBUG_TESTS) $(TESTS32) $(HELPERS) $(O)/bin/rds-stream $(O)/bin/rds-peer
 
 $(TESTS): $(O)/bin/%: $(OBJ)/%.o $(OBJ)/lib.a
 	$(LINK) -lmnl
 
 $(HELPERS): $(O)/bin/%: $(OBJ)/helpers/%.o $(OBJ)/lib.a
+	$(LINK) -lmnl
+
+$(DEBUG_TESTS): $(O)/bin/debug_%: $(OBJ)/debug/%.o $(OBJ)/lib.a
 	$(LINK) -lmnl
 
 $(TESTS32): $(O)/bin/%_32: $(OBJ)/32/%.o $(OBJ)/32/lib.a

@@ -256,6 +256,20 @@ void evict_session(struct end from, union address to)
 	command_session(RDSIB_CMD_SESSION_CLOSE, true, from, to);
 }
 
+static void do_close_all(void *unused __attribute__((unused)))
+{
+	struct query ignored = { 0 };
+
+	talk(rdsib_request(RDSIB_CMD_SESSION_CLOSE, NLM_F_ACK), take_session, &ignored);
+	WAIT_FOR(!counter(HERE, "sessions"));
+}
+
+void close_all_sessions(enum node node)
+{
+	DEFER(node, do_close_all, &node);
+	RUN_ON(node, do_close_all, &node);
+}
+
 static bool lane_exists(struct query query)
 {
 	query.command = RDSIB_CMD_SESSION_GET;

@@ -40,6 +40,8 @@ struct session session_of(struct end from, union address to);
 void reset_session(struct end from, union address to);
 void close_session(struct end from, union address to);
 void evict_session(struct end from, union address to);
+/* In good order: now, and again when the case ends. */
+void close_all_sessions(enum node node);
 /* open_lane() with no session yet; the one that it gets is forgotten when the case ends. */
 struct pair open_fresh_lane(void);
 

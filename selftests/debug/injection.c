@@ -1,0 +1,284 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Allocations and the adapter fail on this node, by the kernel's fault injection. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "lib/netlink.h"
+#include "lib/system.h"
+
+#define DEBUGFS		"/sys/kernel/debug/"
+#define SLAB		DEBUGFS "failslab/"
+#define PAGES		DEBUGFS "fail_page_alloc/"
+#define ADAPTER		DEBUGFS "rdsib/fail_adapter/"
+#define TEXT		"/sys/module/rdsib/sections/.text"
+#define MANY		1000000
+
+/* Each line is the offset of a call that may allocate, and the function called. */
+#define LIST_SITES								\
+	"readelf -rW /run/modules/lib/modules/*/rdsib.ko | awk '"		\
+	"/^Relocation section/ { text = $3 ~ /^..rela.text.$/ } "		\
+	"text && $3 ~ /PLT32/ && $4 ~ /^0+$/ && $5 !~ /dealloc|free/ && "	\
+	"$5 ~ /alloc|create|memdup|^rdma_(resolve|bind|connect|accept)/ { print $1, $5 }'"
+
+/* A call may say that memory is short, and must then have done nothing. */
+#define PERSIST(call)								\
+	({									\
+		long result;							\
+										\
+		while ((result = (call)) < 0 && errno == ENOMEM)		\
+			;							\
+		check_success(result, AT_LINE #call);				\
+	})
+
+static void set(const char *injector, const char *name, uint64_t value)
+{
+	char path[128];
+	FILE *file;
+
+	snprintf(path, sizeof(path), "%s%s", injector, name);
+	file = fopen(path, "w");
+	if (!file || fprintf(file, "%" PRIu64, value) < 0 || fclose(file))
+		fail("cannot write %s", path);
+}
+
+static uint64_t get(const char *injector, const char *name)
+{
+	char path[128], text[32];
+	FILE *file;
+
+	snprintf(path, sizeof(path), "%s%s", injector, name);
+	file = fopen(path, "r");
+	if (!file || !fgets(text, sizeof(text), file) || fclose(file))
+		fail("cannot read %s", path);
+	return strtoull(text, NULL, 0);
+}
+
+static void disarm(void *unused __attribute__((unused)))
+{
+	set(SLAB, "probability", 0);
+	set(PAGES, "probability", 0);
+	set(ADAPTER, "probability", 0);
+}
+
+static void arm(const char *injector, unsigned int percent, unsigned int times)
+{
+	set(injector, "verbose", 0);
+	set(injector, "times", times);
+	set(injector, "probability", percent);
+}
+
+/* Only allocations with a return address in that part of the module on their stack fail. */
+static void starve(const char *injector, uint64_t from, uint64_t to, int percent, int times)
+{
+	uint64_t text = get(TEXT, "");
+
+	set(injector, "require-start", text + from);
+	set(injector, "require-end", text + to);
+	set(injector, "stacktrace-depth", 32);
+	set(injector, "ignore-gfp-wait", 0);
+	arm(injector, percent, times);
+}
+
+static void starve_module(const char *injector, int percent)
+{
+	FILE *sizes = popen("size -A /run/modules/lib/modules/*/rdsib.ko | grep '^.text '", "r");
+	uint64_t size;
+
+	CHECK(sizes && fscanf(sizes, ".text %" SCNu64, &size) == 1 && !pclose(sizes));
+	starve(injector, 0, size, percent, MANY);
+}
+
+static void prepare(void)
+{
+	DEFER(HERE, disarm, &(char){ 0 });
+	set(PAGES, "min-order", 0);
+}
+
+static struct pair open_patiently(rds_tos_t tos)
+{
+	struct pair lane = { { HERE, -1, ipv4_of(HERE) }, open_on(PEER) };
+	socklen_t len = sizeof(lane.here.addr);
+
+	lane.here.fd = PERSIST(socket(AF_RDS, SOCK_SEQPACKET | SOCK_CLOEXEC, 0));
+	PERSIST(bind_to(lane.here.fd, lane.here.addr));
+	OK(getsockname(lane.here.fd, &lane.here.addr.sa, &len));
+	set_sndbuf(lane.here, MIB);
+	set_sndbuf(lane.there, MIB);
+	set_tos(lane.here, tos);
+	set_tos(lane.there, tos);
+	return lane;
+}
+
+static void carry(struct end from, struct end to, size_t len, unsigned int number)
+{
+	PERSIST(try_send(from, to.addr, len, number, 0));
+	expect_one(to, from.addr, len, number);
+}
+
+/* Packed, in one buffer, in several, and past the standing grant. */
+static void carry_all_sizes(struct pair lane)
+{
+	static const size_t sizes[] = { 64, 8 * KIB, 40 * KIB, 257 * KIB };
+
+	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
+		carry(lane.here, lane.there, sizes[i], i);
+		carry(lane.there, lane.here, sizes[i], i);
+	}
+}
+
+static void connect_to_peer(struct pair lane)
+{
+	carry(lane.here, lane.there, 64, 0);
+}
+
+static void await_no_session(struct pair lane)
+{
+	WAIT_FOR(!session_of(lane.there, lane.here.addr).exists);
+}
+
+/* The peer does the asking, since netlink can fail here. */
+static void be_connected_to(struct pair lane)
+{
+	close_session(lane.there, lane.here.addr);
+	await_no_session(lane);
+	carry(lane.there, lane.here, 64, 0);
+}
+
+static void stall_and_drain(struct end from, struct end to)
+{
+	set_rcvbuf(to, SMALL_BUFFER);
+	carry(from, to, 2 * SMALL_BUFFER, 0);
+	carry(from, to, 64, 1);
+	set_rcvbuf(to, MIB);
+}
+
+/* Answers and events may be left out for lack of memory, so nothing waits for them. */
+static void use_the_rest(struct pair lane)
+{
+	struct pair other = open_patiently(FRESH_TOS);
+
+	stall_and_drain(lane.here, lane.there);
+	stall_and_drain(lane.there, lane.here);
+	stall_and_drain(lane.here, other.here);
+	send_one(other.there, ipv4_of(HERE), 0, 0);
+	set_option(other.here, SOL_RDS, RDSIB_EVENTS, 1);
+	PERSIST(try_send(other.here, with_port(ipv4_of(PEER), 2), 0, 0, 0));
+	carry(other.here, lane.there, 64, 0);
+	carry(other.there, lane.here, 64, 0);
+	close_end(other.here);
+	close_end(other.there);
+}
+
+static void administer(struct pair lane __attribute__((unused)))
+{
+	shell(HERE, "exec >/dev/null 2>&1; rdsctl stats; rdsctl session reset; "
+		    "unshare -n rdsctl allow add ::1; true");
+}
+
+static bool site_has_failed(void)
+{
+	return !get(SLAB, "times") || !get(PAGES, "times");
+}
+
+static void forget(struct pair lane)
+{
+	WAIT_FOR(!unacked(lane.here) && !unacked(lane.there));
+	close_session(lane.here, lane.there.addr);
+	WAIT_FOR(!session_of(lane.here, lane.there.addr).exists);
+	await_no_session(lane);
+	close_end(lane.here);
+	close_end(lane.there);
+}
+
+/* Does more and more until the site has failed once. Returns whether it has. */
+static bool fail_site(uint64_t offset)
+{
+	static void (*const steps[])(struct pair lane) = {
+		connect_to_peer, carry_all_sizes, be_connected_to, use_the_rest, administer,
+	};
+	struct pair lane;
+
+	/* A call's relocation is its last four bytes. */
+	starve(SLAB, offset + 4, offset + 5, 100, 1);
+	starve(PAGES, offset + 4, offset + 5, 100, 1);
+	lane = open_patiently(FRESH_TOS);
+	for (size_t i = 0; i < ARRAY_SIZE(steps) && !site_has_failed(); i++)
+		steps[i](lane);
+	disarm(NULL);
+	exchange(lane.here, lane.there);
+	forget(lane);
+	return site_has_failed();
+}
+
+TEST_WITHIN(each_allocation_site_fails, 200)
+{
+	struct watch short_of_memory = watch(HERE, "fail_no_memory");
+	FILE *sites = popen(LIST_SITES, "r");
+	unsigned int total = 0, failed = 0;
+	char callee[64];
+	uint64_t offset;
+
+	prepare();
+	CHECK(sites);
+	for (; fscanf(sites, "%" SCNx64 " %63s", &offset, callee) == 2; total++) {
+		bool reached = fail_site(offset);
+
+		note(".text+%#" PRIx64 " %s: %s", offset, callee, reached ? "failed" : "not reached");
+		failed += reached;
+	}
+	CHECK_EQ(pclose(sites), 0);
+	note("%u of %u sites failed", failed, total);
+	CHECK_GE(2 * failed, total);
+	CHECK_GE(rise(short_of_memory), 1);
+}
+
+TEST_WITHIN(ring_refills, 30)
+{
+	struct pair lane = open_fresh_lane();
+	struct watch failed = watch(HERE, "ring_refill_failed");
+
+	prepare();
+	set_sndbuf(lane.there, 4 * MIB);
+	set_rcvbuf(lane.here, 4 * MIB);
+	exchange(lane.here, lane.there);
+	starve_module(PAGES, 100);
+	send_many(lane.there, lane.here.addr, 64 * KIB, 32);
+	WAIT_FOR(rise(failed));
+	disarm(NULL);
+	expect_many(lane.here, lane.there.addr, 64 * KIB, 32);
+	CHECK_GE(session_of(lane.here, lane.there.addr).recv_buffers, 3);
+}
+
+/* New sessions, begun from either side, until the injector has struck often enough. */
+static void carry_until_struck(const char *injector, unsigned int percent, unsigned int strikes)
+{
+	for (unsigned int round = 0; MANY - get(injector, "times") < strikes; round++) {
+		struct pair lane = open_patiently(FRESH_TOS);
+
+		if (round % 2)
+			be_connected_to(lane);
+		carry_all_sizes(lane);
+		set(injector, "probability", 0);
+		forget(lane);
+		set(injector, "probability", percent);
+	}
+}
+
+TEST_WITHIN(allocations_fail_at_random, 60)
+{
+	prepare();
+	starve_module(SLAB, 2);
+	carry_until_struck(SLAB, 2, 20);
+}
+
+TEST_WITHIN(adapter_fails_at_random, 60)
+{
+	struct watch broken = watch(HERE, "fail_transport");
+	struct watch short_of_memory = watch(HERE, "fail_no_memory");
+
+	prepare();
+	arm(ADAPTER, 2, MANY);
+	carry_until_struck(ADAPTER, 2, 20);
+	CHECK_GE(rise(broken) + rise(short_of_memory), 1);
+}

@@ -1,0 +1,300 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Links that break at the worst moment. "measured" lines are for tools/dev/bench-faults. */
+#include <inttypes.h>
+
+#include "lib/netlink.h"
+#include "lib/system.h"
+
+#define MANY_SESSIONS	200
+
+static struct session our_session(struct pair lane)
+{
+	return session_of(lane.here, lane.there.addr);
+}
+
+static bool is_up(struct pair lane)
+{
+	return our_session(lane).state == RDSIB_SESSION_STATE_UP;
+}
+
+static struct pair connected_lane(void)
+{
+	struct pair lane = open_fresh_lane();
+
+	exchange(lane.here, lane.there);
+	return lane;
+}
+
+static struct pair impatient_lane(void)
+{
+	set_timers(100, scaled(600));
+	return connected_lane();
+}
+
+/* The two nodes take turns. */
+static void reset(struct pair lane, unsigned int round)
+{
+	if (round % 2)
+		reset_session(lane.there, lane.here.addr);
+	else
+		reset_session(lane.here, lane.there.addr);
+}
+
+static void reset_and_wait(struct pair lane, unsigned int round)
+{
+	uint64_t before = our_session(lane).reconnects;
+
+	reset(lane, round);
+	WAIT_FOR(our_session(lane).reconnects > before && is_up(lane));
+}
+
+/* Nothing was doubled, and neither side thinks ill of the other. */
+static void expect_settled(struct pair lane)
+{
+	static const char *const harms[] = {
+		"fail_bad_sequence", "fail_bad_ack", "fail_bad_credit", "fail_bad_grant",
+		"fail_bad_stall", "rnr_errors", "drop_peer_restarted",
+	};
+
+	exchange(lane.here, lane.there);
+	WAIT_FOR(!unacked(lane.here) && !unacked(lane.there));
+	for (size_t i = 0; i < ARRAY_SIZE(harms); i++)
+		if (watch_session(lane.here, lane.there.addr, harms[i]).start ||
+		    watch_session(lane.there, lane.here.addr, harms[i]).start)
+			fail("%s is not 0", harms[i]);
+}
+
+static void delay_path(int ms)
+{
+	mend_path(HERE);
+	shell(HERE, "exec tc qdisc change dev '%s' root netem delay %dms",
+	      interface_of(HERE).name, ms);
+}
+
+static void lose_link(struct pair lane)
+{
+	cut_path(HERE);
+	WAIT_FOR(!is_up(lane));
+	WAIT_FOR(session_of(lane.there, lane.here.addr).state != RDSIB_SESSION_STATE_UP);
+}
+
+TEST_WITHIN(reset_with_full_queues, 30)
+{
+	struct pair lane = connected_lane();
+	struct watch replayed = watch(HERE, "tx_frames_replayed");
+
+	for (unsigned int round = 0; round < 2; round++) {
+		unsigned int ours, theirs;
+
+		/* Our frames vanish. Theirs arrive, and our acks of them vanish. */
+		cut_path(HERE);
+		ours = send_until_full(lane.here, lane.there.addr, 3000);
+		theirs = send_until_full(lane.there, lane.here.addr, 3000);
+		reset(lane, round);
+		mend_path(HERE);
+		expect_many(lane.there, lane.here.addr, 3000, ours);
+		expect_many(lane.here, lane.there.addr, 3000, theirs);
+		expect_settled(lane);
+	}
+	CHECK_GE(rise(replayed), 2);
+}
+
+TEST_WITHIN(reset_inside_large_messages, 60)
+{
+	const size_t len = 4 * MIB;
+	struct pair lane = connected_lane();
+	struct watch frames = watch(HERE, "rx_frames");
+
+	/* The delay keeps the messages under way, however fast the machine. */
+	delay_path(10);
+	set_sndbuf(lane.here, len);
+	set_sndbuf(lane.there, len);
+	send_one(lane.here, lane.there.addr, len, 1);
+	send_one(lane.there, lane.here.addr, len, 2);
+	for (unsigned int round = 0; round < 4; round++) {
+		int64_t so_far = rise(frames);
+
+		WAIT_FOR(rise(frames) >= so_far + 2 || next_size(lane.here));
+		if (!round)
+			CHECK_EQ(next_size(lane.here), 0);
+		reset_and_wait(lane, round);
+	}
+	expect_one(lane.there, lane.here.addr, len, 1);
+	expect_one(lane.here, lane.there.addr, len, 2);
+	expect_settled(lane);
+}
+
+TEST_WITHIN(reset_with_both_ports_stalled, 30)
+{
+	struct pair lane = connected_lane();
+	unsigned int ours, theirs;
+
+	set_rcvbuf(lane.here, SMALL_BUFFER);
+	set_rcvbuf(lane.there, SMALL_BUFFER);
+	ours = send_until_stalled(lane.here, lane.there.addr, KIB);
+	theirs = send_until_stalled(lane.there, lane.here.addr, KIB);
+	for (unsigned int round = 0; round < 4; round++) {
+		reset_and_wait(lane, round);
+		FAILS(try_send(lane.here, lane.there.addr, 1, 0, MSG_DONTWAIT), ENOBUFS);
+		FAILS(try_send(lane.there, lane.here.addr, 1, 0, MSG_DONTWAIT), ENOBUFS);
+	}
+	expect_many(lane.there, lane.here.addr, KIB, ours);
+	expect_many(lane.here, lane.there.addr, KIB, theirs);
+	expect_settled(lane);
+}
+
+/* A second reset, a little later each round, meets every step of the handshake. */
+TEST_WITHIN(reset_during_handshake, 60)
+{
+	struct pair lane = connected_lane();
+	unsigned int unfinished = 0;
+
+	delay_path(4);
+	for (unsigned int round = 0; round < 24; round++) {
+		reset(lane, round);
+		send_one(lane.here, lane.there.addr, KIB, round);
+		send_one(lane.there, lane.here.addr, KIB, round);
+		sleep_ms(scaled(round / 4 * 8));
+		unfinished += !is_up(lane);
+		reset(lane, round / 2);
+		expect_one(lane.there, lane.here.addr, KIB, round);
+		expect_one(lane.here, lane.there.addr, KIB, round);
+	}
+	CHECK_GE(unfinished, 1);
+	expect_settled(lane);
+}
+
+TEST_WITHIN(both_connect_at_once, 60)
+{
+	struct watch crossed[] = { watch(HERE, "reject_crossed"), watch(PEER, "reject_crossed") };
+	struct pair lane = open_fresh_lane();
+	int64_t longest_ms = 0;
+
+	delay_path(5);
+	for (unsigned int round = 0; rise(crossed[0]) + rise(crossed[1]) < 10; round++) {
+		int64_t start = now_ms();
+
+		send_one(lane.there, lane.here.addr, 64, round);
+		send_one(lane.here, lane.there.addr, 64, round);
+		expect_one(lane.here, lane.there.addr, 64, round);
+		expect_one(lane.there, lane.here.addr, 64, round);
+		if (now_ms() - start > longest_ms)
+			longest_ms = now_ms() - start;
+		close_session(lane.here, lane.there.addr);
+		WAIT_FOR(!our_session(lane).exists);
+		WAIT_FOR(!session_of(lane.there, lane.here.addr).exists);
+	}
+	exchange(lane.here, lane.there);
+	note("measured both_first %" PRId64, longest_ms);
+}
+
+TEST_WITHIN(partition_outlasts_idle_close, 30)
+{
+	struct watch restarts[] = { watch(HERE, "peer_restarts"), watch(PEER, "peer_restarts") };
+	struct pair lane = impatient_lane();
+
+	/* It arrives, but its ack does not. A peer that forgot would take it again. */
+	cut_path(PEER);
+	send_one(lane.here, lane.there.addr, 64, 0);
+	expect_one(lane.there, lane.here.addr, 64, 0);
+	lose_link(lane);
+	for (enum node node = HERE; node <= PEER; node++)
+		set_sysctl(node, "idle_close_s", 1);
+	sleep_ms(2500);
+	CHECK(session_of(lane.there, lane.here.addr).exists);
+	CHECK_EQ(unacked(lane.here), 64);
+
+	mend_path(HERE);
+	mend_path(PEER);
+	exchange(lane.here, lane.there);
+	CHECK_EQ(rise(restarts[0]) + rise(restarts[1]), 0);
+}
+
+static struct pair stalled_without_link(void)
+{
+	struct pair lane = impatient_lane();
+
+	set_rcvbuf(lane.there, SMALL_BUFFER);
+	send_one(lane.here, lane.there.addr, 2 * SMALL_BUFFER, 0);
+	WAIT_FOR(our_session(lane).stalled_count && !unacked(lane.here));
+	lose_link(lane);
+	return lane;
+}
+
+static void expect_unstall_after_mending(struct pair lane)
+{
+	FAILS(try_send(lane.here, lane.there.addr, 1, 0, MSG_DONTWAIT), ENOBUFS);
+	mend_path(HERE);
+	CHECK_EQ(poll_for(lane.here, POLLWRBAND, -1), POLLWRBAND);
+	CHECK_EQ(our_session(lane).stalled_count, 0);
+}
+
+TEST_WITHIN(reader_drains_while_link_is_down, 30)
+{
+	struct pair lane = stalled_without_link();
+
+	expect_one(lane.there, lane.here.addr, 2 * SMALL_BUFFER, 0);
+	expect_unstall_after_mending(lane);
+	expect_settled(lane);
+}
+
+TEST_WITHIN(reader_closes_while_link_is_down, 30)
+{
+	struct pair lane = stalled_without_link();
+
+	close_end(lane.there);
+	expect_unstall_after_mending(lane);
+	lane.there = open_at(PEER, lane.there.addr);
+	set_tos(lane.there, FRESH_TOS);
+	expect_settled(lane);
+}
+
+/* Each lane's ping is answered by the peer's kernel. */
+static void send_pings(const struct end *lanes)
+{
+	for (unsigned int i = 0; i < MANY_SESSIONS; i++)
+		send_one(lanes[i], ipv4_of(PEER), 0, 0);
+}
+
+static void expect_answers(const struct end *lanes)
+{
+	for (unsigned int i = 0; i < MANY_SESSIONS; i++)
+		expect_one(lanes[i], ipv4_of(PEER), 0, 0);
+}
+
+TEST_WITHIN(many_sessions_return, 120)
+{
+	const int64_t rate = get_sysctl(HERE, "reconnect_rate");
+	struct watch attempts, pings = watch(PEER, "rx_pings");
+	struct end lanes[MANY_SESSIONS];
+	int64_t start;
+
+	close_all_sessions(HERE);
+	for (unsigned int i = 0; i < MANY_SESSIONS; i++) {
+		lanes[i] = open_on(HERE);
+		set_tos(lanes[i], FRESH_TOS + 1 + i);
+	}
+	send_pings(lanes);
+	expect_answers(lanes);
+
+	cut_path(HERE);
+	cut_path(PEER);
+	attempts = watch(HERE, "connect_attempts");
+	send_pings(lanes);
+
+	/* A session's first three attempts are free. Later ones share the node's rate. */
+	WAIT_FOR(rise(attempts) >= 3 * MANY_SESSIONS + rate);
+	start = now_ms();
+	attempts = watch(HERE, "connect_attempts");
+	sleep_ms(3000);
+	CHECK_LE(rise(attempts), MANY_SESSIONS + rate * (now_ms() - start) / 1000 + rate);
+
+	mend_path(PEER);
+	start = now_ms();
+	attempts = watch(HERE, "connect_attempts");
+	mend_path(HERE);
+	expect_answers(lanes);
+	note("measured many_sessions %" PRId64, now_ms() - start);
+	note("measured many_sessions_attempts %" PRId64, rise(attempts));
+	CHECK_EQ(rise(pings), 2 * MANY_SESSIONS);
+}

@@ -1,0 +1,87 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# A stream in each direction stays intact while the path fails.
+# shellcheck disable=SC2317 # run_cases calls the cases
+# shellcheck source=selftests/faults.sh
+. "$(dirname "$0")/faults.sh"
+
+blackout() {
+	local cut_ms
+
+	begin_case
+	start_stream --pause 1
+	cut_port 1
+	start_clock
+	sleep 3
+	cut_ms=$(elapsed_ms)
+	mend_port 1
+	flows
+	finish_streams
+	((gap_ms > cut_ms / 2))
+	measured blackout $((gap_ms - cut_ms))
+}
+
+lossy_path() {
+	begin_case
+	spoil_path delay 1ms loss 2% reorder 5% duplicate 1%
+	start_stream
+	sleep 6
+	finish_streams
+	expect_match "$(tc -s qdisc show dev eth1)" 'dropped [1-9]'
+	measured lossy_path "$gap_ms"
+}
+
+device_returns() {
+	begin_case
+	start_stream --pause 1
+	start_clock
+	delete_device "$1" 1
+	measured device_delete "$(elapsed_ms)"
+	sleep 1
+	add_device "$1" 1
+	wait_for 30 risen 1 here reconnects
+	flows
+	finish_streams
+	risen 1 "$1" fail_device_gone fail_address_gone
+	measured device_gap "$gap_ms"
+}
+
+addresses_move() {
+	begin_case
+	start_stream --pause 1
+	move_addresses
+	wait_for 30 runs_on rxe2
+	flows
+	finish_streams
+	measured address_move "$gap_ms"
+}
+
+is_down() {
+	[[ -z $(rdsctl session show "$RDSIB_PEER" tos 0 state up) ]]
+}
+
+# peer_goes_silent idle|busy
+peer_goes_silent() {
+	local stamp="rdsib selftest $EPOCHREALTIME" logged
+
+	begin_case
+	answered
+	[[ $1 == idle ]] || start_stream --pause 1
+	echo "$stamp" >/dev/kmsg
+	cut_port 1
+	start_clock
+	wait_for 30 is_down
+	measured "silent_$1" "$(elapsed_ms)"
+	risen 1 here fail_silent fail_stuck
+
+	# The attempts that fail meanwhile add nothing to the log.
+	[[ $1 == idle ]] || wait_for 30 risen 1 here fail_timeout
+	logged=$(dmesg | sed -n "/$stamp/,\$p" | grep -cF "$RDSIB_PEER")
+	expect_equal "$logged" 1
+	mend_port 1
+	answered
+	finish_streams
+}
+
+run_cases blackout lossy_path "device_returns here" "device_returns peer" addresses_move \
+	"peer_goes_silent idle" "peer_goes_silent busy"

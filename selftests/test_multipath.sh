@@ -1,0 +1,101 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# net.rds.multipath: a stream moves to the second port when the first fails, and back.
+# shellcheck disable=SC2317 # run_cases calls the cases
+# shellcheck source=selftests/faults.sh
+. "$(dirname "$0")/faults.sh"
+
+tuned=("heartbeat_ms=$((50 * RDSIB_TIME_SCALE))" "peer_timeout_ms=$((200 * RDSIB_TIME_SCALE))")
+
+# expect_paths DEVICE ADDRESS_IN_USE OTHER_ADDRESS
+expect_paths() {
+	expect_match "$(rdsctl session show "$RDSIB_PEER")" \
+		"$RDSIB_LOCAL +$RDSIB_PEER +0 +up +$1/1$2 +[^ ]*$3"
+}
+
+# survives FIGURE BREAK MEND [SYSCTL=VALUE...]
+survives() {
+	only_in_guests
+	defer close_sessions
+	set_both multipath=1 "${@:4}"
+	begin_case
+	start_stream --pause 1
+	(($# > 3)) || expect_paths rxe1 '' "$RDSIB_PEER2"
+
+	"$2"
+	wait_for 30 runs_on rxe2
+	flows
+	(($# > 3)) || expect_paths rxe2 ">$RDSIB_PEER2" "$RDSIB_PEER"
+	risen 1 here failovers
+
+	"$3"
+	wait_for 60 runs_on rxe1
+	flows
+	risen 1 here failbacks
+	finish_streams
+	measured "$1" "$gap_ms"
+}
+
+cut_first() {
+	cut_port 1
+}
+
+mend_first() {
+	mend_port 1
+}
+
+take_down() {
+	defer bring_up
+	ip link set eth1 down
+}
+
+# From 6.12 on, soft-RoCE does not recover from having sent on a port that is down.
+bring_up() {
+	guest-port 1
+	[[ $(rdma resource show qp link rxe1) == *'GSI state ERR'* ]] || return 0
+	rdma link del rxe1
+	add_device here 1
+}
+
+delete_theirs() {
+	delete_device peer 1
+}
+
+add_theirs() {
+	add_device peer 1
+}
+
+port_goes_silent() {
+	survives failover cut_first mend_first
+}
+
+port_goes_silent_with_tuned_timers() {
+	survives failover_tuned cut_first mend_first "${tuned[@]}"
+}
+
+port_goes_down() {
+	survives failover_port_down take_down bring_up
+}
+
+peer_loses_its_device() {
+	survives failover_device delete_theirs add_theirs
+}
+
+both_ends_must_agree() {
+	only_in_guests
+	defer close_sessions
+	set_both "${tuned[@]}"
+	set_sysctl multipath 1
+	begin_case
+	answered
+	cut_port 1
+	background answered
+	wait_for 30 risen 4 here fail_timeout
+	expect_equal "$(rise here failovers)" 0
+	[[ $(rdsctl session show) != *"$RDSIB_PEER2"* ]]
+	mend_port 1
+	wait $!
+}
+
+run_cases port_goes_silent port_goes_silent_with_tuned_timers port_goes_down \
+	peer_loses_its_device both_ends_must_agree
