@@ -15,6 +15,19 @@ cpython() {
 	diag "${BASH_REMATCH[0]%%$'\n'*}"
 }
 
+# qperf's server names a TCP port before it listens there, so its client can be refused
+# before either has opened an RDS socket. No other failure is tried again.
+run_qperf() {
+	local text
+
+	for _ in {1..20}; do
+		text=$(qperf "$@" 2>&1) && echo "$text" && return
+		[[ $text == *'connect failed: Connection refused'* ]] || break
+	done
+	echo "$text"
+	return 1
+}
+
 # qperf_test TEST SIZE FIGURE
 qperf_test() {
 	local received
@@ -22,7 +35,7 @@ qperf_test() {
 	received=$(counter rx_messages peer)
 	background peer qperf --listen_port 19766
 	defer qperf --listen_port 19766 "$RDSIB_PEER" quit
-	expect_status 0 qperf --listen_port 19766 --time 1 --msg_size "$2" "$RDSIB_PEER" "$1"
+	expect_status 0 run_qperf --listen_port 19766 --time 1 --msg_size "$2" "$RDSIB_PEER" "$1"
 	expect_match "$output" "$3 += +[0-9.]*[1-9]"
 	counter_reaches rx_messages $((received + 10)) peer
 }
