@@ -172,12 +172,17 @@ set_sysctl() {
 	${3-} sysctl -q "net.rds.$1=$2"
 }
 
-# forget_sessions: both nodes evict every session.
+# forget_sessions: neither node has a session. An eviction drops what is queued, but
+# a peer that remembers the session connects again; only a close ends it for both.
 forget_sessions() {
 	rdsctl session close force
 	peer rdsctl session close force
-	wait_for 10 no_sessions
-	wait_for 10 no_sessions peer
+	wait_for 10 close_sessions
+}
+
+close_sessions() {
+	rdsctl session close >/dev/null
+	no_sessions && no_sessions peer
 }
 
 no_sessions() {
