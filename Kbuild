@@ -4,12 +4,17 @@ obj-m := rdsib.o
 layer = $(patsubst %,net/rdsib/$(1)/%.o,$(2))
 
 rdsib-y += $(call layer,entry,main socket name send receive options info sysctl)
-rdsib-y += $(call layer,entry,netlink netlink_session)
+rdsib-y += $(call layer,entry,netlink netlink_session remote_memory remote_cmsg)
 rdsib-y += $(call layer,session,session netns table life timer dial accept path)
 rdsib-y += $(call layer,session,sender route flow frame transmit loss)
-rdsib-y += $(call layer,session,receive ring assembly intake pressure local)
-rdsib-y += $(call layer,rdma,device link connect listen mapping post poll)
+rdsib-y += $(call layer,session,receive ring assembly intake pressure local operation serve)
+rdsib-y += $(call layer,rdma,device link connect listen mapping post poll transfer)
 rdsib-y += $(call layer,object,addr allow budget buffer charge message port stats user)
+rdsib-y += $(call layer,object,pages region status)
 rdsib-y += $(call layer,proto,wire proto control window grant stall portset state failure)
 
-ccflags-y := -I$(src)/net/rdsib -I$(src)/include/uapi -D'pr_fmt(fmt)=KBUILD_MODNAME ": " fmt'
+# For tests only: see net/rdsib/rdma/strict.c.
+rdsib-$(CONFIG_RDSIB_STRICT) += net/rdsib/rdma/strict.o
+ccflags-$(CONFIG_RDSIB_STRICT) += -DCONFIG_RDSIB_STRICT
+
+ccflags-y += -I$(src)/net/rdsib -I$(src)/include/uapi -D'pr_fmt(fmt)=KBUILD_MODNAME ": " fmt'

@@ -230,8 +230,9 @@ static bool is_host(const void *field, size_t len, union address addr)
 TEST(info_short_buffer)
 {
 	int fd = open_on(HERE).fd;
-	socklen_t len = 0, needed = fetch_info(RDS_INFO_SOCKETS, sizeof(struct rds_info_socket)) *
-				    sizeof(struct rds_info_socket);
+	/* fetch_info() counts its own socket. */
+	size_t sockets = fetch_info(RDS_INFO_SOCKETS, sizeof(struct rds_info_socket)) - 1;
+	socklen_t len = 0, needed = sockets * sizeof(struct rds_info_socket);
 
 	/* cppcheck-suppress nullPointer */
 	FAILS(getsockopt(fd, SOL_RDS, RDS_INFO_SOCKETS, NULL, &len), ENOSPC);

@@ -38,6 +38,7 @@ static const struct range per_node[] = {
 	{ "reassembly_budget_kb", 16384, 1 << 30 },
 	{ "max_user_sessions", 1, 1048576 },
 	{ "max_user_orphan_kb", 0, 1 << 30 },
+	{ "max_regions", 1, 1 << 24 },
 	{ "reconnect_rate", 1, 100000 },
 };
 

@@ -61,6 +61,7 @@ static const struct {
 } steps[] __refconst = {
 	{ rdsib_socket_init, rdsib_socket_exit },
 	{ rdsib_budget_init, rdsib_budget_exit },
+	{ rdsib_region_table_init, rdsib_region_table_exit },
 	{ sessions_init, rdsib_sessions_exit },
 	{ namespaces_init, namespaces_exit },
 	{ rdsib_paths_init, rdsib_paths_exit },

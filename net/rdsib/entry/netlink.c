@@ -74,6 +74,7 @@ static int put_gauges(struct sk_buff *skb, struct rdsib_net *ns, int half_open)
 		{ "reassembly_memory", atomic64_read(&rdsib_reassembly_reserve.used) },
 		{ "orphan_memory", rdsib_orphan_memory() },
 		{ "buffer_memory", rdsib_buffer_memory() },
+		{ "regions", rdsib_region_count() },
 	};
 	int i, err = 0;
 

@@ -4,7 +4,7 @@
 #include <asm/ioctls.h>
 #include <linux/compat.h>
 
-#include "entry/socket.h"
+#include "entry/remote.h"
 
 static int read_value(void *to, size_t size, sockptr_t value, unsigned int len)
 {
@@ -76,6 +76,42 @@ static int set_trace(struct rdsib_sock *rs, sockptr_t value, unsigned int len)
 	return 0;
 }
 
+static int get_mr(struct rdsib_sock *rs, sockptr_t value, unsigned int len)
+{
+	struct rds_get_mr_args args;
+	u64 cookie;
+
+	return read_value(&args, sizeof(args), value, len) ?:
+	       rdsib_remote_register(rs, &args, NULL, &cookie);
+}
+
+static int get_mr_for_dest(struct rdsib_sock *rs, sockptr_t value, unsigned int len)
+{
+	struct rds_get_mr_for_dest_args given;
+	struct rds_get_mr_args args;
+	struct rdsib_endpoint to;
+	u64 cookie;
+	int err;
+
+	err = read_value(&given, sizeof(given), value, len);
+	if (err)
+		return err;
+	if (rdsib_name_parse(&to, &given.dest_addr, sizeof(given.dest_addr)) ||
+	    !rdsib_addr_is_unicast(&to.addr))
+		return -EINVAL;
+	args = (struct rds_get_mr_args) { given.vec, given.cookie_addr, given.flags };
+	return rdsib_remote_register(rs, &args, &to, &cookie);
+}
+
+/* Programs free cookie 0 to learn whether there is remote memory at all. */
+static int free_mr(struct rdsib_sock *rs, sockptr_t value, unsigned int len)
+{
+	struct rds_free_mr_args args;
+	int err = read_value(&args, sizeof(args), value, len);
+
+	return err || !args.cookie ? err : rdsib_region_revoke(&rs->regions, args.cookie);
+}
+
 int rdsib_setsockopt(struct socket *sock, int level, int name, sockptr_t value, unsigned int len)
 {
 	struct rdsib_sock *rs = rdsib_sk(sock->sk);
@@ -85,6 +121,12 @@ int rdsib_setsockopt(struct socket *sock, int level, int name, sockptr_t value, 
 	switch (name) {
 	case RDS_CANCEL_SENT_TO:
 		return cancel(rs, value, len);
+	case RDS_GET_MR:
+		return get_mr(rs, value, len);
+	case RDS_GET_MR_FOR_DEST:
+		return get_mr_for_dest(rs, value, len);
+	case RDS_FREE_MR:
+		return free_mr(rs, value, len);
 	case RDS_RECVERR:
 		return set_flag(&rs->recverr, value, len);
 	case RDS_CONG_MONITOR:

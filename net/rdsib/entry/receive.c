@@ -4,7 +4,7 @@
 #include <linux/compat.h>
 #include <linux/sched/signal.h>
 
-#include "entry/socket.h"
+#include "entry/remote.h"
 #include "session/pressure.h"
 
 static bool has_update(struct rdsib_sock *rs)
@@ -15,7 +15,8 @@ static bool has_update(struct rdsib_sock *rs)
 /* Whether a receive would return at once. */
 bool rdsib_readable(struct rdsib_sock *rs)
 {
-	return !list_empty(&rs->port.queue) || has_update(rs);
+	return !list_empty(&rs->port.queue) || has_update(rs) ||
+	       rdsib_status_pending(&rs->operations.statuses);
 }
 
 /* An update that found no room stays for the next call. */
@@ -69,8 +70,11 @@ static int put_control(struct rdsib_sock *rs, struct msghdr *header, struct rdsi
 	bool stamp = sock_flag(&rs->sk, SOCK_RCVTSTAMP), trace = READ_ONCE(rs->port.wants_times);
 	int err = 0;
 
-	if (likely(!stamp && !trace))
-		return 0;
+	if (unlikely(msg->flags & RDSIB_PACKET_COOKIE))
+		err = put_cmsg(header, SOL_RDS, RDS_CMSG_RDMA_DEST, sizeof(msg->cookie),
+			       &msg->cookie);
+	if (likely(!stamp && !trace) || err)
+		return err;
 	/* It came before the socket asked. */
 	if (!msg->rx.queued_at)
 		msg->rx.queued_at = ktime_get_real();
@@ -108,23 +112,31 @@ static int put_message(struct rdsib_sock *rs, struct msghdr *header, struct rdsi
 	return msg->len > size && !(flags & MSG_TRUNC) ? size : msg->len;
 }
 
+static int take_message(struct rdsib_sock *rs, struct msghdr *header, size_t size, int flags,
+			struct list_head *watchers)
+{
+	struct rdsib_msg *msg = rdsib_port_peek(&rs->port);
+	int result = msg ? put_message(rs, header, msg, size, flags) : -EAGAIN;
+
+	if (result < 0 || flags & MSG_PEEK)
+		return result;
+	rdsib_port_consume(&rs->port, msg, watchers);
+	rdsib_pressure_eased();
+	return result;
+}
+
 static int try_receive(struct rdsib_sock *rs, struct msghdr *header, size_t size, int flags)
 {
-	struct rdsib_msg *msg;
 	LIST_HEAD(watchers);
 	int result;
 
 	mutex_lock(&rs->reader);
-	if (unlikely(has_update(rs))) {
+	if (unlikely(rdsib_status_pending(&rs->operations.statuses)))
+		result = rdsib_remote_put_statuses(rs, header);
+	else if (unlikely(has_update(rs)))
 		result = put_update(rs, header);
-	} else {
-		msg = rdsib_port_peek(&rs->port);
-		result = msg ? put_message(rs, header, msg, size, flags) : -EAGAIN;
-		if (result >= 0 && !(flags & MSG_PEEK)) {
-			rdsib_port_consume(&rs->port, msg, &watchers);
-			rdsib_pressure_eased();
-		}
-	}
+	else
+		result = take_message(rs, header, size, flags, &watchers);
 	mutex_unlock(&rs->reader);
 
 	if (unlikely(!list_empty(&watchers)))
@@ -171,5 +183,8 @@ int rdsib_recvmsg(struct socket *sock, struct msghdr *header, size_t size, int f
 		if (result)
 			break;
 	}
+	if (unlikely(rdsib_status_pending(&rs->completions)) && (result >= 0 || result == -EAGAIN) &&
+	    rdsib_remote_put_completions(rs, header))
+		return max(result, 0);
 	return result;
 }

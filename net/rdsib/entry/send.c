@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* sendmsg() */
 
-#include "entry/socket.h"
+#include "entry/remote.h"
 
 static int destination(struct rdsib_sock *rs, const struct msghdr *header,
 		       struct rdsib_endpoint *to)
@@ -24,16 +24,6 @@ static int destination(struct rdsib_sock *rs, const struct msghdr *header,
 	return to->scope && from->scope && to->scope != from->scope ? -EINVAL : 0;
 }
 
-static int check_control(struct msghdr *header)
-{
-	struct cmsghdr *cmsg;
-
-	for_each_cmsghdr(cmsg, header)
-		if (!CMSG_OK(header, cmsg) || cmsg->cmsg_level == SOL_RDS)
-			return -EINVAL;
-	return 0;
-}
-
 static struct rdsib_msg *copy_in(struct rdsib_session *session, struct iov_iter *from, u32 len)
 {
 	struct rdsib_msg *msg = rdsib_msg_alloc_for_send(session->outbox.pool, len);
@@ -50,14 +40,18 @@ static struct rdsib_msg *copy_in(struct rdsib_session *session, struct iov_iter 
 	return msg;
 }
 
-static int send_with(struct rdsib_ticket *ticket, struct msghdr *header, u32 len)
+static int send_with(struct rdsib_sock *rs, struct rdsib_ticket *ticket, struct msghdr *header,
+		     u32 len, const struct rdsib_riders *riders)
 {
 	struct rdsib_msg *msg = copy_in(ticket->session, &header->msg_iter, len);
 	int err;
 
 	if (IS_ERR(msg))
 		return PTR_ERR(msg);
-	err = rdsib_ticket_use(ticket, msg);
+	if (unlikely(header->msg_controllen))
+		err = rdsib_remote_send(rs, ticket, msg, riders);
+	else
+		err = rdsib_ticket_use(ticket, msg);
 	if (err)
 		rdsib_msg_free(msg);
 	return err;
@@ -67,11 +61,14 @@ int rdsib_sendmsg(struct socket *sock, struct msghdr *header, size_t len)
 {
 	struct rdsib_sock *rs = rdsib_sk(sock->sk);
 	struct rdsib_ticket ticket = { .sender = &rs->sender };
+	struct rdsib_riders riders = {};
 	int err;
 
 	if (header->msg_flags & MSG_OOB)
 		return -EOPNOTSUPP;
-	err = destination(rs, header, &ticket.to) ?: check_control(header);
+	err = destination(rs, header, &ticket.to);
+	if (!err && unlikely(header->msg_controllen || header->msg_flags & MSG_ZEROCOPY))
+		err = rdsib_remote_parse(rs, header, &riders);
 	if (err)
 		return err;
 	if (len > min_t(u32, RDSIB_MAX_MESSAGE, rdsib_sndbuf(&rs->sender)))
@@ -81,7 +78,7 @@ int rdsib_sendmsg(struct socket *sock, struct msghdr *header, size_t len)
 	err = rdsib_ticket_get(&ticket, sock_sndtimeo(&rs->sk, header->msg_flags & MSG_DONTWAIT));
 	if (err)
 		return err;
-	err = send_with(&ticket, header, len);
+	err = send_with(rs, &ticket, header, len, &riders);
 	if (err)
 		rdsib_ticket_waste(&ticket);
 	rdsib_ticket_put(&ticket);

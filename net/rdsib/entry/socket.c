@@ -3,6 +3,7 @@
 
 #include <linux/module.h>
 #include <linux/poll.h>
+#include <linux/wait_bit.h>
 
 #include "entry/socket.h"
 #include "session/pressure.h"
@@ -30,7 +31,7 @@ static __poll_t rdsib_poll(struct file *file, struct socket *sock, poll_table *t
 	__poll_t mask = 0;
 
 	sock_poll_wait(file, sock, table);
-	if (rdsib_readable(rs))
+	if (rdsib_readable(rs) || rdsib_status_pending(&rs->completions))
 		mask |= EPOLLIN | EPOLLRDNORM;
 	if (atomic64_read(&rs->sender.unstalled) && !READ_ONCE(rs->cong_monitor))
 		mask |= EPOLLIN | EPOLLRDNORM | EPOLLWRBAND;
@@ -53,6 +54,17 @@ static long apply_linger(struct rdsib_sock *rs)
 	return current->flags & PF_EXITING ? 0 : min_t(unsigned long, linger, MAX_SCHEDULE_TIMEOUT);
 }
 
+/* After this, no adapter touches the program's memory. */
+static void close_remote(struct rdsib_sock *rs)
+{
+	atomic_t *unfinished = &rs->operations.unfinished;
+
+	rdsib_regions_revoke(&rs->regions);
+	wait_var_event(unfinished, !atomic_read(unfinished));
+	rdsib_status_queue_purge(&rs->operations.statuses);
+	rdsib_status_queue_purge(&rs->completions);
+}
+
 /* The messages become orphans before the port is free, so that they precede its next owner's. */
 static int rdsib_release(struct socket *sock)
 {
@@ -66,6 +78,7 @@ static int rdsib_release(struct socket *sock)
 	ns = rs->sender.ns;
 
 	rdsib_sender_close(&rs->sender, apply_linger(rs));
+	close_remote(rs);
 	rdsib_port_close(&ns->ports, &rs->port, &watchers);
 	rdsib_pressure_end_stall(&watchers);
 	rdsib_pressure_eased();
@@ -132,6 +145,9 @@ static int rdsib_create(struct net *net, struct socket *sock, int protocol, int 
 	seqlock_init(&rs->settings);
 	rdsib_charge_init(&rs->charge, sk);
 	rdsib_port_init(&rs->port, sk, &rs->charge);
+	rdsib_regions_init(&rs->regions, net);
+	rdsib_status_queue_init(&rs->operations.statuses, sk);
+	rdsib_status_queue_init(&rs->completions, sk);
 	err = rdsib_sender_init(&rs->sender, &rs->port) ?:
 	      xa_alloc(&rs->sender.ns->sockets, &rs->id, sk, xa_limit_32b, GFP_KERNEL_ACCOUNT);
 	if (err) {

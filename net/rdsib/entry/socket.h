@@ -6,6 +6,8 @@
 #include <linux/rds.h>
 
 #include "compat.h"
+#include "object/region.h"
+#include "session/operation.h"
 #include "session/sender.h"
 
 /* RCU frees it, since sessions find its port, and dumps the socket, with no reference. */
@@ -16,6 +18,9 @@ struct rdsib_sock {
 	struct rdsib_charge charge;
 	struct mutex reader;		/* keeps the first message in place while it is copied */
 	u32 id;				/* in the namespace's list */
+	struct rdsib_regions regions;
+	struct rdsib_operations operations;
+	struct rdsib_status_queue completions;	/* of zero-copy sends */
 	bool cong_monitor;
 	bool recverr;
 

@@ -56,6 +56,12 @@
 	X(drop_evicted)								\
 	X(drop_reply_limit)							\
 	X(drop_partial)		/* half received when the peer restarted */	\
+	X(drop_operation_failed)						\
+	X(drop_silent)		/* RDS_RDMA_SILENT asked for it */		\
+	X(tx_operations)	/* on remote memory; these four count those */	\
+	X(rx_operations)							\
+	X(operations_refused)							\
+	X(operations_dropped)							\
 	X(events_lost)		/* an error queue was full */			\
 	X(connect_attempts)							\
 	X(links_up)								\

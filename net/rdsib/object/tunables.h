@@ -30,6 +30,7 @@
 	X(reassembly_budget_kb, 262144, 16384, 1 << 30)		\
 	X(max_user_sessions, 4096, 1, 1048576)			\
 	X(max_user_orphan_kb, 65536, 0, 1 << 30)		\
+	X(max_regions, 65536, 1, 1 << 24)			\
 	X(reconnect_rate, 50, 1, 100000)
 
 #define RDSIB_TUNABLE_FIELD(name, initial, least, most)		unsigned int name;

@@ -249,7 +249,7 @@ static enum rdsib_failure obey(struct rdsib_proto *proto, const struct rdsib_wir
 	case RDSIB_ADDRESSES:
 		return require_feature(link, RDSIB_FEATURE_PATHS);
 	case RDSIB_OP_REQUEST:
-		return require_feature(link, control->op.kind >= RDSIB_OP_FETCH_ADD ?
+		return require_feature(link, rdsib_op_is_atomic(control->op.kind) ?
 					     RDSIB_FEATURE_ATOMICS : RDSIB_FEATURE_REMOTE);
 	case RDSIB_OP_RESULT:
 		return require_feature(link, RDSIB_FEATURE_REMOTE | RDSIB_FEATURE_ATOMICS);

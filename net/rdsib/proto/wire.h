@@ -249,6 +249,11 @@ static inline size_t rdsib_packet_header_size(u8 flags)
 	       (flags & RDSIB_PACKET_COOKIE ? sizeof(__be64) : 0);
 }
 
+static inline bool rdsib_op_is_atomic(u8 kind)
+{
+	return kind >= RDSIB_OP_FETCH_ADD;
+}
+
 static inline bool rdsib_packet_size_valid(u32 size)
 {
 	return size >= RDSIB_MIN_PACKET_SIZE && size <= RDSIB_MAX_PACKET_SIZE &&

@@ -25,7 +25,6 @@ struct rdsib_dma {
 
 #define rdsib_adapter_map		ib_dma_map_single
 #define rdsib_adapter_mapping_error	ib_dma_mapping_error
-#define rdsib_adapter_unmap		ib_dma_unmap_single
 #define rdsib_adapter_sync_for_cpu	ib_dma_sync_single_for_cpu
 #define rdsib_adapter_sync_for_device	ib_dma_sync_single_for_device
 #define rdsib_adapter_map_sg		ib_dma_map_sg
@@ -35,9 +34,17 @@ struct rdsib_dma {
 #define rdsib_adapter_post_send		ib_post_send
 #define rdsib_adapter_post_recv		ib_post_recv
 #define rdsib_adapter_poll_cq		ib_poll_cq
+#define rdsib_adapter_init()		do { } while (0)
+#define rdsib_adapter_exit()		do { } while (0)
+#define rdsib_adapter_leaving(device)	do { } while (0)
 
-static inline void rdsib_adapter_leaving(struct ib_device *device)
+/* No sync: a bounce buffer's old contents would overwrite what another device has brought since. */
+static inline void rdsib_adapter_unmap(struct ib_device *device, u64 addr, size_t len,
+				       enum dma_data_direction direction)
 {
+	if (!ib_uses_virt_dma(device))
+		dma_unmap_single_attrs(device->dma_device, addr, len, direction,
+				       DMA_ATTR_SKIP_CPU_SYNC);
 }
 
 #endif

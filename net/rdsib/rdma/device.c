@@ -33,6 +33,7 @@ int rdsib_device_attach(struct rdsib_link *link, struct rdma_cm_id *id)
 {
 	link->info.device_port = id->port_num;
 	link->info.numa_node = ibdev_to_node(id->device);
+	link->info.can_transfer = id->device->attrs.max_fast_reg_page_list_len >= RDSIB_STEP_PAGES;
 	strscpy(link->info.device, id->device->name, sizeof(link->info.device));
 
 	spin_lock(&devices_lock);
@@ -171,6 +172,8 @@ int __init rdsib_rdma_init(const struct rdsib_upcalls *upcalls, u16 port)
 	err = ib_register_client(&client);
 	if (err)
 		destroy_workqueue(rdsib_link_wq);
+	else
+		rdsib_adapter_init();
 	return err;
 }
 
@@ -179,4 +182,5 @@ void rdsib_rdma_exit(void)
 {
 	destroy_workqueue(rdsib_link_wq);
 	ib_unregister_client(&client);
+	rdsib_adapter_exit();
 }

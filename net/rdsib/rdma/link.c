@@ -3,6 +3,9 @@
 
 #include "rdma/private.h"
 
+/* On either lane, a step of a remote operation takes up to three requests. */
+#define STEP_SLOTS	(3 * RDSIB_MAX_OPS)
+
 static atomic_t closing;
 
 static void link_teardown(struct work_struct *work);
@@ -82,13 +85,13 @@ static struct ib_qp_cap lane_capacity(const struct rdsib_link *link, enum rdsib_
 	if (lane == RDSIB_LANE_CONTROL)
 		return (struct ib_qp_cap) {
 			/* One more registers the ack word. */
-			.max_send_wr = setup->control_window + 1,
+			.max_send_wr = setup->control_window + STEP_SLOTS + 1,
 			.max_recv_wr = setup->control_ring,
 			.max_send_sge = 1,
 			.max_recv_sge = 1,
 		};
 	return (struct ib_qp_cap) {
-		.max_send_wr = setup->data_window,
+		.max_send_wr = setup->data_window + STEP_SLOTS,
 		.max_recv_wr = setup->data_ring,
 		.max_send_sge = RDSIB_MAX_SGES,
 		.max_recv_sge = 1,
@@ -283,6 +286,7 @@ static void stop_adapter(struct rdsib_link *link)
 	for (lane = 0; lane < RDSIB_LANES; lane++)
 		if (link->lane[lane].id && rdsib_qp(link, lane))
 			rdsib_adapter_destroy_qp(link->lane[lane].id);
+	rdsib_transfers_end(link);
 	if (link->ack_mr)
 		ib_dereg_mr(link->ack_mr);
 	if (link->cq) {

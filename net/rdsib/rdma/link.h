@@ -39,6 +39,7 @@ struct rdsib_link_info {
 	int numa_node;
 	u8 service_level;
 	bool incoming;
+	bool can_transfer;
 	ktime_t begun_at;
 	u64 ack_addr;
 	u32 ack_rkey;

@@ -76,6 +76,9 @@ static void complete_one(struct rdsib_link *link, const struct ib_wc *wc)
 		rdsib_send_slot_clear(&link->send_slots[rdsib_ring_pop(&link->sends, 1)]);
 		rdsib_upcalls->frame_sent(link->session);
 		break;
+	case RDSIB_WORK_TRANSFER:
+		rdsib_transfer_completed(link, value);
+		break;
 	}
 }
 

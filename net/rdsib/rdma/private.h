@@ -11,6 +11,8 @@
 #include "rdma/link.h"
 
 #define RDSIB_POLL_BATCH	16
+/* The most that an unaligned step of a remote operation touches. */
+#define RDSIB_STEP_PAGES	(RDSIB_MAX_STEP / PAGE_SIZE + 1)
 
 /* The low byte of a wr_id. Above it is a sequence number or an index. */
 enum rdsib_work {
@@ -18,6 +20,7 @@ enum rdsib_work {
 	RDSIB_WORK_CONTROL_SEND,
 	RDSIB_WORK_FRAME_RECV,
 	RDSIB_WORK_FRAME_SEND,
+	RDSIB_WORK_TRANSFER,
 	RDSIB_WORK_UNSIGNALLED,
 };
 
@@ -93,6 +96,7 @@ struct rdsib_link {
 	struct ib_send_wr *chain, *chain_end;
 	struct rdsib_ring receives;
 	struct rdsib_recv_slot *recv_slots;
+	struct rdsib_key *keys[2 * RDSIB_MAX_OPS];	/* for the steps of both ends */
 
 	u64 timed_wr_id;		/* one send a second gives the round-trip time */
 	ktime_t timed_at;
@@ -127,6 +131,10 @@ void rdsib_cm_tune(struct rdma_cm_id *id);
 bool rdsib_link_post(struct rdsib_link *link, enum rdsib_lane lane, const struct ib_send_wr *wr);
 int rdsib_link_post_control_buffer(struct rdsib_link *link, u32 index);
 void rdsib_send_slot_clear(struct rdsib_send_slot *slot);
+
+/* transfer.c */
+void rdsib_transfer_completed(struct rdsib_link *link, u32 index);
+void rdsib_transfers_end(struct rdsib_link *link);
 
 /* poll.c */
 void rdsib_poll_init(struct rdsib_link *link);

@@ -203,6 +203,9 @@ void rdsib_dial_link_lost(struct rdsib_session *session, enum rdsib_failure fail
 		rdsib_paths_advance(session);
 	if (conclusive(failure))
 		rdsib_routes_peer_is_up(session, false);
+	/* The end that hung up will call if it wants to, and may have just evicted us. */
+	if (failure == RDSIB_FAIL_DISCONNECTED && was_up)
+		dialer->dormant = true;
 
 	/* These would only happen again at once. */
 	if (!was_up || failure == RDSIB_FAIL_NO_MEMORY || rdsib_failure_is_violation(failure)) {

@@ -79,7 +79,8 @@ static void disown(struct rdsib_flow *flow)
 /* After any change: give the flow its turns if it can use them, or free it if it is spent. */
 void rdsib_flow_settle(struct rdsib_outbox *outbox, struct rdsib_flow *flow)
 {
-	if (flow->sent || flow->aborted || (flow->count && !flow->stalled)) {
+	if (flow->sent || flow->aborted ||
+	    (flow->count && !flow->stalled && !rdsib_flow_head(flow)->tx.op)) {
 		if (!flow->ready) {
 			list_move_tail(&flow->turn, &outbox->ready);
 			set_ready(outbox, flow, true);
@@ -142,6 +143,12 @@ void rdsib_flow_push(struct rdsib_session *session, struct rdsib_flow *flow, str
 		rdsib_flow_settle(&session->outbox, flow);
 	rdsib_count(&session->tally, tx_messages);
 	rdsib_count_n(&session->tally, tx_bytes, msg->len);
+}
+
+struct rdsib_flow *rdsib_flow_holding(struct rdsib_session *session, const struct rdsib_msg *msg)
+{
+	return rdsib_flow_of(rdsib_tree_find(&session->outbox.flows,
+					     rdsib_port_pair(msg->sendport, msg->recvport)));
 }
 
 /* More of the first message is in a frame. */

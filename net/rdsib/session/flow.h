@@ -44,6 +44,7 @@ void rdsib_outbox_destroy(struct rdsib_outbox *outbox);
 struct rdsib_flow *rdsib_flow_open(struct rdsib_session *session, struct rdsib_route *route,
 				   u16 sendport, u16 recvport);
 void rdsib_flow_push(struct rdsib_session *session, struct rdsib_flow *flow, struct rdsib_msg *msg);
+struct rdsib_flow *rdsib_flow_holding(struct rdsib_session *session, const struct rdsib_msg *msg);
 void rdsib_flow_advance(struct rdsib_outbox *outbox, struct rdsib_flow *flow, u32 bytes);
 void rdsib_flow_remove(struct rdsib_outbox *outbox, struct rdsib_flow *flow, struct rdsib_msg *msg);
 void rdsib_flow_settle(struct rdsib_outbox *outbox, struct rdsib_flow *flow);

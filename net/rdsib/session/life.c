@@ -7,9 +7,11 @@
 #include "session/flow.h"
 #include "session/life.h"
 #include "session/loss.h"
+#include "session/operation.h"
 #include "session/path.h"
 #include "session/pressure.h"
 #include "session/ring.h"
+#include "session/serve.h"
 #include "session/table.h"
 #include "session/timer.h"
 #include "session/transmit.h"
@@ -164,6 +166,8 @@ static void detach(struct rdsib_session *session)
 	}
 	rdsib_proto_link_down(proto);
 	rdsib_ring_release(session);
+	rdsib_operations_link_lost(session);
+	rdsib_serve_link_lost(session);
 	if (session->dead)
 		return;
 
@@ -189,7 +193,8 @@ static struct rdsib_link_config link_config(const struct rdsib_session *session)
 		.peer_incarnation = info->incoming ? setup->request.incarnation : promised,
 		.ack_addr = info->ack_addr,
 		.ack_rkey = info->ack_rkey,
-		.features = rdsib_tunable(ns, multipath) ? RDSIB_FEATURE_PATHS : 0,
+		.features = RDSIB_FEATURE_ATOMICS | (info->can_transfer ? RDSIB_FEATURE_REMOTE : 0) |
+			    (rdsib_tunable(ns, multipath) ? RDSIB_FEATURE_PATHS : 0),
 		.heartbeat_ms = rdsib_tunable(ns, heartbeat_ms),
 		.timeout_ms = rdsib_tunable(ns, peer_timeout_ms),
 		.control_ring = setup->control_ring,
@@ -368,6 +373,8 @@ void rdsib_session_work(struct work_struct *work)
 
 	if (dial)
 		rdsib_dial(session, &setup);
+	rdsib_serve_run(session);
+	rdsib_operations_run(session);
 	if (buried) {
 		timer_delete_sync(&session->timer);
 		rdsib_session_put(session);

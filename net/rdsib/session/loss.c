@@ -3,6 +3,7 @@
 #include "session/flow.h"
 #include "session/frame.h"
 #include "session/loss.h"
+#include "session/operation.h"
 #include "session/transmit.h"
 
 /* Messages are gathered first and refunded last, since a refund can free routes and flows. */
@@ -11,6 +12,7 @@ static void give_up(struct rdsib_session *session, struct list_head *lost,
 {
 	bool reported = reason == RDSIB_STAT_drop_peer_restarted ||
 			reason == RDSIB_STAT_drop_evicted;
+	bool cancelled = reason == RDSIB_STAT_drop_cancelled;
 	struct rdsib_refund refund = {};
 	struct rdsib_msg *msg, *next;
 	u32 count = 0;
@@ -20,6 +22,9 @@ static void give_up(struct rdsib_session *session, struct list_head *lost,
 			msg->tx.route->lost += reported;
 			count++;
 		}
+		if (msg->tx.op)
+			rdsib_op_give_up(session, msg->tx.op, cancelled ? RDS_RDMA_CANCELED :
+									  RDS_RDMA_DROPPED);
 		rdsib_refund_add(session, &refund, msg);
 		rdsib_msg_free(msg);
 	}
@@ -71,6 +76,20 @@ void rdsib_loss_of_route(struct rdsib_session *session, struct rdsib_route *rout
 	}
 	give_up(session, &lost, reason);
 	carry_on(session);
+}
+
+/* @msg is queued, and has not begun. The caller transmits what may have waited behind it. */
+void rdsib_loss_of_message(struct rdsib_session *session, struct rdsib_msg *msg,
+			   enum rdsib_counter reason)
+{
+	struct rdsib_flow *flow = rdsib_flow_holding(session, msg);
+	LIST_HEAD(lost);
+
+	take(&session->outbox, flow, msg, &lost);
+	rdsib_flow_settle(&session->outbox, flow);
+	give_up(session, &lost, reason);
+	if (!session->link)
+		rdsib_session_kick(session);
 }
 
 static bool expired(const struct rdsib_msg *msg, u64 now)

@@ -3,7 +3,6 @@
 #include "object/budget.h"
 #include "object/tree.h"
 #include "session/assembly.h"
-#include "session/local.h"
 #include "session/pressure.h"
 #include "session/transmit.h"
 #include "trace.h"
@@ -137,12 +136,8 @@ void rdsib_pressure_announce(struct rdsib_session *session,
 /* Without a link, the next one's snapshot carries the news. */
 static void tell_peer(struct rdsib_session *session)
 {
-	if (!session->local) {
-		rdsib_transmit(session);
-		return;
-	}
-	rdsib_local_deliver(session);
-	if (list_empty_careful(&session->evictable_node))
+	rdsib_transmit(session);
+	if (session->local && list_empty(&session->evictable_node))
 		rdsib_session_kick(session);
 }
 

@@ -3,10 +3,12 @@
 #include "session/assembly.h"
 #include "session/flow.h"
 #include "session/life.h"
+#include "session/operation.h"
 #include "session/path.h"
 #include "session/pressure.h"
 #include "session/receive.h"
 #include "session/ring.h"
+#include "session/serve.h"
 #include "session/timer.h"
 #include "session/transmit.h"
 #include "trace.h"
@@ -34,8 +36,8 @@ static void peer_closes(struct rdsib_session *session)
 }
 
 /* The protocol layer has obeyed the packet. This is the session's part. */
-static void follow_up(struct rdsib_session *session, const struct rdsib_wire_control *control,
-		      size_t len)
+static enum rdsib_failure follow_up(struct rdsib_session *session,
+				    const struct rdsib_wire_control *control, size_t len)
 {
 	switch (control->code) {
 	case RDSIB_STALL ... RDSIB_UNSTALL_PORTS:
@@ -59,7 +61,12 @@ static void follow_up(struct rdsib_session *session, const struct rdsib_wire_con
 	case RDSIB_ADDRESSES:
 		rdsib_paths_learn(session, control, len);
 		break;
+	case RDSIB_OP_REQUEST:
+		return rdsib_serve_request(session, &control->op);
+	case RDSIB_OP_RESULT:
+		return rdsib_operations_result(session, &control->result);
 	}
+	return RDSIB_OK;
 }
 
 void rdsib_receive_control(struct rdsib_session *session, const struct rdsib_wire_control *control,
@@ -72,13 +79,13 @@ void rdsib_receive_control(struct rdsib_session *session, const struct rdsib_wir
 	if (restarted)
 		rdsib_session_peer_restarted(session);
 	rdsib_transmit_acked(session, RDSIB_STAT_acks_by_control);
-	if (failure) {
-		rdsib_link_fail(session->link, failure);
-		return;
+	if (!failure) {
+		rdsib_count(&session->tally, rx_control);
+		rdsib_count_code(session, RDSIB_STAT_rx_stall, control->code);
+		failure = follow_up(session, control, len);
 	}
-	rdsib_count(&session->tally, rx_control);
-	rdsib_count_code(session, RDSIB_STAT_rx_stall, control->code);
-	follow_up(session, control, len);
+	if (failure)
+		rdsib_link_fail(session->link, failure);
 }
 
 static enum rdsib_failure take_packet(struct rdsib_intake *intake, struct rdsib_buf *buf,

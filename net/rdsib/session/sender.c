@@ -3,8 +3,8 @@
 #include <linux/sched/signal.h>
 
 #include "session/flow.h"
-#include "session/local.h"
 #include "session/loss.h"
+#include "session/operation.h"
 #include "session/sender.h"
 #include "session/table.h"
 #include "session/timer.h"
@@ -388,11 +388,11 @@ void rdsib_ticket_put(struct rdsib_ticket *ticket)
 	mutex_unlock(&ticket->sender->lock);
 }
 
-static void set_off(struct rdsib_session *session)
+static void set_off(struct rdsib_session *session, struct rdsib_msg *msg)
 {
-	if (session->local)
-		rdsib_local_deliver(session);
-	else if (!session->link && session->outbox.messages == 1)
+	if (unlikely(msg->tx.op))
+		rdsib_op_submit(session, msg);
+	else if (!session->link && !session->local && session->outbox.messages == 1)
 		rdsib_session_kick(session);
 	else if (!rdsib_transmit_gathering(session))
 		rdsib_transmit(session);
@@ -420,7 +420,7 @@ int rdsib_ticket_use(struct rdsib_ticket *ticket, struct rdsib_msg *msg)
 		rdsib_route_charge(session, ticket->route, msg);
 		rdsib_flow_push(session, flow, msg);
 		rdsib_timer_used(session, rdsib_now());
-		set_off(session);
+		set_off(session, msg);
 	}
 	spin_unlock_bh(&session->lock);
 	if (!flow)
@@ -491,6 +491,7 @@ void rdsib_sender_close(struct rdsib_sender *sender, long linger)
 	rbtree_postorder_for_each_entry_safe(route, next, &sender->routes, node) {
 		session = lock_session_of(route);
 		if (session) {
+			rdsib_operations_cancel(session, route);
 			rdsib_route_abandon(session, route);
 			unlock_session(session);
 		} else {

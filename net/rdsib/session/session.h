@@ -46,6 +46,16 @@ struct rdsib_inbox {
 	u64 all_horizon;
 };
 
+struct rdsib_remote {
+	struct list_head waiting;	/* our operations, until they begin */
+	struct list_head begun;
+	struct rdsib_op *current_op;	/* the one that is being cut into steps */
+	struct list_head steps;
+	u32 next_id;
+	struct list_head jobs;		/* the peer's requests */
+	u64 answered_at, served_at;	/* the last progress of steps, and of jobs */
+};
+
 struct rdsib_dialer {
 	struct rdsib_link *link;
 	bool active;			/* set before @link is */
@@ -101,6 +111,7 @@ struct rdsib_session {
 	struct rdsib_proto proto;
 	struct rdsib_outbox outbox;
 	struct rdsib_inbox inbox;
+	struct rdsib_remote remote;
 	struct rdsib_dialer dialer;
 	struct rdsib_paths paths;
 

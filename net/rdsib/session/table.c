@@ -80,11 +80,14 @@ void rdsib_table_review(struct rdsib_session *session)
 	bool listed = evictable(session);
 
 	lockdep_assert_held(&session->lock);
+	/* Only this function changes whether it is listed, so that can be read first. */
+	if (listed != list_empty(&session->evictable_node))
+		return;
 	spin_lock(&evictable_lock);
 	if (!listed) {
 		list_del_init(&session->evictable_node);
 		list_del_init(&session->opener_node);
-	} else if (list_empty(&session->evictable_node)) {
+	} else {
 		list_add_tail(&session->evictable_node, &session->ns->evictable);
 		if (session->opener)
 			list_add_tail(&session->opener_node, &session->opener->evictable);
@@ -188,6 +191,10 @@ static struct rdsib_session *allocate(struct rdsib_net *ns, const struct rdsib_s
 	INIT_LIST_HEAD(&session->evictable_node);
 	INIT_LIST_HEAD(&session->opener_node);
 	INIT_LIST_HEAD(&session->pressed_node);
+	INIT_LIST_HEAD(&session->remote.waiting);
+	INIT_LIST_HEAD(&session->remote.begun);
+	INIT_LIST_HEAD(&session->remote.steps);
+	INIT_LIST_HEAD(&session->remote.jobs);
 	rdsib_timer_init(session);
 	atomic_inc(&ns->nr_alive);
 	return session;

@@ -24,6 +24,19 @@ void rdsib_timer_work_at(struct rdsib_session *session, u64 at)
 	rdsib_timer_arm(session, at);
 }
 
+/* For the worker: a peer that keeps its link alive must not hold pinned pages for good. */
+void rdsib_timer_expect_progress(struct rdsib_session *session, u64 since)
+{
+	u64 deadline = since + session->proto.link.config.timeout_ms;
+
+	if (!session->link)
+		return;
+	if (rdsib_now() >= deadline)
+		rdsib_link_fail(session->link, RDSIB_FAIL_STUCK);
+	else
+		rdsib_timer_work_at(session, deadline);
+}
+
 /* An atomic allocation failed. The worker may sleep for the memory. */
 void rdsib_timer_starved(struct rdsib_session *session)
 {

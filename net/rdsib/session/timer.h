@@ -13,6 +13,7 @@
 void rdsib_timer_init(struct rdsib_session *session);
 void rdsib_timer_arm(struct rdsib_session *session, u64 at);
 void rdsib_timer_work_at(struct rdsib_session *session, u64 at);
+void rdsib_timer_expect_progress(struct rdsib_session *session, u64 since);
 void rdsib_timer_starved(struct rdsib_session *session);
 
 /* There may be something to give back later. */

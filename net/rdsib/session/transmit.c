@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 
 #include "session/frame.h"
+#include "session/local.h"
 #include "session/pressure.h"
 #include "session/route.h"
 #include "session/timer.h"
@@ -135,6 +136,8 @@ void rdsib_transmit(struct rdsib_session *session)
 	u64 now = rdsib_now();
 
 	lockdep_assert_held(&session->lock);
+	if (session->local)
+		rdsib_local_deliver(session);
 	if (!rdsib_session_linked(session))
 		return;
 	/* Frames go first, to carry acks and credits; but no credit may pass news of a stall. */

@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: GPL-2.0
+
+#include <linux/highmem.h>
+#include <linux/sched/mm.h>
+#include <linux/sched/signal.h>
+#include <linux/slab.h>
+
+#include "object/pages.h"
+
+/* Make room for the caller to pin @count pages. Release it whatever the result. */
+int rdsib_pages_init(struct rdsib_pages *pages, u32 count, bool written)
+{
+	*pages = (struct rdsib_pages) { .room = count, .written = written, .mm = current->mm };
+	if (!pages->mm)
+		return -EFAULT;
+	mmgrab(pages->mm);
+	if (atomic64_add_return(count, &pages->mm->pinned_vm) > rlimit(RLIMIT_MEMLOCK) / PAGE_SIZE &&
+	    !capable(CAP_IPC_LOCK))
+		return -EAGAIN;
+	pages->page = kvmalloc_array(count, sizeof(*pages->page), GFP_KERNEL_ACCOUNT);
+	return pages->page ? 0 : -ENOMEM;
+}
+
+/* May sleep. */
+void rdsib_pages_release(struct rdsib_pages *pages)
+{
+	if (!pages->mm)
+		return;
+	unpin_user_pages_dirty_lock(pages->page, pages->pinned, pages->written);
+	kvfree(pages->page);
+	atomic64_sub(pages->room, &pages->mm->pinned_vm);
+	mmdrop(pages->mm);
+	pages->mm = NULL;
+}
+
+/* The two are equally long, and a program may have made them overlap. May sleep. */
+void rdsib_extent_copy(struct rdsib_extent to, struct rdsib_extent from)
+{
+	while (to.len) {
+		u32 len = min_t(u32, to.len, PAGE_SIZE - max(to.offset, from.offset));
+		void *dest = kmap_local_page(*to.page), *source = kmap_local_page(*from.page);
+
+		memmove(dest + to.offset, source + from.offset, len);
+		kunmap_local(source);
+		kunmap_local(dest);
+		flush_dcache_page(*to.page);
+		to = rdsib_extent_part(to, len, to.len - len);
+		from = rdsib_extent_part(from, len, to.len);
+		cond_resched();
+	}
+}

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Pinned pages of a program, and what they count against. */
+#ifndef _RDSIB_PAGES_H
+#define _RDSIB_PAGES_H
+
+#include <linux/mm_types.h>
+
+struct rdsib_pages {
+	struct page **page;
+	u32 pinned;
+	u32 room;		/* charged to @mm */
+	bool written;		/* by us, or by an adapter */
+	struct mm_struct *mm;
+};
+
+/* Bytes that run on through consecutive entries of a page array. */
+struct rdsib_extent {
+	struct page **page;
+	u32 offset;		/* within the first */
+	u32 len;
+};
+
+int rdsib_pages_init(struct rdsib_pages *pages, u32 count, bool written);
+void rdsib_pages_release(struct rdsib_pages *pages);
+void rdsib_extent_copy(struct rdsib_extent to, struct rdsib_extent from);
+
+/* @len bytes of @extent, after the first @skip. */
+static inline struct rdsib_extent rdsib_extent_part(struct rdsib_extent extent, u32 skip, u32 len)
+{
+	u32 start = extent.offset + skip;
+
+	return (struct rdsib_extent) { extent.page + start / PAGE_SIZE, start % PAGE_SIZE, len };
+}
+
+#endif

@@ -1,0 +1,262 @@
+// SPDX-License-Identifier: GPL-2.0
+
+#include <linux/highmem.h>
+#include <linux/random.h>
+#include <linux/rhashtable.h>
+#include <linux/wait_bit.h>
+
+#include "object/region.h"
+#include "object/tunables.h"
+
+static const struct rhashtable_params table_params = {
+	.head_offset = offsetof(struct rdsib_region, hash_node),
+	.key_offset = offsetof(struct rdsib_region, cookie),
+	.key_len = sizeof(u64),
+	.automatic_shrinking = true,
+};
+
+static struct rhashtable table;
+static atomic_t region_count;
+
+int __init rdsib_region_table_init(void)
+{
+	return rhashtable_init(&table, &table_params);
+}
+
+void rdsib_region_table_exit(void)
+{
+	rhashtable_destroy(&table);
+}
+
+unsigned int rdsib_region_count(void)
+{
+	return atomic_read(&region_count);
+}
+
+void rdsib_regions_init(struct rdsib_regions *regions, struct net *net)
+{
+	spin_lock_init(&regions->lock);
+	INIT_LIST_HEAD(&regions->list);
+	regions->net = net;
+}
+
+struct rdsib_region *rdsib_region_alloc(void)
+{
+	struct rdsib_region *region = ERR_PTR(-EAGAIN);
+
+	if (atomic_inc_return(&region_count) <= READ_ONCE(rdsib_node_tunables.max_regions))
+		region = kzalloc(sizeof(*region), GFP_KERNEL_ACCOUNT) ?: ERR_PTR(-ENOMEM);
+	if (IS_ERR(region))
+		atomic_dec(&region_count);
+	return region;
+}
+
+/* It is in no table and has no user. */
+void rdsib_region_free(struct rdsib_region *region)
+{
+	rdsib_pages_release(&region->pages);
+	kfree_rcu(region, rcu);
+	atomic_dec(&region_count);
+}
+
+/* Returns the cookie, after which the region may be gone at any time; or 0 for lack of memory. */
+u64 rdsib_region_publish(struct rdsib_regions *regions, struct rdsib_region *region)
+{
+	u64 cookie;
+	int err;
+
+	region->owner = regions;
+	spin_lock(&regions->lock);
+	do {
+		cookie = get_random_u64() ?: 1;
+		region->cookie = cookie;
+		err = rhashtable_lookup_insert_fast(&table, &region->hash_node, table_params);
+	} while (err == -EEXIST);
+	if (!err)
+		list_add(&region->node, &regions->list);
+	spin_unlock(&regions->lock);
+	return err ? 0 : cookie;
+}
+
+/* Returns it with its owner locked, unless it is on its way to being freed. */
+static struct rdsib_region *find_and_lock(u64 cookie)
+{
+	struct rdsib_region *region;
+
+	rcu_read_lock();
+	region = rhashtable_lookup(&table, &cookie, table_params);
+	if (region) {
+		spin_lock(&region->owner->lock);
+		if (region->revoked) {
+			spin_unlock(&region->owner->lock);
+			region = NULL;
+		}
+	}
+	rcu_read_unlock();
+	return region;
+}
+
+static struct rdsib_region *find_own_and_lock(struct rdsib_regions *regions, u64 cookie)
+{
+	struct rdsib_region *region = find_and_lock(cookie);
+
+	if (!region || region->owner == regions)
+		return region;
+	spin_unlock(&region->owner->lock);
+	return NULL;
+}
+
+static void give(struct rdsib_region *region, const struct rdsib_endpoint *to)
+{
+	if (ipv6_addr_any(&region->peer.addr))
+		region->peer = *to;
+}
+
+/* The cookie is being sent. The first host to get it is the one that may use it. */
+int rdsib_region_give(struct rdsib_regions *regions, u64 cookie, const struct rdsib_endpoint *to)
+{
+	struct rdsib_region *region = find_own_and_lock(regions, cookie);
+
+	if (!region)
+		return -EINVAL;
+	give(region, to);
+	spin_unlock(&regions->lock);
+	return 0;
+}
+
+static void withdraw(struct rdsib_region *region)
+{
+	lockdep_assert_held(&region->owner->lock);
+	region->revoked = true;
+	list_del(&region->node);
+	rhashtable_remove_fast(&table, &region->hash_node, table_params);
+}
+
+static bool unused(struct rdsib_regions *regions, const struct rdsib_region *region)
+{
+	bool unused;
+
+	spin_lock(&regions->lock);
+	unused = !region->users;
+	spin_unlock(&regions->lock);
+	return unused;
+}
+
+/* A use ends with its RDMA, or with its link, which a peer that dawdles loses. */
+static void revoke_and_unlock(struct rdsib_regions *regions, struct rdsib_region *region)
+{
+	withdraw(region);
+	spin_unlock(&regions->lock);
+	wait_var_event(region, unused(regions, region));
+	rdsib_region_free(region);
+}
+
+/* No remote access lands after this. */
+int rdsib_region_revoke(struct rdsib_regions *regions, u64 cookie)
+{
+	struct rdsib_region *region = find_own_and_lock(regions, cookie);
+
+	if (!region)
+		return -EINVAL;
+	revoke_and_unlock(regions, region);
+	return 0;
+}
+
+void rdsib_regions_revoke(struct rdsib_regions *regions)
+{
+	spin_lock(&regions->lock);
+	while (!list_empty(&regions->list)) {
+		revoke_and_unlock(regions,
+				  list_first_entry(&regions->list, struct rdsib_region, node));
+		cond_resched();
+		spin_lock(&regions->lock);
+	}
+	spin_unlock(&regions->lock);
+}
+
+static bool open_to(const struct rdsib_region *region, struct net *net,
+		    const struct rdsib_endpoint *peer)
+{
+	return !region->spent && net_eq(region->owner->net, net) &&
+	       (ipv6_addr_any(&region->peer.addr) ||
+		(ipv6_addr_equal(&region->peer.addr, &peer->addr) &&
+		 region->peer.scope == peer->scope));
+}
+
+/* The bytes that @op names, if all of its operation lies within the region. */
+static bool locate(const struct rdsib_region *region, const struct rdsib_wire_op *op,
+		   struct rdsib_extent *part)
+{
+	bool atomic = rdsib_op_is_atomic(op->kind);
+	u64 len = atomic ? sizeof(u64) : be32_to_cpu(op->rdma.length);
+	u64 rest = atomic ? 0 : be32_to_cpu(op->rdma.rest);
+	u64 offset = be64_to_cpu(op->offset);
+
+	if (!len || len > RDSIB_MAX_STEP || offset > region->extent.len ||
+	    len + rest > region->extent.len - offset)
+		return false;
+	*part = rdsib_extent_part(region->extent, offset, len);
+	return !atomic || IS_ALIGNED(part->offset, sizeof(u64));
+}
+
+/* Returns NULL to refuse. Otherwise *@part stays pinned until rdsib_region_done(). */
+struct rdsib_region *rdsib_region_use(struct net *net, const struct rdsib_endpoint *peer,
+				      const struct rdsib_wire_op *op, struct rdsib_extent *part)
+{
+	struct rdsib_region *region = find_and_lock(be64_to_cpu(op->cookie));
+	bool allowed;
+
+	if (!region)
+		return NULL;
+	allowed = open_to(region, net, peer) && locate(region, op, part);
+	if (allowed) {
+		give(region, peer);
+		region->users++;
+		region->spent = region->use_once && (rdsib_op_is_atomic(op->kind) || !op->rdma.rest);
+	}
+	spin_unlock(&region->owner->lock);
+	return allowed ? region : NULL;
+}
+
+void rdsib_region_done(struct rdsib_region *region)
+{
+	struct rdsib_regions *regions = region->owner;
+	bool ours;
+
+	/* The owner may close as soon as it sees no user, so RCU covers the unlock. */
+	rcu_read_lock();
+	spin_lock(&regions->lock);
+	ours = !--region->users && region->spent && !region->revoked;
+	if (ours)
+		withdraw(region);
+	else if (region->revoked)
+		wake_up_var(region);
+	spin_unlock(&regions->lock);
+	rcu_read_unlock();
+	if (ours)
+		rdsib_region_free(region);
+}
+
+static u64 atomic_result(u64 old, const struct rdsib_wire_op *op)
+{
+	u64 value = be64_to_cpu(op->atomic.value), mask = be64_to_cpu(op->atomic.mask);
+
+	if (op->kind == RDSIB_OP_FETCH_ADD)
+		return ((old & ~mask) + (value & ~mask)) ^ ((old ^ value) & mask);
+	if ((old ^ be64_to_cpu(op->atomic.compare)) & be64_to_cpu(op->atomic.compare_mask))
+		return old;
+	return (old & ~mask) | (value & mask);
+}
+
+/* Returns what the word held. */
+u64 rdsib_atomic_apply(struct rdsib_extent word, const struct rdsib_wire_op *op)
+{
+	atomic64_t *target = kmap_local_page(*word.page) + word.offset;
+	s64 old = atomic64_read(target);
+
+	while (!atomic64_try_cmpxchg(target, &old, atomic_result(old, op)))
+		cpu_relax();
+	kunmap_local(target);
+	flush_dcache_page(*word.page);
+	return old;
+}

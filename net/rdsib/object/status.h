@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What a socket is yet to be told: how operations ended, or that buffers are its own again. */
+#ifndef _RDSIB_STATUS_H
+#define _RDSIB_STATUS_H
+
+#include <net/sock.h>
+
+struct rdsib_status {
+	struct list_head node;
+	u64 token;
+	int value;
+};
+
+struct rdsib_status_queue {
+	spinlock_t lock;	/* guards @list; never taken in a softirq */
+	struct list_head list;
+	atomic_t count;		/* of those allocated, queued or not */
+	struct sock *sk;
+};
+
+void rdsib_status_queue_init(struct rdsib_status_queue *queue, struct sock *sk);
+void rdsib_status_queue_purge(struct rdsib_status_queue *queue);
+struct rdsib_status *rdsib_status_alloc(struct rdsib_status_queue *queue, u64 token);
+void rdsib_status_free(struct rdsib_status_queue *queue, struct rdsib_status *status);
+void rdsib_status_post(struct rdsib_status_queue *queue, struct rdsib_status *status);
+bool rdsib_status_take(struct rdsib_status_queue *queue, struct rdsib_status *copy);
+
+static inline bool rdsib_status_pending(const struct rdsib_status_queue *queue)
+{
+	return !list_empty(&queue->list);
+}
+
+#endif

@@ -1,0 +1,338 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * For tests only: makes soft-RoCE as unforgiving as an adapter. The device sees
+ * poisoned shadows, which meet the real memory only at map, sync and unmap. Send
+ * slots come back only with polled completions. A broken rule is a warning.
+ */
+
+#include <linux/debugfs.h>
+#include <linux/fault-inject.h>
+#include <linux/hashtable.h>
+#include <linux/kfifo.h>
+#include <linux/rbtree.h>
+#include <linux/sched/task_stack.h>
+
+#include "rdma/private.h"
+
+#define POISON		0xd5
+#define MAX_SLOTS	512
+
+struct shadow {
+	struct rb_node node;
+	struct ib_device *device;
+	enum dma_data_direction direction;
+	u8 *cpu;
+	u8 *memory;
+	u8 *start;		/* in @memory, at the same offset in its page as @cpu */
+	size_t len;
+};
+
+struct send_queue {
+	struct hlist_node node;
+	struct ib_qp *qp;
+	u32 slots, posted, freed;
+	DECLARE_KFIFO(signalled, u32, MAX_SLOTS);	/* @posted, after each such request */
+};
+
+static DEFINE_SPINLOCK(strict_lock);
+static struct rb_root shadows;
+static DEFINE_HASHTABLE(queues, 8);
+
+#ifdef CONFIG_FAULT_INJECTION_DEBUG_FS
+
+static DECLARE_FAULT_ATTR(fail_adapter);
+static struct dentry *debug_directory;
+
+static bool inject_failure(void)
+{
+	return should_fail(&fail_adapter, 1);
+}
+
+void rdsib_adapter_init(void)
+{
+	debug_directory = debugfs_create_dir(KBUILD_MODNAME, NULL);
+	fault_create_debugfs_attr("fail_adapter", debug_directory, &fail_adapter);
+}
+
+void rdsib_adapter_exit(void)
+{
+	dput(fail_adapter.dname);
+	debugfs_remove(debug_directory);
+}
+
+#else
+
+static bool inject_failure(void)
+{
+	return false;
+}
+
+void rdsib_adapter_init(void)
+{
+}
+
+void rdsib_adapter_exit(void)
+{
+}
+
+#endif
+
+static struct shadow *shadow_of(const struct rb_node *node)
+{
+	return rb_entry_safe(node, struct shadow, node);
+}
+
+static bool shadow_less(struct rb_node *a, const struct rb_node *b)
+{
+	return shadow_of(a)->start < shadow_of(b)->start;
+}
+
+static int shadow_compare(const void *key, const struct rb_node *node)
+{
+	const struct shadow *shadow = shadow_of(node);
+	const u8 *addr = key;
+
+	return addr < shadow->start ? -1 : addr >= shadow->start + shadow->len;
+}
+
+/* The mapping that holds these bytes. Its owner keeps it from being unmapped meanwhile. */
+static struct shadow *find_shadow(struct ib_device *device, u64 addr, size_t len,
+				  enum dma_data_direction direction)
+{
+	u8 *start = (u8 *)(uintptr_t)addr;
+	struct shadow *shadow;
+
+	spin_lock_bh(&strict_lock);
+	shadow = shadow_of(rb_find(start, &shadows, shadow_compare));
+	spin_unlock_bh(&strict_lock);
+	if (WARN(!shadow || shadow->device != device || start + len > shadow->start + shadow->len,
+		 "rdsib: DMA outside any mapping\n") ||
+	    WARN(shadow->direction != direction, "rdsib: DMA in the wrong direction\n"))
+		return NULL;
+	return shadow;
+}
+
+u64 rdsib_adapter_map(struct ib_device *device, void *cpu, size_t len,
+		      enum dma_data_direction direction)
+{
+	size_t size = roundup_pow_of_two(offset_in_page(cpu) + len);
+	struct shadow *shadow;
+	u8 *memory;
+
+	if (WARN(!virt_addr_valid(cpu) || object_is_on_stack(cpu), "rdsib: unmappable memory\n") ||
+	    !ib_uses_virt_dma(device) || inject_failure())
+		return 0;
+	shadow = kmalloc(sizeof(*shadow), GFP_ATOMIC | __GFP_NOWARN);
+	memory = kmalloc(size, GFP_ATOMIC | __GFP_NOWARN);
+	if (!shadow || !memory) {
+		kfree(shadow);
+		kfree(memory);
+		return 0;
+	}
+	*shadow = (struct shadow) {
+		.device = device,
+		.direction = direction,
+		.cpu = cpu,
+		.memory = memory,
+		.start = memory + offset_in_page(cpu),
+		.len = len,
+	};
+	memset(memory, POISON, size);
+	if (direction == DMA_TO_DEVICE)
+		memcpy(shadow->start, cpu, len);
+
+	spin_lock_bh(&strict_lock);
+	rb_add(&shadow->node, &shadows, shadow_less);
+	spin_unlock_bh(&strict_lock);
+	return (uintptr_t)shadow->start;
+}
+
+/* Like the real one in adapter.h, this does not sync. */
+void rdsib_adapter_unmap(struct ib_device *device, u64 addr, size_t len,
+			 enum dma_data_direction direction)
+{
+	struct shadow *shadow = find_shadow(device, addr, len, direction);
+
+	if (!shadow || WARN(shadow->len != len, "rdsib: unmap of part of a mapping\n"))
+		return;
+	spin_lock_bh(&strict_lock);
+	rb_erase(&shadow->node, &shadows);
+	spin_unlock_bh(&strict_lock);
+	kfree(shadow->memory);
+	kfree(shadow);
+}
+
+void rdsib_adapter_sync_for_cpu(struct ib_device *device, u64 addr, size_t len,
+				enum dma_data_direction direction)
+{
+	struct shadow *shadow = find_shadow(device, addr, len, direction);
+	u8 *start = (u8 *)(uintptr_t)addr;
+
+	if (shadow && direction == DMA_FROM_DEVICE)
+		memcpy(shadow->cpu + (start - shadow->start), start, len);
+}
+
+/* Handing a buffer over to be filled spoils what the CPU sees of it. */
+void rdsib_adapter_sync_for_device(struct ib_device *device, u64 addr, size_t len,
+				   enum dma_data_direction direction)
+{
+	struct shadow *shadow = find_shadow(device, addr, len, direction);
+	u8 *start = (u8 *)(uintptr_t)addr;
+
+	if (shadow && direction == DMA_TO_DEVICE)
+		memcpy(start, shadow->cpu + (start - shadow->start), len);
+	else if (shadow)
+		memset(shadow->cpu + (start - shadow->start), POISON, len);
+}
+
+void rdsib_adapter_unmap_sg(struct ib_device *device, struct scatterlist *list, int count,
+			    enum dma_data_direction direction)
+{
+	struct scatterlist *sg;
+	int i;
+
+	for_each_sg(list, sg, count, i) {
+		rdsib_adapter_sync_for_cpu(device, sg_dma_address(sg), sg->length, direction);
+		rdsib_adapter_unmap(device, sg_dma_address(sg), sg->length, direction);
+	}
+}
+
+/* A program's pages keep what the device does not overwrite, as they do through swiotlb. */
+int rdsib_adapter_map_sg(struct ib_device *device, struct scatterlist *list, int count,
+			 enum dma_data_direction direction)
+{
+	struct scatterlist *sg;
+	int i;
+
+	for_each_sg(list, sg, count, i) {
+		u64 addr = rdsib_adapter_map(device, sg_virt(sg), sg->length, direction);
+
+		if (!addr) {
+			rdsib_adapter_unmap_sg(device, list, i, direction);
+			return 0;
+		}
+		memcpy((void *)(uintptr_t)addr, sg_virt(sg), sg->length);
+		sg_dma_address(sg) = addr;
+		sg_dma_len(sg) = sg->length;
+	}
+	return count;
+}
+
+void rdsib_adapter_leaving(struct ib_device *device)
+{
+	struct shadow *shadow, *next;
+	unsigned int leaked = 0;
+
+	spin_lock_bh(&strict_lock);
+	rbtree_postorder_for_each_entry_safe(shadow, next, &shadows, node)
+		leaked += shadow->device == device;
+	spin_unlock_bh(&strict_lock);
+	WARN(leaked, "rdsib: %u DMA mappings leaked\n", leaked);
+}
+
+/* A queue has one poster and one poller at a time, so only the lookup needs the lock. */
+static struct send_queue *queue_of(const struct ib_qp *qp)
+{
+	struct send_queue *queue;
+
+	spin_lock_bh(&strict_lock);
+	hash_for_each_possible(queues, queue, node, (unsigned long)qp)
+		if (queue->qp == qp)
+			break;
+	spin_unlock_bh(&strict_lock);
+	return queue;
+}
+
+int rdsib_adapter_create_qp(struct rdma_cm_id *id, struct ib_pd *pd, struct ib_qp_init_attr *attr)
+{
+	struct send_queue *queue = kzalloc(sizeof(*queue), GFP_KERNEL);
+	int err;
+
+	WARN(attr->cap.max_send_sge > 3 || attr->cap.max_recv_sge > 3 || attr->cap.max_inline_data,
+	     "rdsib: a queue pair beyond what every adapter has\n");
+	if (!queue)
+		return -ENOMEM;
+	queue->slots = attr->cap.max_send_wr;
+	INIT_KFIFO(queue->signalled);
+	err = rdma_create_qp(id, pd, attr);
+	if (err) {
+		kfree(queue);
+		return err;
+	}
+	queue->qp = id->qp;
+	spin_lock_bh(&strict_lock);
+	hash_add(queues, &queue->node, (unsigned long)queue->qp);
+	spin_unlock_bh(&strict_lock);
+	return 0;
+}
+
+void rdsib_adapter_destroy_qp(struct rdma_cm_id *id)
+{
+	struct send_queue *queue = queue_of(id->qp);
+
+	spin_lock_bh(&strict_lock);
+	hash_del(&queue->node);
+	spin_unlock_bh(&strict_lock);
+	kfree(queue);
+	rdma_destroy_qp(id);
+}
+
+static void check_sges(struct ib_qp *qp, const struct ib_sge *sge, int count,
+		       enum dma_data_direction direction)
+{
+	for (; count; count--, sge++)
+		if (sge->lkey == qp->pd->local_dma_lkey)
+			find_shadow(qp->device, sge->addr, sge->length, direction);
+}
+
+static void check_send(struct send_queue *queue, const struct ib_send_wr *wr)
+{
+	bool read = wr->opcode == IB_WR_RDMA_READ;
+
+	WARN(wr->num_sge > (read ? 1 : 3) || wr->send_flags & IB_SEND_INLINE,
+	     "rdsib: a request beyond what every adapter takes\n");
+	WARN(++queue->posted - READ_ONCE(queue->freed) > queue->slots,
+	     "rdsib: send queue overflow\n");
+	if (wr->send_flags & IB_SEND_SIGNALED)
+		kfifo_put(&queue->signalled, queue->posted);
+	check_sges(queue->qp, wr->sg_list, wr->num_sge, read ? DMA_FROM_DEVICE : DMA_TO_DEVICE);
+}
+
+int rdsib_adapter_post_send(struct ib_qp *qp, const struct ib_send_wr *wr,
+			    const struct ib_send_wr **bad)
+{
+	struct send_queue *queue = queue_of(qp);
+	const struct ib_send_wr *each;
+
+	if (inject_failure())
+		return -ENOMEM;
+	for (each = wr; each; each = each->next)
+		check_send(queue, each);
+	return ib_post_send(qp, wr, bad);
+}
+
+int rdsib_adapter_post_recv(struct ib_qp *qp, const struct ib_recv_wr *wr,
+			    const struct ib_recv_wr **bad)
+{
+	if (inject_failure())
+		return -ENOMEM;
+	check_sges(qp, wr->sg_list, wr->num_sge, DMA_FROM_DEVICE);
+	return ib_post_recv(qp, wr, bad);
+}
+
+int rdsib_adapter_poll_cq(struct ib_cq *cq, int count, struct ib_wc *wc)
+{
+	struct send_queue *queue;
+	u32 freed;
+	int i;
+
+	count = ib_poll_cq(cq, count, wc);
+	for (i = 0; i < count; i++) {
+		if (wc[i].status != IB_WC_SUCCESS || wc[i].opcode & IB_WC_RECV)
+			continue;
+		queue = queue_of(wc[i].qp);
+		if (kfifo_get(&queue->signalled, &freed))
+			WRITE_ONCE(queue->freed, freed);
+	}
+	return count;
+}

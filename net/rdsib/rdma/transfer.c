@@ -1,0 +1,186 @@
+// SPDX-License-Identifier: GPL-2.0
+
+#include "rdma/private.h"
+#include "rdma/transfer.h"
+
+/* A link makes its keys as they are first needed, and keeps them. */
+struct rdsib_key {
+	struct ib_mr *mr;
+	u32 index;
+	bool valid;			/* still registered, for local access alone */
+	struct rdsib_transfer *transfer;
+	int pages;
+	struct scatterlist sg[RDSIB_STEP_PAGES];
+};
+
+static enum dma_data_direction direction_of(const struct rdsib_transfer *transfer)
+{
+	return transfer->inbound ? DMA_FROM_DEVICE : DMA_TO_DEVICE;
+}
+
+static struct rdsib_key *make_key(struct rdsib_link *link, u32 index)
+{
+	struct rdsib_key *key = kvzalloc_node(sizeof(*key), GFP_KERNEL, link->info.numa_node);
+
+	if (!key)
+		return NULL;
+	key->index = index;
+	key->mr = ib_alloc_mr(link->pd, IB_MR_TYPE_MEM_REG, RDSIB_STEP_PAGES);
+	if (IS_ERR(key->mr)) {
+		kvfree(key);
+		return NULL;
+	}
+	return key;
+}
+
+/* The caller's limit on steps leaves one free. Only its worker takes keys. */
+static struct rdsib_key *free_key(struct rdsib_link *link)
+{
+	u32 i;
+
+	spin_lock_bh(link->lock);
+	for (i = 0; i < ARRAY_SIZE(link->keys) && link->keys[i] && link->keys[i]->transfer; i++)
+		;
+	spin_unlock_bh(link->lock);
+	if (i == ARRAY_SIZE(link->keys))
+		return NULL;
+	if (!link->keys[i])
+		link->keys[i] = make_key(link, i);
+	return link->keys[i];
+}
+
+static void describe(struct rdsib_key *key, struct rdsib_extent extent)
+{
+	int i;
+
+	key->pages = DIV_ROUND_UP(extent.offset + extent.len, PAGE_SIZE);
+	sg_init_table(key->sg, key->pages);
+	for (i = 0; i < key->pages; i++) {
+		u32 len = min_t(u32, extent.len, PAGE_SIZE - extent.offset);
+
+		sg_set_page(&key->sg[i], *extent.page, len, extent.offset);
+		extent = rdsib_extent_part(extent, len, extent.len - len);
+	}
+}
+
+int rdsib_transfer_prepare(struct rdsib_link *link, struct rdsib_transfer *transfer)
+{
+	enum dma_data_direction direction = direction_of(transfer);
+	struct rdsib_key *key = free_key(link);
+	int mapped;
+
+	if (!key)
+		return -ENOMEM;
+	describe(key, transfer->extent);
+	mapped = rdsib_adapter_map_sg(link->device->ib, key->sg, key->pages, direction);
+	if (!mapped)
+		return -ENOMEM;
+	if (ib_map_mr_sg(key->mr, key->sg, mapped, NULL, PAGE_SIZE) != mapped) {
+		rdsib_adapter_unmap_sg(link->device->ib, key->sg, key->pages, direction);
+		return -EIO;
+	}
+	/* The peer learns an offset in a page, and no address. */
+	key->mr->iova = offset_in_page(key->mr->iova);
+	key->transfer = transfer;
+	transfer->key = key;
+	return 0;
+}
+
+/* Register the key under a new number, and post @next behind that. */
+static void post_registration(struct rdsib_link *link, enum rdsib_lane lane, struct rdsib_key *key,
+			      int access, struct ib_send_wr *next)
+{
+	struct ib_reg_wr reg = {
+		.wr = { .next = next, .wr_id = RDSIB_WORK_UNSIGNALLED, .opcode = IB_WR_REG_MR },
+		.mr = key->mr,
+		.key = ib_inc_rkey(key->mr->rkey),
+		.access = access,
+	};
+	struct ib_send_wr invalidate = {
+		.next = &reg.wr,
+		.wr_id = RDSIB_WORK_UNSIGNALLED,
+		.opcode = IB_WR_LOCAL_INV,
+		.ex.invalidate_rkey = key->mr->rkey,
+	};
+
+	ib_update_fast_reg_key(key->mr, reg.key);
+	if (next)
+		next->sg_list->lkey = key->mr->lkey;
+	rdsib_link_post(link, lane, key->valid ? &invalidate : &reg.wr);
+	key->valid = true;
+}
+
+/* A control packet that is sent after this may name the key. */
+void rdsib_transfer_expose(struct rdsib_link *link, struct rdsib_transfer *transfer)
+{
+	struct rdsib_key *key = transfer->key;
+
+	post_registration(link, RDSIB_LANE_CONTROL, key,
+			  transfer->inbound ? IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE :
+					      IB_ACCESS_REMOTE_READ, NULL);
+	transfer->addr = key->mr->iova;
+	transfer->rkey = key->mr->rkey;
+}
+
+void rdsib_transfer_conceal(struct rdsib_link *link, struct rdsib_transfer *transfer)
+{
+	struct rdsib_key *key = transfer->key;
+	struct ib_send_wr invalidate = {
+		.wr_id = rdsib_wr_id(RDSIB_WORK_TRANSFER, key->index),
+		.opcode = IB_WR_LOCAL_INV,
+		.send_flags = IB_SEND_SIGNALED,
+		.ex.invalidate_rkey = key->mr->rkey,
+	};
+
+	key->valid = false;
+	rdsib_link_post(link, RDSIB_LANE_CONTROL, &invalidate);
+}
+
+/* No peer can use this key, so invalidating it can wait until it is next registered. */
+void rdsib_transfer_move(struct rdsib_link *link, struct rdsib_transfer *transfer)
+{
+	struct rdsib_key *key = transfer->key;
+	struct ib_sge sge = { key->mr->iova, transfer->extent.len };
+	struct ib_rdma_wr rdma = {
+		.wr = {
+			.wr_id = rdsib_wr_id(RDSIB_WORK_TRANSFER, key->index),
+			.sg_list = &sge,
+			.num_sge = 1,
+			.opcode = transfer->inbound ? IB_WR_RDMA_READ : IB_WR_RDMA_WRITE,
+			/* An earlier READ may be filling these very pages. */
+			.send_flags = IB_SEND_SIGNALED | (transfer->inbound ? 0 : IB_SEND_FENCE),
+		},
+		.remote_addr = transfer->addr,
+		.rkey = transfer->rkey,
+	};
+
+	post_registration(link, RDSIB_LANE_DATA, key, transfer->inbound ? IB_ACCESS_LOCAL_WRITE : 0,
+			  &rdma.wr);
+}
+
+void rdsib_transfer_completed(struct rdsib_link *link, u32 index)
+{
+	struct rdsib_key *key = link->keys[index];
+	struct rdsib_transfer *transfer = key->transfer;
+
+	rdsib_adapter_unmap_sg(link->device->ib, key->sg, key->pages, direction_of(transfer));
+	key->transfer = NULL;
+	transfer->done = true;
+	rdsib_upcalls->changed(link->session);
+}
+
+/* The queue pairs are gone. */
+void rdsib_transfers_end(struct rdsib_link *link)
+{
+	struct rdsib_key *key;
+	u32 i;
+
+	for (i = 0; i < ARRAY_SIZE(link->keys) && (key = link->keys[i]); i++) {
+		ib_dereg_mr(key->mr);
+		spin_lock_bh(link->lock);
+		if (key->transfer)
+			rdsib_transfer_completed(link, i);
+		spin_unlock_bh(link->lock);
+		kvfree(key);
+	}
+}

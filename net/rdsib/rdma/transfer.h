@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* One step of a remote operation, at either end: pages under a key that lasts for that step. */
+#ifndef _RDSIB_TRANSFER_H
+#define _RDSIB_TRANSFER_H
+
+#include "object/pages.h"
+#include "rdma/link.h"
+
+/*
+ * Once prepared, a transfer and its pages are the link's until @done is set.
+ * That happens under the link's lock, on completion or when the link is torn
+ * down, and is followed by the upcall "changed".
+ */
+struct rdsib_transfer {
+	struct rdsib_extent extent;
+	bool inbound;			/* the pages are written */
+	bool done;
+	u64 addr;			/* where the requester's pages are to be found */
+	u32 rkey;
+	struct rdsib_key *key;
+};
+
+/* May sleep. The link has been started. */
+int rdsib_transfer_prepare(struct rdsib_link *link, struct rdsib_transfer *transfer);
+
+/* The rest need the link's lock. The requester's two, of which the first sets @addr and @rkey: */
+void rdsib_transfer_expose(struct rdsib_link *link, struct rdsib_transfer *transfer);
+void rdsib_transfer_conceal(struct rdsib_link *link, struct rdsib_transfer *transfer);
+/* And the owner's: */
+void rdsib_transfer_move(struct rdsib_link *link, struct rdsib_transfer *transfer);
+
+#endif
