@@ -56,7 +56,6 @@ void rdsib_adapter_init(void)
 
 void rdsib_adapter_exit(void)
 {
-	dput(fail_adapter.dname);
 	debugfs_remove(debug_directory);
 }
 
