@@ -2,11 +2,15 @@
 # shellcheck shell=bash
 # Faults, and streams to run through them. A fault is undone when its case ends.
 # A NODE argument is "here" or "peer".
+#
+# From Linux 6.12 on, a packet that soft-RoCE cannot send puts its queue pair in error.
+# If that is the one for connection requests, the device never connects again. Adding or
+# deleting a qdisc drops packets for a moment, so it is done only while there is no session.
 # shellcheck source=selftests/lib.sh
 . "$(dirname "${BASH_SOURCE[0]}")/lib.sh"
 
 patience=$((30 * RDSIB_TIME_SCALE))
-declare -A marks=() cuts=()
+declare -A marks=()
 streams=()
 
 here() {
@@ -81,21 +85,29 @@ expect_no_harm() {
 	done
 }
 
-# In good order, so that the peer forgets them too.
-close_sessions() {
+# In good order, so that the peer forgets them too, and need not be asked.
+end_sessions() {
 	rdsctl session close >/dev/null
-	wait_for 20 no_sessions
+	await 10 no_sessions
 }
 
 begin_case() {
 	only_in_guests
-	close_sessions
+	end_sessions
+	tc -batch - <<<$'qdisc add dev eth1 clsact\nqdisc add dev eth2 clsact'
+	defer here "printf 'qdisc del dev eth%s clsact\n' 1 2 | tc -batch -"
+	defer end_sessions
 	mark here peer
 }
 
-# answered [OPTION...]: a ping of the peer.
+# await SECONDS COMMAND...: wait_for, which shows both nodes' state if it is in vain.
+await() {
+	(wait_for "$@") || fail "line ${BASH_LINENO[0]}, with:
+$(both 'rdsctl session show; rdma resource show qp | grep GSI' 2>&1)"
+}
+
 answered() {
-	rdsctl ping -c 1 -W "$patience" "$@" "$RDSIB_PEER" >/dev/null
+	rdsctl ping -c 1 -W "$patience" "$RDSIB_PEER" >/dev/null
 }
 
 # runs_on DEVICE: whether the link to the peer does.
@@ -159,7 +171,7 @@ start_stream() {
 }
 
 flows() {
-	wait_for 60 counter_reaches rx_messages $(($(counter rx_messages) + 20))
+	await 20 counter_reaches rx_messages $(($(counter rx_messages) + 20))
 }
 
 # Every message that was sent has arrived whole, once and in order. Sets $gap_ms to the
@@ -188,34 +200,42 @@ finish_streams() {
 
 # Faults
 
-# Soft-RoCE takes a local drop for a broken link, unless it is netem that drops.
-cut_commands() {
-	[[ $2 == in ]] || echo "qdisc add dev eth$1 root netem loss 100%"
-	[[ $2 == out ]] || printf '%s\n' "qdisc add dev eth$1 ingress" \
-		"filter add dev eth$1 ingress matchall action drop"
-}
-
-# cut_port PORT [in|out]: this node's port loses all packets, or those going one way.
+# cut_port PORT [ingress|egress]: this node's port loses all packets, or those going one way.
+# Unlike "drop", "trap" tells the sender that all went well.
 cut_port() {
-	cuts[$1]=${2:-both}
 	defer mend_port "$1"
-	tc -batch - <<<"$(cut_commands "$1" "${cuts[$1]}")"
+	{
+		[[ ${2-} == egress ]] || echo "filter add dev eth$1 ingress matchall action drop"
+		[[ ${2-} == ingress ]] || echo "filter add dev eth$1 egress matchall action trap"
+	} | tc -batch -
 }
 
 mend_port() {
-	local commands=()
-
-	[[ ${cuts[$1]-} ]] || return 0
-	[[ ${cuts[$1]} == in ]] || commands+=("qdisc del dev eth$1 root")
-	[[ ${cuts[$1]} == out ]] || commands+=("qdisc del dev eth$1 ingress")
-	cuts[$1]=
-	printf '%s\n' "${commands[@]}" | tc -batch -
+	printf "filter del dev eth$1 %s\n" egress ingress | tc -batch -
 }
 
-# spoil_path NETEM_OPTION...: for what either node sends on its first port.
-spoil_path() {
-	both tc qdisc add dev eth1 root netem limit 100000 "$@"
+# Call before any traffic.
+prepare_spoiling() {
+	both tc qdisc add dev eth1 root netem limit 100000
 	defer both tc qdisc del dev eth1 root
+	defer end_sessions
+}
+
+# Loss, reordering and duplication of what either node sends on its first port.
+spoil_path() {
+	local change=(both tc qdisc change dev eth1 root netem limit 100000)
+
+	defer "${change[@]}"
+	"${change[@]}" delay 1ms loss 2% reorder 5% duplicate 1%
+}
+
+# revive NODE: makes anew each device that has lost its queue pair for connection requests.
+revive() {
+	local port
+
+	for port in $($1 rdma resource show qp | sed -n 's/^link rxe\(.\).* GSI state ERR.*/\1/p'); do
+		$1 "rdma link del rxe$port && guest-port $port"
+	done
 }
 
 # delete_device NODE PORT
@@ -231,6 +251,8 @@ add_device() {
 # Both nodes move their first address to their second port.
 # shellcheck disable=SC2016 # each node has its own values
 move_addresses() {
+	defer revive here
+	defer revive peer
 	defer both 'ip address del $RDSIB_LOCAL/16 dev eth2 &&
 		ip neighbour del $RDSIB_PEER dev eth2 && guest-port 1'
 	both 'printf "%s\n" "address del $RDSIB_LOCAL/16 dev eth1" \

@@ -41,7 +41,7 @@ cut_first_port() {
 }
 
 cut_one_way() {
-	if [[ $1 == here ]]; then cut_port 1 out; else cut_port 1 in; fi
+	if [[ $1 == here ]]; then cut_port 1 egress; else cut_port 1 ingress; fi
 	pause "$2"
 }
 
@@ -52,7 +52,7 @@ cut_both_ports() {
 }
 
 lose_packets() {
-	spoil_path delay 1ms loss 2% reorder 5% duplicate 1%
+	spoil_path
 	pause "$2"
 }
 
@@ -134,6 +134,7 @@ round() {
 	diag "${settings[*]}"
 	set_both "${settings[@]}"
 	begin_case
+	prepare_spoiling
 	start_stream --seed "$1" --sockets 4 --pause 5
 	start_stream --seed "$1" --port 4100 --tos 8 --sizes 30000-2000000 --pause 100
 	for ((count = 0; count < faults_a_round && SECONDS < deadline; count++)); do
@@ -145,6 +146,8 @@ round() {
 		diag "$SECONDS s: $fault"
 		# shellcheck disable=SC2086 # a name and its arguments
 		run_case $fault
+		revive here
+		revive peer
 		flows
 	done
 	finish_streams

@@ -18,6 +18,7 @@ declare -A packets=(
 # lose KIND N: the Nth to arrive here. The policer lets one packet through to the drop.
 lose() {
 	defer tc qdisc del dev eth1 ingress
+	defer end_sessions
 	tc -batch - <<-EOF
 		qdisc add dev eth1 ingress
 		filter add dev eth1 ingress protocol ip u32 \
@@ -35,7 +36,7 @@ loses() {
 
 	[[ $1 == requester ]] || pinger=peer target=$RDSIB_LOCAL arrivals=rx_pings
 	only_in_guests
-	close_sessions
+	end_sessions
 	mark here
 	lose "$2" "$3"
 	$pinger rdsctl ping -c 3 -i 0 -W "$patience" "$target" >/dev/null

@@ -17,10 +17,21 @@ static bool is_up(struct pair lane)
 	return our_session(lane).state == RDSIB_SESSION_STATE_UP;
 }
 
+/* A qdisc that comes or goes drops packets, which soft-RoCE does not forgive: do it in quiet. */
+static void prepare_path(void)
+{
+	close_all_sessions(HERE);
+	mend_path(HERE);
+	mend_path(PEER);
+	close_all_sessions(HERE);
+}
+
 static struct pair connected_lane(void)
 {
-	struct pair lane = open_fresh_lane();
+	struct pair lane;
 
+	prepare_path();
+	lane = open_lane(0);
 	exchange(lane.here, lane.there);
 	return lane;
 }
@@ -66,7 +77,6 @@ static void expect_settled(struct pair lane)
 
 static void delay_path(int ms)
 {
-	mend_path(HERE);
 	shell(HERE, "exec tc qdisc change dev '%s' root netem delay %dms",
 	      interface_of(HERE).name, ms);
 }
@@ -167,9 +177,10 @@ TEST_WITHIN(reset_during_handshake, 60)
 TEST_WITHIN(both_connect_at_once, 60)
 {
 	struct watch crossed[] = { watch(HERE, "reject_crossed"), watch(PEER, "reject_crossed") };
-	struct pair lane = open_fresh_lane();
+	struct pair lane = open_lane(0);
 	int64_t longest_ms = 0;
 
+	prepare_path();
 	delay_path(5);
 	for (unsigned int round = 0; rise(crossed[0]) + rise(crossed[1]) < 10; round++) {
 		int64_t start = now_ms();
@@ -245,7 +256,6 @@ TEST_WITHIN(reader_closes_while_link_is_down, 30)
 	close_end(lane.there);
 	expect_unstall_after_mending(lane);
 	lane.there = open_at(PEER, lane.there.addr);
-	set_tos(lane.there, FRESH_TOS);
 	expect_settled(lane);
 }
 
@@ -269,10 +279,10 @@ TEST_WITHIN(many_sessions_return, 120)
 	struct end lanes[MANY_SESSIONS];
 	int64_t start;
 
-	close_all_sessions(HERE);
+	prepare_path();
 	for (unsigned int i = 0; i < MANY_SESSIONS; i++) {
 		lanes[i] = open_on(HERE);
-		set_tos(lanes[i], FRESH_TOS + 1 + i);
+		set_tos(lanes[i], 1 + i);
 	}
 	send_pings(lanes);
 	expect_answers(lanes);

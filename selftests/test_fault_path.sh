@@ -23,7 +23,8 @@ blackout() {
 
 lossy_path() {
 	begin_case
-	spoil_path delay 1ms loss 2% reorder 5% duplicate 1%
+	prepare_spoiling
+	spoil_path
 	start_stream
 	sleep 6
 	finish_streams
@@ -39,7 +40,7 @@ device_returns() {
 	measured device_delete "$(elapsed_ms)"
 	sleep 1
 	add_device "$1" 1
-	wait_for 30 risen 1 here reconnects
+	await 20 risen 1 here reconnects
 	flows
 	finish_streams
 	risen 1 "$1" fail_device_gone fail_address_gone
@@ -50,7 +51,7 @@ addresses_move() {
 	begin_case
 	start_stream --pause 1
 	move_addresses
-	wait_for 30 runs_on rxe2
+	await 20 runs_on rxe2
 	flows
 	finish_streams
 	measured address_move "$gap_ms"
@@ -70,12 +71,12 @@ peer_goes_silent() {
 	echo "$stamp" >/dev/kmsg
 	cut_port 1
 	start_clock
-	wait_for 30 is_down
+	await 20 is_down
 	measured "silent_$1" "$(elapsed_ms)"
 	risen 1 here fail_silent fail_stuck
 
 	# The attempts that fail meanwhile add nothing to the log.
-	[[ $1 == idle ]] || wait_for 30 risen 1 here fail_timeout
+	[[ $1 == idle ]] || await 20 risen 1 here fail_timeout
 	logged=$(dmesg | sed -n "/$stamp/,\$p" | grep -cF "$RDSIB_PEER")
 	expect_equal "$logged" 1
 	mend_port 1

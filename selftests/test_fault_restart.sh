@@ -22,9 +22,9 @@ peer_restarts() {
 	start_end here send --pause 2 --sizes 16-4096
 	sender=$end
 	start_end peer receive
-	wait_for 30 is_sending "$sender"
-	wait_for 30 risen 100 here tx_messages
-	cut_port 1 in
+	await 20 is_sending "$sender"
+	await 20 risen 100 here tx_messages
+	cut_port 1 ingress
 	pause 200
 	signal_end "$end" KILL
 	# The receiver has echoed each of the stream's marks.
@@ -32,7 +32,7 @@ peer_restarts() {
 
 	"$1"
 	start_end peer receive --allow-gaps
-	wait_for 30 peer 'rdsctl socket show port 4000 | grep -q rds-stream'
+	await 20 peer 'rdsctl socket show port 4000 | grep -q rds-stream'
 	start_clock
 	mend_port 1
 	answered
@@ -58,7 +58,7 @@ peer_starts_late() {
 	background answered
 	ping=$!
 	# By then the pause between attempts is at its longest.
-	wait_for 30 risen 6 here fail_no_listener
+	await 20 risen 6 here fail_no_listener
 	peer guest-load
 	start_clock
 	wait "$ping"

@@ -48,14 +48,13 @@ device_leaves_with_silent_peer() {
 	measured device_delete "$(elapsed_ms)"
 	mend_port 1
 	add_device here 1
-	wait_for 30 risen 3 peer rx_pings
+	await 20 risen 3 peer rx_pings
 	expect_equal "$(rise peer rx_pings)" 3
 	expect_no_harm
 }
 
 # The peer pings on three lanes, and keeps breaking their links. No socket is open here.
 start_churn() {
-	defer close_sessions
 	background peer "for tos in 0 8 16; do
 			rdsctl ping -i 0 -W 0.2 -Q \$tos $RDSIB_LOCAL >/dev/null &
 		done
@@ -64,8 +63,8 @@ start_churn() {
 
 churn_goes_on() {
 	mark here
-	wait_for 30 risen 3 here links_up
-	wait_for 30 risen 3 here rx_pings
+	await 20 risen 3 here links_up
+	await 20 risen 3 here rx_pings
 }
 
 unload_under_churn() {
@@ -99,9 +98,7 @@ namespace_goes_while_connecting() {
 	local inside=(ip netns exec rdstest)
 
 	begin_case
-	# What soft-RoCE cannot route spoils its queue pair for connection requests.
-	defer add_device here 2
-	defer rdma link del rxe2
+	defer revive here
 	ip -batch - <<-EOF
 		netns add rdstest
 		link add link eth2 name inner netns rdstest type macvlan

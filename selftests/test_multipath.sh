@@ -16,20 +16,19 @@ expect_paths() {
 # survives FIGURE BREAK MEND [SYSCTL=VALUE...]
 survives() {
 	only_in_guests
-	defer close_sessions
 	set_both multipath=1 "${@:4}"
 	begin_case
 	start_stream --pause 1
 	(($# > 3)) || expect_paths rxe1 '' "$RDSIB_PEER2"
 
 	"$2"
-	wait_for 30 runs_on rxe2
+	await 20 runs_on rxe2
 	flows
 	(($# > 3)) || expect_paths rxe2 ">$RDSIB_PEER2" "$RDSIB_PEER"
 	risen 1 here failovers
 
 	"$3"
-	wait_for 60 runs_on rxe1
+	await 20 runs_on rxe1
 	flows
 	risen 1 here failbacks
 	finish_streams
@@ -49,12 +48,9 @@ take_down() {
 	ip link set eth1 down
 }
 
-# From 6.12 on, soft-RoCE does not recover from having sent on a port that is down.
 bring_up() {
 	guest-port 1
-	[[ $(rdma resource show qp link rxe1) == *'GSI state ERR'* ]] || return 0
-	rdma link del rxe1
-	add_device here 1
+	revive here
 }
 
 delete_theirs() {
@@ -83,14 +79,13 @@ peer_loses_its_device() {
 
 both_ends_must_agree() {
 	only_in_guests
-	defer close_sessions
 	set_both "${tuned[@]}"
 	set_sysctl multipath 1
 	begin_case
 	answered
 	cut_port 1
 	background answered
-	wait_for 30 risen 4 here fail_timeout
+	await 20 risen 4 here fail_timeout
 	expect_equal "$(rise here failovers)" 0
 	[[ $(rdsctl session show) != *"$RDSIB_PEER2"* ]]
 	mend_port 1
