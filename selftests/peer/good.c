@@ -48,9 +48,11 @@ TEST(good_grants)
 	CHECK_EQ(m.peer->history.in.used, 2 * (STANDING_GRANT + 1));
 }
 
-static void cancel_all(void *fd)
+static void cancel_ours(void *arg)
 {
-	OK(setsockopt(*(int *)fd, SOL_RDS, RDS_CANCEL_SENT_TO, NULL, 0));
+	const struct meeting *m = arg;
+
+	OK(cancel(m->there.fd, m->here));
 }
 
 TEST(good_abort_and_release)
@@ -72,7 +74,7 @@ TEST(good_abort_and_release)
 
 	/* We have too few receives for the whole of this. */
 	send_many(m.there, m.here, 100 * KIB, 1);
-	RUN_ON(PEER, cancel_all, &m.there.fd);
+	RUN_ON(PEER, cancel_ours, &m);
 	send_many(m.there, m.here, 10, 1);
 	expect_from_module(m, 10, 1);
 	CHECK_GE(m.peer->history.taken, 2);

@@ -128,7 +128,7 @@ void gag_module(struct peer *peer)
 	peer_tell(peer, make_control(ACK, HEADER_SIZE));
 	/* Each request for an ack draws a control packet. Port 0 from port 0 draws nothing else. */
 	while (link->received[CONTROL] != link->told[CONTROL]) {
-		uint32_t before = link->received[CONTROL];
+		uint32_t next = link->received[CONTROL] + 1;
 		struct parcel frame = make_frame();
 
 		frame_add(&frame, (struct packet){ TYPE_DATA, .flags = FIRST }, NULL);
@@ -136,6 +136,6 @@ void gag_module(struct peer *peer)
 		/* A new receive of its own lets the module use the last credit. */
 		peer_tell(peer, make_control(HEARTBEAT, HEADER_SIZE));
 		peer_tell(peer, frame);
-		RUN_UNTIL(peer, link->received[CONTROL] != before);
+		RUN_UNTIL(peer, past(link->received[CONTROL], next) >= 0);
 	}
 }

@@ -146,7 +146,6 @@ TEST_WITHIN(bad_frame_headers, 30)
 		{ "short header", "fail_bad_frame", .len = HEADER_SIZE - 1 },
 		{ "id without contents", "fail_bad_frame", .len = HEADER_SIZE },
 		{ "half a packet header", "fail_bad_frame", .len = HEADER_SIZE + 6 },
-		{ "past the packet size", "fail_transport", .len = FRAME_MAX + 4 },
 		{ "contents without id", "fail_bad_frame", FRAME_BUFID, 0, 0 },
 		{ "bulk past the end", "fail_bad_frame", FRAME_BULK_LENGTH, UINT16_MAX, 0 },
 		{ "payload past the end", "fail_bad_frame", FIRST_PACKET(PACKET_DATALEN), 999, 0 },
@@ -169,6 +168,17 @@ TEST_WITHIN(bad_frame_headers, 30)
 		peer_post(m.peer, &frame);
 		expect_refusal(m, failures);
 	}
+}
+
+/* The adapter finds this one, and not every adapter says what it found. */
+TEST(bad_oversized_frame)
+{
+	struct watch named = watch(PEER, "fail_bad_frame"), unnamed = watch(PEER, "fail_transport");
+	struct meeting m = meet();
+
+	send_packet(m, (struct packet)DATA_PACKET(FIRST, FRAME_MAX, 0));
+	WAIT_FOR(rise(named) + rise(unnamed));
+	expect_refusal(m, rise(named) ? named : unnamed);
 }
 
 TEST_WITHIN(bad_packets, 30)

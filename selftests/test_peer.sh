@@ -1,0 +1,75 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# rds-peer, a second implementation of the protocol, against the other node's module.
+# The long run: RDSIB_PEER_RESTARTS=2000 CASES=broken PEER_CASES=restarts_without_end.
+# shellcheck disable=SC2317 # run_cases calls the cases
+# shellcheck source=selftests/lib.sh
+. "$(dirname "$0")/lib.sh"
+
+# rds-peer sends no heartbeat while a case waits for a call on the other node.
+bear_silence() {
+	set_sysctl peer_timeout_ms $((30000 * RDSIB_TIME_SCALE)) peer
+}
+
+# play PREFIX: those of rds-peer's cases.
+play() {
+	local names
+
+	mapfile -t names < <(rds-peer -l | grep -E "^$1_.*(${PEER_CASES-})")
+	((${#names[@]}))
+	rds-peer "${names[@]}" 2>&1 | sed -u 's/^/# /'
+}
+
+well_behaved() {
+	only_in_guests
+	forget_sessions
+	rmmod rdsib
+	defer guest-load
+	defer peer rdsctl session close force
+	bear_silence
+	play good
+}
+
+# The stream shares the adapter, over IPv6.
+broken() {
+	local options=(--sizes 16-20000 --timeout $((10 * RDSIB_TIME_SCALE))) report receiver sender
+
+	report=$(mktemp)
+	defer rm "$report"
+	forget_sessions
+	defer gauges_return "$(memory_gauges)"
+	defer forget_sessions
+	# This node's module must not answer for rds-peer when the other calls back.
+	rdsctl allow add "$RDSIB_PEER6"
+	defer rdsctl allow del "$RDSIB_PEER6"
+	defer peer rdsctl session close force
+
+	bear_silence
+	background peer rds-stream "${options[*]}" receive "$RDSIB_PEER6" "$RDSIB_LOCAL6" >"$report"
+	receiver=$!
+	background rds-stream "${options[@]}" --pause 50 send "$RDSIB_LOCAL6" "$RDSIB_PEER6" >/dev/null
+	sender=$!
+	wait_for 20 session_is up "$RDSIB_PEER6"
+
+	play bad
+	expect_json "$(peer rdsctl -j session show "$RDSIB_LOCAL6" tos 0)" '.[0].reconnects == 0'
+	kill "$sender"
+	wait "$sender"
+	wait "$receiver"
+	diag "$(<"$report")"
+	expect_match "$(<"$report")" 'received messages=[1-9].* missing=0'
+}
+
+memory_gauges() {
+	peer rdsctl -j stats half_open recv_memory ring_memory reassembly_memory
+}
+
+gauges_are() {
+	[[ $(memory_gauges) == "$1" ]]
+}
+
+gauges_return() (
+	wait_for 10 gauges_are "$1"
+)
+
+run_cases well_behaved broken
