@@ -14,13 +14,13 @@
 #define register_net_sysctl_sz(net, path, table, size)	register_net_sysctl(net, path, table)
 #endif
 
-#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 11, 0)
+#if KERNEL_VERSION(6, 11, 0) <= LINUX_VERSION_CODE
 #define rdsib_ctl_table		const struct ctl_table
 #else
 #define rdsib_ctl_table		struct ctl_table
 #endif
 
-#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 19, 0)
+#if KERNEL_VERSION(6, 19, 0) <= LINUX_VERSION_CODE
 #define rdsib_sockaddr_arg	struct sockaddr_unsized
 #else
 #define rdsib_sockaddr_arg	struct sockaddr

@@ -198,7 +198,7 @@ static void list_unread(struct listing *listing, struct rdsib_sock *rs)
 
 static void list_socket(struct listing *listing, struct rdsib_sock *rs)
 {
-	struct rdsib_endpoint local = {}, peer = rdsib_setting(rs, peer);
+	struct rdsib_endpoint local = {}, peer = rdsib_settings(rs).peer;
 	void *record;
 
 	if (rdsib_port_bound(&rs->port))

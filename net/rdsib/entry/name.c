@@ -76,16 +76,16 @@ int rdsib_connect(struct socket *sock, rdsib_sockaddr_arg *sockaddr, int len, in
 	if (!rdsib_addr_is_unicast(&name.addr))
 		return -EINVAL;
 
-	write_seqlock(&rs->settings);
-	rs->peer = name;
-	write_sequnlock(&rs->settings);
+	write_seqlock(&rs->settings_lock);
+	rs->settings.peer = name;
+	write_sequnlock(&rs->settings_lock);
 	return 0;
 }
 
 int rdsib_getname(struct socket *sock, struct sockaddr *sockaddr, int peer)
 {
 	struct rdsib_sock *rs = rdsib_sk(sock->sk);
-	struct rdsib_endpoint name = rdsib_setting(rs, peer);
+	struct rdsib_endpoint name = rdsib_settings(rs).peer;
 	bool connected = !ipv6_addr_any(&name.addr);
 
 	if (peer)

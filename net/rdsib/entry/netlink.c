@@ -119,7 +119,7 @@ static int put_socket_u64(struct sk_buff *skb, int type, u64 value)
 
 static int put_socket(struct sk_buff *skb, struct rdsib_sock *rs, struct user_namespace *viewer)
 {
-	struct rdsib_endpoint peer = rdsib_setting(rs, peer);
+	struct rdsib_endpoint peer = rdsib_settings(rs).peer;
 	const struct rdsib_port *port = &rs->port;
 
 	return put_socket_u64(skb, RDSIB_A_SOCKET_INODE, sock_i_ino(&rs->sk)) ||

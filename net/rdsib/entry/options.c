@@ -69,10 +69,10 @@ static int set_trace(struct rdsib_sock *rs, sockptr_t value, unsigned int len)
 		if (trace.rx_trace_pos[i] >= RDS_MSG_RX_DGRAM_TRACE_MAX)
 			return -EINVAL;
 
-	write_seqlock(&rs->settings);
-	rs->trace = trace;
+	write_seqlock(&rs->settings_lock);
+	rs->settings.trace = trace;
 	WRITE_ONCE(rs->port.wants_times, trace.rx_traces);
-	write_sequnlock(&rs->settings);
+	write_sequnlock(&rs->settings_lock);
 	return 0;
 }
 

@@ -48,7 +48,7 @@ static int put_timestamp(const struct sock *sk, struct msghdr *header, ktime_t t
 /* A header and its datagram start in the same frame, so the first stage takes no time. */
 static int put_latency(struct rdsib_sock *rs, struct msghdr *header, const struct rdsib_msg *msg)
 {
-	struct rds_rx_trace_so asked = rdsib_setting(rs, trace);
+	struct rds_rx_trace_so asked = rdsib_settings(rs).trace;
 	size_t times_at = header->msg_flags & MSG_CMSG_COMPAT ? __alignof__(compat_u64) :
 								__alignof__(u64);
 	u64 stages[RDS_MSG_RX_DGRAM_TRACE_MAX] = {
@@ -183,8 +183,8 @@ int rdsib_recvmsg(struct socket *sock, struct msghdr *header, size_t size, int f
 		if (result)
 			break;
 	}
-	if (unlikely(rdsib_status_pending(&rs->completions)) && (result >= 0 || result == -EAGAIN) &&
-	    rdsib_remote_put_completions(rs, header))
+	if (unlikely(rdsib_status_pending(&rs->completions)) &&
+	    (result >= 0 || result == -EAGAIN) && rdsib_remote_put_completions(rs, header))
 		return max(result, 0);
 	return result;
 }

@@ -27,7 +27,8 @@ static size_t size_of(int type)
 
 static bool is_operation(const struct cmsghdr *cmsg)
 {
-	return cmsg && cmsg->cmsg_type != RDS_CMSG_RDMA_MAP && cmsg->cmsg_type != RDS_CMSG_RDMA_DEST;
+	return cmsg && cmsg->cmsg_type != RDS_CMSG_RDMA_MAP &&
+	       cmsg->cmsg_type != RDS_CMSG_RDMA_DEST;
 }
 
 int rdsib_remote_parse(struct rdsib_sock *rs, struct msghdr *header, struct rdsib_riders *riders)

@@ -9,7 +9,7 @@ static int destination(struct rdsib_sock *rs, const struct msghdr *header,
 	const struct rdsib_endpoint *from = &rs->port.name;
 
 	if (!header->msg_namelen) {
-		*to = rdsib_setting(rs, peer);
+		*to = rdsib_settings(rs).peer;
 		if (ipv6_addr_any(&to->addr))
 			return -ENOTCONN;
 	} else if (rdsib_name_parse(to, header->msg_name, header->msg_namelen) ||

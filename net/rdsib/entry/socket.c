@@ -142,7 +142,7 @@ static int rdsib_create(struct net *net, struct socket *sock, int protocol, int 
 
 	rs = rdsib_sk(sk);
 	mutex_init(&rs->reader);
-	seqlock_init(&rs->settings);
+	seqlock_init(&rs->settings_lock);
 	rdsib_charge_init(&rs->charge, sk);
 	rdsib_port_init(&rs->port, sk, &rs->charge);
 	rdsib_regions_init(&rs->regions, net);

@@ -10,6 +10,12 @@
 #include "session/operation.h"
 #include "session/sender.h"
 
+/* Those that are too wide to change in one store. */
+struct rdsib_settings {
+	struct rdsib_endpoint peer;	/* the wildcard until connect() */
+	struct rds_rx_trace_so trace;
+};
+
 /* RCU frees it, since sessions find its port, and dumps the socket, with no reference. */
 struct rdsib_sock {
 	struct sock sk;
@@ -27,9 +33,9 @@ struct rdsib_sock {
 	/* Under the socket's lock. */
 	bool on_adapter;		/* and so uses the namespace's listener */
 	bool transport_chosen;
-	seqlock_t settings;		/* lets the two below be read without it */
-	struct rdsib_endpoint peer;	/* the wildcard until connect() */
-	struct rds_rx_trace_so trace;
+
+	seqlock_t settings_lock;
+	struct rdsib_settings settings;
 };
 
 static inline struct rdsib_sock *rdsib_sk(const struct sock *sk)
@@ -37,16 +43,17 @@ static inline struct rdsib_sock *rdsib_sk(const struct sock *sk)
 	return container_of(sk, struct rdsib_sock, sk);
 }
 
-#define rdsib_setting(rs, field) ({					\
-	typeof((rs)->field) __value;					\
-	unsigned int __seq;						\
-									\
-	do {								\
-		__seq = read_seqbegin(&(rs)->settings);			\
-		__value = (rs)->field;					\
-	} while (read_seqretry(&(rs)->settings, __seq));		\
-	__value;							\
-})
+static inline struct rdsib_settings rdsib_settings(struct rdsib_sock *rs)
+{
+	struct rdsib_settings copy;
+	unsigned int seq;
+
+	do {
+		seq = read_seqbegin(&rs->settings_lock);
+		copy = rs->settings;
+	} while (read_seqretry(&rs->settings_lock, seq));
+	return copy;
+}
 
 /* Without RDS_CONG_MONITOR, the news of an unstall lasts until the next send or receive. */
 static inline void rdsib_clear_unstalled(struct rdsib_sock *rs)

@@ -10,12 +10,13 @@
 /* Make room for the caller to pin @count pages. Release it whatever the result. */
 int rdsib_pages_init(struct rdsib_pages *pages, u32 count, bool written)
 {
+	unsigned long limit = rlimit(RLIMIT_MEMLOCK) / PAGE_SIZE;
+
 	*pages = (struct rdsib_pages) { .room = count, .written = written, .mm = current->mm };
 	if (!pages->mm)
 		return -EFAULT;
 	mmgrab(pages->mm);
-	if (atomic64_add_return(count, &pages->mm->pinned_vm) > rlimit(RLIMIT_MEMLOCK) / PAGE_SIZE &&
-	    !capable(CAP_IPC_LOCK))
+	if (atomic64_add_return(count, &pages->mm->pinned_vm) > limit && !capable(CAP_IPC_LOCK))
 		return -EAGAIN;
 	pages->page = kvmalloc_array(count, sizeof(*pages->page), GFP_KERNEL_ACCOUNT);
 	return pages->page ? 0 : -ENOMEM;

@@ -212,7 +212,8 @@ struct rdsib_region *rdsib_region_use(struct net *net, const struct rdsib_endpoi
 	if (allowed) {
 		give(region, peer);
 		region->users++;
-		region->spent = region->use_once && (rdsib_op_is_atomic(op->kind) || !op->rdma.rest);
+		region->spent = region->use_once &&
+				(rdsib_op_is_atomic(op->kind) || !op->rdma.rest);
 	}
 	spin_unlock(&region->owner->lock);
 	return allowed ? region : NULL;

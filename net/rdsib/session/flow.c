@@ -243,7 +243,7 @@ void rdsib_flows_review(struct rdsib_session *session, int port)
 	struct rdsib_flow *flow, *next;
 
 	flow = rdsib_flow_of(rdsib_tree_from(&outbox->flows, rdsib_port_pair(0, max(port, 0))));
-	for (; flow && (port == RDSIB_ALL_PORTS || port == rdsib_flow_recvport(flow)); flow = next) {
+	while (flow && (port == RDSIB_ALL_PORTS || port == rdsib_flow_recvport(flow))) {
 		bool stalled = rdsib_stall_view_has(&session->proto.stalled,
 						    rdsib_flow_recvport(flow));
 
@@ -251,6 +251,7 @@ void rdsib_flows_review(struct rdsib_session *session, int port)
 		if (flow->stalled != stalled)
 			set_stalled(flow, stalled);
 		rdsib_flow_settle(outbox, flow);
+		flow = next;
 	}
 }
 

@@ -64,13 +64,13 @@ static inline struct rdsib_flow *rdsib_flow_of(struct rb_node *node)
 
 static inline struct rdsib_flow *rdsib_flow_after(struct rdsib_flow *flow)
 {
-	return flow ? rdsib_flow_of(rb_next(&flow->keyed.rb)) : NULL;
+	return rdsib_flow_of(rb_next(&flow->keyed.rb));
 }
 
 /* The body may settle the flow, and so free it. */
 #define rdsib_for_each_flow(flow, next, outbox)				\
 	for (flow = rdsib_flow_of(rb_first(&(outbox)->flows));		\
-	     next = rdsib_flow_after(flow), flow; flow = next)
+	     flow && (next = rdsib_flow_after(flow), true); flow = next)
 
 static inline u16 rdsib_flow_recvport(const struct rdsib_flow *flow)
 {

@@ -193,7 +193,8 @@ static struct rdsib_link_config link_config(const struct rdsib_session *session)
 		.peer_incarnation = info->incoming ? setup->request.incarnation : promised,
 		.ack_addr = info->ack_addr,
 		.ack_rkey = info->ack_rkey,
-		.features = RDSIB_FEATURE_ATOMICS | (info->can_transfer ? RDSIB_FEATURE_REMOTE : 0) |
+		.features = RDSIB_FEATURE_ATOMICS |
+			    (info->can_transfer ? RDSIB_FEATURE_REMOTE : 0) |
 			    (rdsib_tunable(ns, multipath) ? RDSIB_FEATURE_PATHS : 0),
 		.heartbeat_ms = rdsib_tunable(ns, heartbeat_ms),
 		.timeout_ms = rdsib_tunable(ns, peer_timeout_ms),

@@ -147,7 +147,8 @@ static struct rdsib_op *next_op(struct rdsib_session *session)
 	struct rdsib_remote *remote = &session->remote;
 	struct rdsib_op *op;
 
-	if (!session->local && !(rdsib_session_linked(session) && session->proto.link.ready_received))
+	if (!session->local &&
+	    !(rdsib_session_linked(session) && session->proto.link.ready_received))
 		return NULL;
 	if (remote->current_op && remote->current_op->left)
 		return remote->current_op;
@@ -212,8 +213,9 @@ static int run_locally(struct rdsib_session *session, struct step *step)
 static int prepare(struct rdsib_session *session, struct step *step)
 {
 	bool atomic = rdsib_op_is_atomic(step->request.kind);
+	u32 feature = atomic ? RDSIB_FEATURE_ATOMICS : RDSIB_FEATURE_REMOTE;
 
-	if (!(session->proto.link.features & (atomic ? RDSIB_FEATURE_ATOMICS : RDSIB_FEATURE_REMOTE)))
+	if (!(session->proto.link.features & feature))
 		return RDS_RDMA_OTHER_ERROR;
 	if (!atomic && rdsib_transfer_prepare(session->link, &step->transfer))
 		return RDS_RDMA_OTHER_ERROR;

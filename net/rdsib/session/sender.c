@@ -73,9 +73,8 @@ static struct rdsib_session *session_of(struct rdsib_route *route)
 	if (session && !refcount_inc_not_zero(&session->refs))
 		session = NULL;
 	rcu_read_unlock();
-	/* Pairs with rdsib_routes_cut_loose(). */
 	if (!session)
-		smp_mb();
+		smp_mb(); /* Pairs with rdsib_routes_cut_loose(). */
 	return session;
 }
 
@@ -312,6 +311,7 @@ static int await_room(struct rdsib_ticket *ticket)
 
 static bool may_be_refused(const struct rdsib_ticket *ticket)
 {
+	/* A message that slips past a new stall just waits in its flow. */
 	return data_race(rdsib_stall_view_any(&ticket->session->proto.stalled)) ||
 	       full(ticket->sender, ticket->route);
 }
@@ -474,9 +474,12 @@ static void linger_for(struct rdsib_sender *sender, long timeout)
 	}
 
 	add_wait_queue(sk_sleep(sk), &wait);
-	while (want_room(sender), atomic_long_read(&sender->memory) && timeout &&
-				  !signal_pending(current))
+	while (timeout && !signal_pending(current)) {
+		want_room(sender);
+		if (!atomic_long_read(&sender->memory))
+			break;
 		timeout = wait_woken(&wait, TASK_INTERRUPTIBLE, timeout);
+	}
 	remove_wait_queue(sk_sleep(sk), &wait);
 }
 

@@ -99,7 +99,7 @@ struct rdsib_session {
 	struct list_head evictable_node, opener_node;	/* table.c's */
 	struct list_head pressed_node;			/* pressure.c's */
 
-	spinlock_t lock;
+	spinlock_t lock;		/* see above */
 	bool dead;			/* out of the table, and holding no message */
 	bool starved;			/* an atomic allocation failed */
 	bool silence_logged;
