@@ -9,7 +9,7 @@ blackout() {
 	local cut_ms
 
 	begin_case
-	start_stream --pause 1
+	start_stream --pause 5
 	cut_port 1
 	start_clock
 	sleep 3
@@ -26,7 +26,7 @@ lossy_path() {
 	prepare_spoiling
 	spoil_path
 	start_stream
-	sleep 6
+	sleep 5
 	finish_streams
 	expect_match "$(tc -s qdisc show dev eth1)" 'dropped [1-9]'
 	measured lossy_path "$gap_ms"
@@ -34,7 +34,7 @@ lossy_path() {
 
 device_returns() {
 	begin_case
-	start_stream --pause 1
+	start_stream --pause 5
 	start_clock
 	delete_device "$1" 1
 	measured device_delete "$(elapsed_ms)"
@@ -49,7 +49,7 @@ device_returns() {
 
 addresses_move() {
 	begin_case
-	start_stream --pause 1
+	start_stream --pause 5
 	move_addresses
 	await 20 runs_on rxe2
 	flows
@@ -67,7 +67,7 @@ peer_goes_silent() {
 
 	begin_case
 	answered
-	[[ $1 == idle ]] || start_stream --pause 1
+	[[ $1 == idle ]] || start_stream --pause 5
 	echo "$stamp" >/dev/kmsg
 	cut_port 1
 	start_clock

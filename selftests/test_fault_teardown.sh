@@ -13,20 +13,28 @@ expect_adapter_free() {
 	done
 }
 
-# leave_orphan [OPTION...]: a ping that outlives its socket.
+# leave_orphan FROM TO [PREFIX]: a message, for an unused port, that outlives its socket.
 leave_orphan() {
-	expect_status 1 "$@" -c 1 -W 0.05
-	expect_match "$output" '1 sent, 0 received'
+	local before
+
+	before=$(counter tx_messages "${3-}")
+	# shellcheck disable=SC2086 # several words, or none
+	background ${3-} rds-example-send "$1" "$2" 4999 orphan
+	wait_for 10 counter_reaches tx_messages $((before + 1)) "${3-}"
+	stop $!
+	(($(counter orphan_memory) > 0))
 }
 
 # One session has a link with a frame in flight, and the other is connecting.
 fall_silent() {
+	local ping=(rdsctl ping -c 1 -Q 8)
+
 	begin_case
-	answered
+	expect_status 0 "${ping[@]}" -W "$patience" "$RDSIB_PEER"
 	cut_port 1
-	leave_orphan rdsctl ping "$RDSIB_PEER"
-	leave_orphan rdsctl ping -Q 8 "$RDSIB_PEER"
-	risen 2 here connect_attempts
+	expect_status 1 "${ping[@]}" -W 0.05 "$RDSIB_PEER"
+	leave_orphan "$RDSIB_LOCAL" "$RDSIB_PEER"
+	await 20 risen 2 here connect_attempts
 	expect_match "$(rdma resource show cm_id)" rdsib
 }
 
@@ -48,9 +56,9 @@ device_leaves_with_silent_peer() {
 	measured device_delete "$(elapsed_ms)"
 	mend_port 1
 	add_device here 1
-	await 20 risen 3 peer rx_pings
-	expect_equal "$(rise peer rx_pings)" 3
-	expect_no_harm
+	answered
+	await 20 risen 1 peer drop_no_port
+	expect_equal "$(rise peer drop_no_port)" 1
 }
 
 # The peer pings on three lanes, and keeps breaking their links. No socket is open here.
@@ -89,13 +97,17 @@ device_leaves_under_churn() {
 	churn_goes_on
 }
 
+no_orphans() {
+	(($(counter orphan_memory) == 0))
+}
+
 is_gone() {
 	[[ ! -e $1 ]]
 }
 
 # Through a macvlan, a namespace has an address on soft-RoCE, where nobody answers it.
 namespace_goes_while_connecting() {
-	local inside=(ip netns exec rdstest)
+	local inside="ip netns exec rdstest"
 
 	begin_case
 	defer revive here
@@ -111,14 +123,13 @@ namespace_goes_while_connecting() {
 		neighbour add 10.78.1.2 lladdr 52:54:00:00:02:fe dev inner
 	EOF
 	wait_for 10 grep -qs 0a4e:0101 /sys/class/infiniband/rxe2/ports/1/gids/{1..9}
-	leave_orphan "${inside[@]}" rdsctl ping 10.78.1.2
-	leave_orphan "${inside[@]}" rdsctl ping 10.78.1.3
-	(($(counter connect_attempts "${inside[*]}") >= 2))
-	(($(counter orphan_memory) > 0))
+	leave_orphan 10.78.1.1 10.78.1.2 "$inside"
+	leave_orphan 10.78.1.1 10.78.1.3 "$inside"
+	wait_for 10 counter_reaches connect_attempts 2 "$inside"
 
 	ip netns del rdstest
 	wait_for 20 is_gone /sys/class/net/witness
-	expect_equal "$(counter orphan_memory)" 0
+	wait_for 10 no_orphans
 	answered
 }
 

@@ -18,7 +18,7 @@ survives() {
 	only_in_guests
 	set_both multipath=1 "${@:4}"
 	begin_case
-	start_stream --pause 1
+	start_stream --pause 5
 	(($# > 3)) || expect_paths rxe1 '' "$RDSIB_PEER2"
 
 	"$2"
