@@ -114,6 +114,7 @@ TEST(bad_remote_requests_are_refused)
 	CHECK(is_refused_with(m.peer, read, OP_OFFSET, 1));
 	CHECK(is_refused_with(m.peer, read, OP_OFFSET, UINT64_MAX));
 	CHECK(is_refused_with(m.peer, read, OP_REST, UINT32_MAX));
+	CHECK(is_refused_with(m.peer, read, OP_LENGTH, 0));
 	CHECK(is_refused_with(m.peer, make_request(m.peer, OP_FETCH_ADD, cookie), OP_OFFSET, 4));
 	CHECK(!memcmp(m.peer->link->memory.window, zeros, sizeof(zeros)));
 

@@ -1,0 +1,135 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# The Wireshark dissector, on a capture of the modules and of rds-peer, which keeps to IPv4.
+# tshark is slow to start, so the first case runs it once, and the others read its output.
+# shellcheck disable=SC2317 # run_cases calls the cases
+# shellcheck disable=SC2016 # jq has variables too
+# shellcheck source=selftests/lib.sh
+. "$(dirname "$0")/lib.sh"
+
+dissector=$(dirname "$0")/../tools/wireshark/rdsib.lua
+work=$(mktemp -d)
+trap 'rm -r "$work"' EXIT
+
+# With its headers, longer than a wire packet; and not a multiple of 4.
+text=$(seq -s , 1039)
+fields=(ipv6.src _ws.col.Info _ws.lua.error infiniband.bth.{opcode,psn}
+	rdsib.{magic,version,lane,tos,reject,link_id,incarnation,code,packet_size,timeout_ms}
+	rdsib.{stall_port,asked,granted,final_bufid,op.kind,op.length,op.value,cookie,ack_word}
+	rdsib.{bufid,type,recvport,message_length,payload,part,malformed,incomplete})
+
+echo_text() {
+	rds-example-send "$RDSIB_LOCAL" "$RDSIB_PEER" 4002 "$1" >/dev/null
+}
+
+ping_on_older_link() {
+	rdsctl ping -c 1 -Q 8 "$RDSIB_PEER6" >/dev/null
+}
+
+make_traffic() {
+	local before
+
+	background peer rds-stream receive "$RDSIB_PEER6" "$RDSIB_LOCAL6" >/dev/null
+	rds-stream --sizes 30001 --count 1 send "$RDSIB_LOCAL6" "$RDSIB_PEER6" >/dev/null
+	echo_text "$text"
+	ping_on_older_link
+
+	# This node's module must not answer for rds-peer when the other calls back.
+	rdsctl allow add "$RDSIB_PEER6"
+	defer rdsctl allow del "$RDSIB_PEER6"
+	defer peer rdsctl session close force
+	before=$(counter fail_bad_frame peer)
+	expect_status 0 rds-peer good_{abort_and_release,ack_words,stalls_the_module} \
+		good_{close_from_either_end,remote_operations} bad_{requests,frame_headers}
+	echo $(($(counter fail_bad_frame peer) - before)) >"$work/bad_frames"
+	echo_text "the capture's end"
+}
+
+capture_is_dissected() {
+	local capturing
+
+	only_in_guests
+	forget_sessions
+	defer forget_sessions
+	set_sysctl peer_timeout_ms 123456 peer
+	set_sysctl packet_size 16384
+	background peer rds-example-echo "$RDSIB_PEER" 4002
+	wait_for 10 peer 'rdsctl socket show port 4002 | grep -q 4002'
+	ping_on_older_link
+
+	background tcpdump -Z root -i "$RDSIB_DEV" -s 4300 -B 16384 -U --immediate-mode \
+		-w "$work/capture" udp port 4791 2>"$work/log"
+	capturing=$!
+	wait_for 20 grep -q listening "$work/log"
+	make_traffic
+	wait_for 10 grep -q "the capture's end" "$work/capture"
+	stop "$capturing"
+	cp "$work/capture" "$RDSIB_OUT/rdsib.pcap"
+
+	tshark -n -X "lua_script:$dissector" -r "$work/capture" -Y 'rdsib || _ws.lua.error' \
+		-T json "${fields[@]/#/-e}" >"$work/raw" 2>"$work/log" || fail "$(<"$work/log")"
+	jq -c 'map(._source.layers | with_entries(.key |= ltrimstr("rdsib.")))' "$work/raw" \
+		>"$work/packets"
+	expect 'length > 0 and all(."_ws.lua.error" == null and .incomplete == null)'
+}
+
+# expect CONDITION [JQ_OPTION...]: of the list of packets, in which each field is a list.
+expect() {
+	jq -e "${@:2}" 'def values(field): [.[] | field // [] | .[]];
+		def set(field): values(field) | unique;
+		def modules: map(select(."ipv6.src"));
+		def from($address): map(select(."ipv6.src" == [$address]));
+		def says($text): any(."_ws.col.Info"[0] | test($text));'"$1" "$work/packets" \
+		>/dev/null || fail "line ${BASH_LINENO[0]}: not true: $1"
+}
+
+handshake() {
+	expect 'modules | map(select(.magic)) | .[0:4] as [$ask, $reply, $second] |
+		$ask.lane == ["0"] and $ask.tos == ["0"] and $reply.reject == ["0"] and
+		$second.lane == ["1"] and $second.link_id == $reply.link_id and
+		$second.link_id != $ask.link_id'
+	expect 'says("^Reject: MALFORMED") and says("^Reject: VERSION") and
+		says("^Request of version 6")'
+}
+
+hello() {
+	expect 'from($here) | map(select(.code == ["7"]))[0] as $hello |
+		$hello.packet_size == ["16384"] and
+		$hello.incarnation == map(select(.lane))[0].incarnation' --arg here "$RDSIB_LOCAL6"
+	expect 'from($peer) | set(.timeout_ms) == ["123456"]' --arg peer "$RDSIB_PEER6"
+}
+
+control_packets() {
+	expect '[1, 2, 3, 4, 6, 7, 8, 9, 10, 11, 14, 15] - (set(.code) | map(tonumber)) == []'
+	expect 'set(.stall_port) == ["7000"] and set(.final_bufid) == ["1"] and
+		set(.asked) == ["1048576"] and set(.granted) == ["1048576"]'
+	expect 'set(.ack_word) | any(. != "0")'
+}
+
+remote_operations() {
+	expect 'set(."op.kind") == ["1", "2", "3"] and set(."op.length") == ["4096"] and
+		(set(.cookie) | length == 1) and says("^Remote memory") and
+		(set(."op.value") | index("0x0101010101010106"))'
+}
+
+frames_are_reassembled() {
+	expect 'modules | map(select(.message_length | index("30001")))[0].part | length == 4'
+	expect 'map(select(.recvport == ["4002"]))[0] |
+		(.part | length) == 2 and .payload == [$hex]' \
+		--arg hex "$(printf %s "$text" | od -An -v -tx1 | tr -d ' \n')"
+	expect '["1", "2", "4"] - set(.type) == []'
+}
+
+link_without_its_handshake() {
+	expect 'modules | (set(.tos) | index("8") | not) and says("^Frame 2 .* DATA [0-9]+ > 0 ")'
+}
+
+# It finds fault with as many frames as the module did, and with none that a module sent.
+malformed_frames() {
+	expect 'map(select(.malformed)) | modules == [] and
+		(unique_by(."infiniband.bth.psn") | length) == $count and $count > 0' \
+		--argjson count "$(<"$work/bad_frames")"
+}
+
+run_cases capture_is_dissected handshake hello control_packets remote_operations \
+	frames_are_reassembled link_without_its_handshake malformed_frames
