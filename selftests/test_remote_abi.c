@@ -213,8 +213,8 @@ TEST_BOTH(bad_vectors)
 	FAILS(try_second_vector(s, good, 0, PAGE), EINVAL);
 	FAILS(try_second_vector(s, -100ULL, 200, PAGE), EINVAL);
 	/* These totals are small modulo 2^32 and 2^64. */
-	FAILS(try_second_vector(s, good, 1ULL << 32, PAGE), EINVAL);
-	FAILS(try_second_vector(s, 0, -50ULL, PAGE), EINVAL);
+	FAILS(try_second_vector(s, good, 1ULL << 32, PAGE), EMSGSIZE);
+	FAILS(try_second_vector(s, 0, -50ULL, PAGE), EMSGSIZE);
 	FAILS(try_second_vector(s, NOWHERE, 1, PAGE), EFAULT);
 	FAILS(try_second_vector(s, 0xffffffff81000000, 1, PAGE), EFAULT);
 	protect(part(s.local, PAGE, PAGE), PROT_READ);

@@ -259,7 +259,18 @@ TEST(close_with_operations_queued)
 	for (unsigned int i = 0; i < 4; i++)
 		start(s.user, read_from(s.region, 0, s.local), i);
 	close_end(s.user);
-	WAIT_FOR(pinned_pages(HERE) == pinned);
+	CHECK_EQ(pinned_pages(HERE), pinned);
+}
+
+TEST_BOTH(linger_finishes_operations)
+{
+	struct scene s = open_scene(node, 2 * MIB);
+
+	set_linger(s.user.fd, scaled(10));
+	start(s.user, write_to(s.region, 0, s.local), 0);
+	close_end(s.user);
+	CHECK_EQ(digest(s.region.memory), digest(s.local));
+	expect_one(s.region.owner, s.user.addr, NOTE_SIZE, 0);
 }
 
 TEST(eviction_drops_operations)

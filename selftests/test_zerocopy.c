@@ -7,6 +7,7 @@
 #include "lib/system.h"
 
 #define COOKIE(number)	(0xc0000000 + (number))
+#define MAX_UNREAD	65536
 
 static struct end open_sender(void)
 {
@@ -209,6 +210,22 @@ TEST(refused_sends_never_complete)
 	FAILS(try_lend(from, lent_message(silent_host(0), 0), part(pages, 0, PAGE)), EAGAIN);
 	expect_no_note(from, to);
 	CHECK_EQ(poll_for(from, POLLIN, QUIET_MS), 0);
+}
+
+TEST_WITHIN(unread_completions_are_bounded, 30)
+{
+	struct end from = open_sender(), gone = open_on(HERE);
+	struct message message = lent_message(gone.addr, 0);
+	struct buffer buffer = payload(0, 0);
+	struct received got;
+
+	close_end(gone);
+	message.flags = MSG_ZEROCOPY;
+	for (int i = 0; i < MAX_UNREAD; i++)
+		OK(try_lend(from, message, buffer));
+	FAILS(try_lend(from, message, buffer), EAGAIN);
+	CHECK_EQ(receive(from.fd, &got, MSG_DONTWAIT), 0);
+	OK(try_lend(from, message, buffer));
 }
 
 TEST(with_a_cookie_but_not_an_operation)
