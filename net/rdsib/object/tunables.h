@@ -17,7 +17,7 @@
 	X(data_recv_buffers, 32, 2, 1024)			\
 	X(data_recv_low_water, 50, 0, 75)			\
 	X(data_send_buffers, 32, 2, 1024)			\
-	X(data_send_window, 4, 1, 256)				\
+	X(data_send_window, 8, 1, 256)				\
 	X(ctrl_recv_buffers, 15, 4, 127)			\
 	X(ctrl_recv_low_water, 25, 0, 50)			\
 	X(ctrl_send_buffers, 12, 4, 127)			\
