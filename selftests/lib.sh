@@ -173,7 +173,7 @@ set_sysctl() {
 }
 
 # forget_sessions: neither node has a session. An eviction drops what is queued, but
-# a peer that remembers the session connects again; only a close ends it for both.
+# a peer that owes something connects again; only a close ends it for both.
 forget_sessions() {
 	rdsctl session close force
 	peer rdsctl session close force
