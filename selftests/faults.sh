@@ -73,7 +73,7 @@ risen() {
 
 # A receiver that is not yet or no longer there costs the stream's marks, hence no drop_no_port.
 expect_no_harm() {
-	local harm='^(fail_bad_.*|rnr_errors|peer_restarts|drop_(cancel|peer|orphan|evict|partial).*)$'
+	local harm='^(fail_bad|rnr_errors|peer_restarts|drop_(cancel|peer|orphan|evict|partial))'
 	local node name value values
 
 	for node in here peer; do
@@ -231,9 +231,10 @@ spoil_path() {
 
 # revive NODE: makes anew each device that has lost its queue pair for connection requests.
 revive() {
-	local port
+	local port ports
 
-	for port in $($1 rdma resource show qp | sed -n 's/^link rxe\(.\).* GSI state ERR.*/\1/p'); do
+	ports=$($1 rdma resource show qp | sed -n 's/^link rxe\(.\).* GSI state ERR.*/\1/p')
+	for port in $ports; do
 		$1 "rdma link del rxe$port && guest-port $port"
 	done
 }

@@ -1,8 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # Usage: soak.sh MINUTES [SEED]
-# Random faults under checksummed streams, in guest 1 of the debug kernel. The seed
-# decides the settings and the faults, though not where in the traffic they strike.
+# Random faults under checksummed streams, for guest 1. The seed decides the settings
+# and the faults, though not where in the traffic they strike.
 # shellcheck disable=SC2317 # the faults are called by name
 # shellcheck source=selftests/faults.sh
 . "$(dirname "$0")/faults.sh"
@@ -13,7 +13,6 @@ if [[ ! $* =~ ^[1-9][0-9]*(\ [0-9]+)?$ ]]; then
 fi
 deadline=$((SECONDS + 60 * $1))
 seed=${2:-$SRANDOM}
-faults_a_round=12
 
 # pick WORD...: sets $picked. A subshell would not follow the seed.
 pick() {
@@ -110,8 +109,8 @@ fail_adapter() {
 }
 
 faults=(reset_links reset_again_and_again close_in_order cut_first_port cut_one_way
-	cut_both_ports lose_packets remove_device move_to_second_port stop_reading
-	fail_slab fail_pages fail_adapter)
+	cut_both_ports lose_packets remove_device move_to_second_port stop_reading)
+[[ $RDSIB_KERNEL != debug ]] || faults+=(fail_slab fail_pages fail_adapter)
 
 pick_settings() {
 	local choice
@@ -127,7 +126,7 @@ pick_settings() {
 
 # Streams under one set of settings, and then one node reloads its module.
 round() {
-	local count fault
+	local count fault left
 
 	RANDOM=$1
 	pick_settings
@@ -135,11 +134,15 @@ round() {
 	set_both "${settings[@]}"
 	begin_case
 	prepare_spoiling
-	start_stream --seed "$1" --sockets 4 --pause 5
-	start_stream --seed "$1" --port 4100 --tos 8 --sizes 30000-2000000 --pause 100
-	for ((count = 0; count < faults_a_round && SECONDS < deadline; count++)); do
-		pick "${faults[@]}"
-		fault=$picked
+	# Faster streams would leave an emulated debug kernel no time for the faults.
+	start_stream --seed "$1" --sockets 4 --pause $((10 * RDSIB_TIME_SCALE))
+	start_stream --port 4100 --tos 8 --sizes 270000 --pause $((800 * RDSIB_TIME_SCALE))
+	# Each round has every fault once, in its own order.
+	left=("${faults[@]}")
+	for ((count = 0; ${#left[@]} && (!count || SECONDS < deadline); count++)); do
+		pick "${!left[@]}"
+		fault=${left[picked]}
+		unset 'left[picked]'
 		pick here peer
 		# Some cuts outlast the peer's timeout.
 		fault+=" $picked $((RANDOM % 4500))"

@@ -83,7 +83,7 @@ static struct {
 static void *run_rival(void *unused)
 {
 	for (uint64_t seed = 1; !rival.stop; rival.act())
-		usleep(scaled(random_next(&seed) % 8000));
+		sleep_ms(scaled(random_next(&seed) % 8));
 	return unused;
 }
 

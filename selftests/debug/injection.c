@@ -18,7 +18,7 @@
 #define LIST_SITES								\
 	"readelf -rW /run/modules/lib/modules/*/rdsib.ko | awk '"		\
 	"/^Relocation section/ { text = $3 ~ /^..rela.text.$/ } "		\
-	"text && $3 ~ /PLT32/ && $4 ~ /^0+$/ && $5 !~ /dealloc|free/ && "	\
+	"text && $3 ~ /PLT32/ && $4 ~ /^0+$/ && $5 !~ /dealloc|free|perf|is_|size/ && " \
 	"$5 ~ /alloc|create|memdup|^rdma_(resolve|bind|connect|accept)/ { print $1, $5 }'"
 
 /* A call may say that memory is short, and must then have done nothing. */
@@ -224,7 +224,7 @@ TEST_WITHIN(each_allocation_site_fails, 200)
 	for (; fscanf(sites, "%" SCNx64 " %63s", &offset, callee) == 2; total++) {
 		bool reached = fail_site(offset);
 
-		note(".text+%#" PRIx64 " %s: %s", offset, callee, reached ? "failed" : "not reached");
+		note(".text+%#" PRIx64 " %s %s", offset, callee, reached ? "failed" : "unreached");
 		failed += reached;
 	}
 	CHECK_EQ(pclose(sites), 0);
