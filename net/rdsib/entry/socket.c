@@ -137,6 +137,9 @@ static int rdsib_create(struct net *net, struct socket *sock, int protocol, int 
 	if (!sk)
 		return -ENOMEM;
 	sock_init_data(sock, sk);
+	/* The core's default holds two 64 KiB messages, which leaves the link idle between acks. */
+	sk->sk_sndbuf = max(sk->sk_sndbuf, SZ_1M);
+	sk->sk_rcvbuf = max(sk->sk_rcvbuf, SZ_1M);
 	sock_set_flag(sk, SOCK_RCU_FREE);
 	sk->sk_destruct = destruct;
 

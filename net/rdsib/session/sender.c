@@ -304,7 +304,9 @@ static int await_room(struct rdsib_ticket *ticket)
 	want_room(ticket->sender);
 	if (!full(ticket->sender, ticket->route))
 		return 0;
-	hurry(session, ticket->route);
+	/* A full route has asked for an ack at each half, and a busy link needs no push. */
+	if (total_full(ticket->sender) || !session->proto.link.in_flight)
+		hurry(session, ticket->route);
 	rdsib_count(&session->tally, send_refused_full);
 	return -EAGAIN;
 }
