@@ -26,7 +26,9 @@ static int destination(struct rdsib_sock *rs, const struct msghdr *header,
 
 static struct rdsib_msg *copy_in(struct rdsib_session *session, struct iov_iter *from, u32 len)
 {
-	struct rdsib_msg *msg = rdsib_msg_alloc_for_send(session->outbox.pool, len);
+	/* A local message waits on its port, where it should pin no more than it is charged. */
+	struct rdsib_pool *pool = session->local ? NULL : session->outbox.pool;
+	struct rdsib_msg *msg = rdsib_msg_alloc_for_send(pool, len);
 	struct rdsib_piece *piece;
 
 	if (!msg)

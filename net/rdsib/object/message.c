@@ -47,13 +47,31 @@ static void point_into(struct rdsib_msg *msg, struct rdsib_piece *piece,
 	msg->memory += pinned;
 }
 
-/* A message with room for @len bytes, for the caller to fill. May sleep. */
+/* Each piece, with what precedes it, fills a power of two. */
+static struct rdsib_msg *alloc_unpooled(u32 len)
+{
+	u32 most = RDSIB_SEND_BUFFER_SIZE - sizeof(struct rdsib_msg);
+	struct rdsib_msg *msg = rdsib_msg_alloc(min(len, most), GFP_KERNEL);
+	struct rdsib_piece *piece = msg ? &msg->first : NULL;
+
+	while (piece && msg->len < len)
+		piece = add_piece(msg, piece, min(len - msg->len, most), GFP_KERNEL);
+	if (piece || !msg)
+		return msg;
+	rdsib_msg_free(msg);
+	return NULL;
+}
+
+/* A message with room for @len bytes, for the caller to fill. @pool may be NULL. May sleep. */
 struct rdsib_msg *rdsib_msg_alloc_for_send(struct rdsib_pool *pool, u32 len)
 {
-	struct rdsib_msg *msg = rdsib_msg_alloc(len < RDSIB_BULK_LENGTH ? len : 0, GFP_KERNEL);
 	struct rdsib_piece *piece = NULL;
 	struct rdsib_span span;
+	struct rdsib_msg *msg;
 
+	if (!pool || len < RDSIB_BULK_LENGTH)
+		return alloc_unpooled(len);
+	msg = rdsib_msg_alloc(0, GFP_KERNEL);
 	while (msg && msg->len < len) {
 		piece = piece ? add_piece(msg, piece, 0, GFP_KERNEL) : &msg->first;
 		if (!piece || rdsib_pool_carve(pool, &span, len - msg->len)) {

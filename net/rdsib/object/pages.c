@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
+#include <linux/cred.h>
 #include <linux/highmem.h>
 #include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
@@ -7,7 +8,10 @@
 
 #include "object/pages.h"
 
-/* Make room for the caller to pin @count pages. Release it whatever the result. */
+/*
+ * Make room for the caller to pin @count pages. Release it whatever the result.
+ * The limit is on the user, as the pages can outlive the process that pinned them.
+ */
 int rdsib_pages_init(struct rdsib_pages *pages, u32 count, bool written)
 {
 	unsigned long limit = rlimit(RLIMIT_MEMLOCK) / PAGE_SIZE;
@@ -16,8 +20,12 @@ int rdsib_pages_init(struct rdsib_pages *pages, u32 count, bool written)
 	if (!pages->mm)
 		return -EFAULT;
 	mmgrab(pages->mm);
-	if (atomic64_add_return(count, &pages->mm->pinned_vm) > limit && !capable(CAP_IPC_LOCK))
-		return -EAGAIN;
+	atomic64_add(count, &pages->mm->pinned_vm);
+	if (!ns_capable_noaudit(&init_user_ns, CAP_IPC_LOCK)) {
+		pages->user = get_current_user();
+		if (atomic_long_add_return(count, &pages->user->locked_vm) > limit)
+			return -EAGAIN;
+	}
 	pages->page = kvmalloc_array(count, sizeof(*pages->page), GFP_KERNEL_ACCOUNT);
 	return pages->page ? 0 : -ENOMEM;
 }
@@ -29,6 +37,9 @@ void rdsib_pages_release(struct rdsib_pages *pages)
 		return;
 	unpin_user_pages_dirty_lock(pages->page, pages->pinned, pages->written);
 	kvfree(pages->page);
+	if (pages->user)
+		atomic_long_sub(pages->room, &pages->user->locked_vm);
+	free_uid(pages->user);
 	atomic64_sub(pages->room, &pages->mm->pinned_vm);
 	mmdrop(pages->mm);
 	pages->mm = NULL;

@@ -11,6 +11,7 @@ struct rdsib_pages {
 	u32 room;		/* charged to @mm */
 	bool written;		/* by us, or by an adapter */
 	struct mm_struct *mm;
+	struct user_struct *user;	/* and to this one, unless exempt */
 };
 
 /* Bytes that run on through consecutive entries of a page array. */

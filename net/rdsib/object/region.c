@@ -143,10 +143,8 @@ static bool unused(struct rdsib_regions *regions, const struct rdsib_region *reg
 }
 
 /* A use ends with its RDMA, or with its link, which a peer that dawdles loses. */
-static void revoke_and_unlock(struct rdsib_regions *regions, struct rdsib_region *region)
+static void free_when_unused(struct rdsib_regions *regions, struct rdsib_region *region)
 {
-	withdraw(region);
-	spin_unlock(&regions->lock);
 	wait_var_event(region, unused(regions, region));
 	rdsib_region_free(region);
 }
@@ -158,20 +156,29 @@ int rdsib_region_revoke(struct rdsib_regions *regions, u64 cookie)
 
 	if (!region)
 		return -EINVAL;
-	revoke_and_unlock(regions, region);
+	withdraw(region);
+	spin_unlock(&regions->lock);
+	free_when_unused(regions, region);
 	return 0;
 }
 
+/* All are withdrawn before any is waited for, or a peer could keep the next one busy. */
 void rdsib_regions_revoke(struct rdsib_regions *regions)
 {
+	struct rdsib_region *region, *next;
+	LIST_HEAD(withdrawn);
+
 	spin_lock(&regions->lock);
-	while (!list_empty(&regions->list)) {
-		revoke_and_unlock(regions,
-				  list_first_entry(&regions->list, struct rdsib_region, node));
-		cond_resched();
-		spin_lock(&regions->lock);
+	list_for_each_entry_safe(region, next, &regions->list, node) {
+		withdraw(region);
+		list_add(&region->node, &withdrawn);
 	}
 	spin_unlock(&regions->lock);
+
+	list_for_each_entry_safe(region, next, &withdrawn, node) {
+		free_when_unused(regions, region);
+		cond_resched();
+	}
 }
 
 static bool open_to(const struct rdsib_region *region, struct net *net,

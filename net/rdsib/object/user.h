@@ -11,6 +11,7 @@ struct rdsib_user {
 	refcount_t refs;
 	kuid_t uid;
 	atomic_t sessions;		/* that it opened without CAP_NET_ADMIN */
+	atomic_t redialers;		/* those that wait their turn to reconnect */
 	struct list_head evictable;	/* those that may be evicted; the session table's */
 	atomic64_t orphan_memory;
 };

@@ -4,6 +4,7 @@
 #include "object/tree.h"
 #include "session/assembly.h"
 #include "session/pressure.h"
+#include "session/timer.h"
 
 struct assembly {
 	struct rdsib_keyed keyed;
@@ -13,12 +14,20 @@ struct assembly {
 	ktime_t begun_at;
 };
 
+/* A grant that is not used for this long is lost to those that wait for one. */
+#define GRANT_PATIENCE_MS	30000
+
 static atomic_t deferred_grants;
 
-/* Whether any session waits for the node to have room for its message. */
-bool rdsib_assembly_contended(void)
+/* For the worker. Returns whether to evict the session for it. */
+bool rdsib_assembly_hoards(struct rdsib_session *session, u64 now)
 {
-	return atomic_read(&deferred_grants);
+	u64 deadline = session->inbox.grant_used_at + GRANT_PATIENCE_MS;
+
+	if (!session->inbox.granted_bytes)
+		return false;
+	rdsib_timer_work_at(session, max(deadline, now + RDSIB_TIDY_MS));
+	return now >= deadline && atomic_read(&deferred_grants);
 }
 
 static void set_deferred(struct rdsib_session *session, bool deferred)
@@ -41,7 +50,7 @@ void rdsib_assembly_settle(struct rdsib_session *session)
 	u32 spare = inbox->granted_bytes - rdsib_grant_held(grant);
 	u32 due = rdsib_grant_due(grant);
 	/* Those that wait are served first, by the relief that also brings us here. */
-	bool in_turn = inbox->grant_deferred || !rdsib_assembly_contended();
+	bool in_turn = inbox->grant_deferred || !atomic_read(&deferred_grants);
 
 	if (spare) {
 		rdsib_reserve_return(&rdsib_reassembly_reserve, spare);
@@ -50,6 +59,8 @@ void rdsib_assembly_settle(struct rdsib_session *session)
 	if (due && in_turn && rdsib_reserve_take(&rdsib_reassembly_reserve, due)) {
 		rdsib_control_give_grant(&session->proto);
 		rdsib_count(&session->tally, grants_given);
+		inbox->grant_used_at = rdsib_now();
+		rdsib_timer_work_at(session, inbox->grant_used_at + GRANT_PATIENCE_MS);
 		due = 0;
 	}
 	inbox->granted_bytes = rdsib_grant_held(grant);
@@ -137,6 +148,8 @@ enum rdsib_failure rdsib_assembly_data(struct rdsib_intake *intake, struct rdsib
 	if (!piece)
 		return RDSIB_FAIL_NO_MEMORY;
 	assembly->last = piece;
+	if (rdsib_grant_needed(assembly->len))
+		intake->session->inbox.grant_used_at = intake->session->used_at;
 	if (!packet->remaining)
 		rdsib_intake_add(intake, end(intake->session, assembly));
 	return RDSIB_OK;

@@ -5,13 +5,12 @@
 
 #include "session/intake.h"
 
-bool rdsib_assembly_contended(void);
-
 /* These need the session's lock. A packet that fails has changed nothing. */
 enum rdsib_failure rdsib_assembly_data(struct rdsib_intake *intake, struct rdsib_buf *buf,
 				       const struct rdsib_packet *packet);
 enum rdsib_failure rdsib_assembly_abort(struct rdsib_session *session,
 					const struct rdsib_packet *packet);
+bool rdsib_assembly_hoards(struct rdsib_session *session, u64 now);
 void rdsib_assembly_settle(struct rdsib_session *session);
 void rdsib_assembly_drop_all(struct rdsib_session *session);
 

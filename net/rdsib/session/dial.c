@@ -38,6 +38,32 @@ bool rdsib_dial_wanted(const struct rdsib_session *session)
 	       (session->proto.introduced || session->outbox.replies);
 }
 
+/* Each user has its own line, so that one user's dead peers delay no other's. */
+static atomic_t *line_of(const struct rdsib_session *session)
+{
+	static atomic_t common_line;
+
+	return session->opener ? &session->opener->redialers : &common_line;
+}
+
+static void leave_line(struct rdsib_session *session)
+{
+	if (session->dialer.in_line)
+		atomic_dec(line_of(session));
+	session->dialer.in_line = false;
+}
+
+/* Put off the next attempt until all who wait have had theirs, at reconnect_rate. */
+static void join_line(struct rdsib_session *session)
+{
+	struct rdsib_dialer *dialer = &session->dialer;
+	u64 place = atomic_inc_return(line_of(session));
+	u64 wait_ms = div_u64(place * MSEC_PER_SEC, READ_ONCE(rdsib_node_tunables.reconnect_rate));
+
+	dialer->in_line = true;
+	dialer->next_at = max(dialer->next_at, rdsib_now() + wait_ms);
+}
+
 /* Something has changed that may let the next attempt succeed. */
 void rdsib_dial_hasten(struct rdsib_session *session)
 {
@@ -49,17 +75,20 @@ void rdsib_dial_hasten(struct rdsib_session *session)
 bool rdsib_dial_plan(struct rdsib_session *session, struct rdsib_link_setup *setup, u64 now)
 {
 	struct rdsib_dialer *dialer = &session->dialer;
+	bool wanted;
 
 	if (!rdsib_net_may_be_pinned(session->ns)) {
 		rdsib_dial_cancel(session);
 		dialer->next_at = now + UNPINNED_POLL_MS;
 	}
-	if (dialer->active || !rdsib_dial_wanted(session))
-		return false;
-	if (now < dialer->next_at) {
+	wanted = !dialer->active && rdsib_dial_wanted(session);
+	if (wanted && now < dialer->next_at) {
 		rdsib_timer_work_at(session, dialer->next_at);
 		return false;
 	}
+	leave_line(session);
+	if (!wanted)
+		return false;
 
 	*setup = (struct rdsib_link_setup) {
 		.request.incarnation = session->proto.incarnation,
@@ -104,19 +133,7 @@ void rdsib_dial_cancel(struct rdsib_session *session)
 		rdsib_link_close(session->dialer.link);
 	session->dialer.link = NULL;
 	session->dialer.active = false;
-}
-
-/* The next of the node's turns, which reconnect_rate spaces out. */
-static u64 take_turn(void)
-{
-	static atomic64_t next_us;
-	u32 gap_us = USEC_PER_SEC / READ_ONCE(rdsib_node_tunables.reconnect_rate);
-	s64 now_us = rdsib_now() * USEC_PER_MSEC, old = atomic64_read(&next_us), turn;
-
-	do {
-		turn = max(old, now_us);
-	} while (!atomic64_try_cmpxchg(&next_us, &old, turn + gap_us));
-	return div_u64(turn, USEC_PER_MSEC);
+	leave_line(session);
 }
 
 static void back_off(struct rdsib_session *session, u64 since)
@@ -129,7 +146,7 @@ static void back_off(struct rdsib_session *session, u64 since)
 					   rdsib_tunable(session->ns, reconnect_min_delay_ms),
 					   rdsib_tunable(session->ns, reconnect_max_delay_ms));
 	if (dialer->failures >= FREE_ATTEMPTS)
-		dialer->next_at = max(dialer->next_at, take_turn());
+		join_line(session);
 }
 
 /* Whether the path is at fault, so that another may do better. */
@@ -171,9 +188,8 @@ void rdsib_dial_failed(struct rdsib_session *session, enum rdsib_failure failure
 
 	rdsib_dial_cancel(session);
 	if (session->link) {
-		dialer->next_at = max(rdsib_now() + rdsib_tunable(session->ns,
-								  reconnect_max_delay_ms),
-				      take_turn());
+		dialer->next_at = rdsib_now() + rdsib_tunable(session->ns, reconnect_max_delay_ms);
+		join_line(session);
 		return;
 	}
 	if (failure == RDSIB_FAIL_CROSSED) {

@@ -12,6 +12,7 @@ int rdsib_outbox_init(struct rdsib_outbox *outbox)
 {
 	INIT_LIST_HEAD(&outbox->routes);
 	INIT_LIST_HEAD(&outbox->orphans);
+	INIT_LIST_HEAD(&outbox->refused);
 	INIT_LIST_HEAD(&outbox->ready);
 	INIT_LIST_HEAD(&outbox->waiting[false]);
 	INIT_LIST_HEAD(&outbox->waiting[true]);
@@ -72,8 +73,6 @@ static void disown(struct rdsib_flow *flow)
 	load_flow(flow, -flow->load.payload, -flow->load.memory);
 	list_del(&flow->route_node);
 	flow->route = NULL;
-	flow->refused = false;
-	flow->awaited = false;
 }
 
 /* After any change: give the flow its turns if it can use them, or free it if it is spent. */
@@ -88,7 +87,7 @@ void rdsib_flow_settle(struct rdsib_outbox *outbox, struct rdsib_flow *flow)
 		return;
 	}
 	rdsib_flow_hold(outbox, flow, NULL);
-	if (flow->count || flow->refused || flow->awaited)
+	if (flow->count)
 		return;
 
 	disown(flow);
@@ -115,7 +114,7 @@ static struct rdsib_flow *add_flow(struct rdsib_session *session, u16 sendport, 
 	return flow;
 }
 
-/* Find or make the flow, which the caller must then add to or mark. @route may be NULL. */
+/* Find or make the flow, which the caller must then add to. @route may be NULL. */
 struct rdsib_flow *rdsib_flow_open(struct rdsib_session *session, struct rdsib_route *route,
 				   u16 sendport, u16 recvport)
 {
@@ -230,10 +229,6 @@ static void set_stalled(struct rdsib_flow *flow, bool stalled)
 	rdsib_load_add(&route->parked, sign * flow->load.payload, sign * flow->load.memory);
 	if (route->sender && stalled)
 		rdsib_sender_room_made(route->sender);
-	else if (route->sender && (flow->refused || flow->awaited))
-		rdsib_sender_unstalled(route->sender, rdsib_flow_recvport(flow), flow->refused);
-	flow->refused = false;
-	flow->awaited = false;
 }
 
 /* Bring the flows to @port, or to RDSIB_ALL_PORTS, in line with what the peer has stalled. */
@@ -253,6 +248,7 @@ void rdsib_flows_review(struct rdsib_session *session, int port)
 		rdsib_flow_settle(outbox, flow);
 		flow = next;
 	}
+	rdsib_routes_wake_refused(session, port);
 }
 
 void rdsib_flows_disown(struct rdsib_session *session, struct rdsib_route *route)

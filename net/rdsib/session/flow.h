@@ -34,8 +34,6 @@ struct rdsib_flow {
 	struct rdsib_route *route;	/* which added to it last; older messages are orphans */
 	struct list_head route_node;
 	struct rdsib_load load;		/* that route's part of the queue */
-	bool refused;			/* its socket got ENOBUFS */
-	bool awaited;			/* or blocks for the port */
 };
 
 int rdsib_outbox_init(struct rdsib_outbox *outbox);

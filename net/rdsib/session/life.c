@@ -17,8 +17,6 @@
 #include "session/transmit.h"
 #include "trace.h"
 
-/* A peer that is gone for this long loses its grant to those that wait for one. */
-#define GRANT_PATIENCE_MS	30000
 #define DESERTED_POLL_MS	100
 
 static const char * const state_names[] = {
@@ -140,6 +138,7 @@ static void forget(struct rdsib_session *session)
 	rdsib_count(&session->tally, sessions_closed);
 	rdsib_proto_renew(proto, rdsib_table_incarnation(), proto->token,
 			  rdsib_tunable(session->ns, packet_size));
+	session->outbox.ack_needed = 0;
 	rdsib_assembly_drop_all(session);
 	rdsib_paths_forget(session);
 	rdsib_flows_review(session, RDSIB_ALL_PORTS);
@@ -288,9 +287,7 @@ static void consider_ending(struct rdsib_session *session, u64 now)
 {
 	u64 idle_at = rdsib_timer_idle_at(session);
 
-	if (READ_ONCE(session->ns->leaving) ||
-	    (session->inbox.granted_bytes && now >= session->heard_at + GRANT_PATIENCE_MS &&
-	     rdsib_assembly_contended()))
+	if (READ_ONCE(session->ns->leaving))
 		rdsib_session_end(session, RDSIB_STAT_sessions_evicted);
 	else if (session->proto.introduced || rdsib_session_owes(session))
 		return;
@@ -328,7 +325,9 @@ static bool live(struct rdsib_session *session, struct rdsib_link_setup *setup)
 		rdsib_timer_work_at(session, now + RDSIB_RETRY_MS);
 	settle_links(session);
 	rdsib_routes_expire(session, now);
-	if (!session->link)
+	if (rdsib_assembly_hoards(session, now))
+		rdsib_session_end(session, RDSIB_STAT_sessions_evicted);
+	else if (!session->link)
 		consider_ending(session, now);
 	else if (READ_ONCE(session->ns->deserted))
 		wind_down(session, now);

@@ -21,6 +21,17 @@ static void loop_back_stalls(struct rdsib_session *session)
 	}
 }
 
+/* Unlike a peer, we can see a stall before any data has reached it. */
+static bool stall_ahead(struct rdsib_session *session, const struct rdsib_flow *flow)
+{
+	struct rdsib_port *port = rdsib_intake_port(session, rdsib_flow_recvport(flow));
+
+	rdsib_pressure_check_budget(session);
+	if (port && rdsib_port_stalled(port))
+		rdsib_pressure_note(session, port);
+	return rdsib_stall_news_pending(&session->proto.news);
+}
+
 static void deliver_one(struct rdsib_session *session, struct rdsib_flow *flow)
 {
 	struct rdsib_msg *msg = rdsib_flow_head(flow);
@@ -46,6 +57,7 @@ void rdsib_local_deliver(struct rdsib_session *session)
 
 	rcu_read_lock();
 	while (loop_back_stalls(session), (flow = rdsib_flow_next_turn(&session->outbox)))
-		deliver_one(session, flow);
+		if (!stall_ahead(session, flow))
+			deliver_one(session, flow);
 	rcu_read_unlock();
 }

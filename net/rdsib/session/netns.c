@@ -11,6 +11,24 @@
 
 unsigned int rdsib_net_id __read_mostly;
 
+static void kick_all(struct rdsib_net *ns)
+{
+	struct rdsib_session *session;
+	unsigned long id;
+
+	rdsib_for_each_session(ns, id, session)
+		rdsib_session_kick(session);
+}
+
+static void set_deserted(struct rdsib_net *ns, bool deserted)
+{
+	if (ns->deserted == deserted)
+		return;
+	WRITE_ONCE(ns->deserted_at, jiffies);
+	WRITE_ONCE(ns->deserted, deserted);
+	kick_all(ns);
+}
+
 /* Have a listener until the matching rdsib_net_unlisten(). */
 int rdsib_net_listen(struct rdsib_net *ns)
 {
@@ -21,7 +39,7 @@ int rdsib_net_listen(struct rdsib_net *ns)
 	if (!IS_ERR(listener)) {
 		ns->listener = listener;
 		ns->listener_users++;
-		WRITE_ONCE(ns->deserted, false);
+		set_deserted(ns, false);
 	}
 	mutex_unlock(&ns->lock);
 	return PTR_ERR_OR_ZERO(listener);
@@ -29,17 +47,11 @@ int rdsib_net_listen(struct rdsib_net *ns)
 
 void rdsib_net_unlisten(struct rdsib_net *ns)
 {
-	struct rdsib_session *session;
-	unsigned long id;
-
 	mutex_lock(&ns->lock);
 	if (!--ns->listener_users) {
 		rdsib_listener_stop(ns->listener);
 		ns->listener = NULL;
-		WRITE_ONCE(ns->deserted_at, jiffies);
-		WRITE_ONCE(ns->deserted, true);
-		rdsib_for_each_session(ns, id, session)
-			rdsib_session_kick(session);
+		set_deserted(ns, true);
 	}
 	mutex_unlock(&ns->lock);
 }
@@ -111,8 +123,7 @@ void rdsib_net_exit(struct net *net)
 	WRITE_ONCE(ns->leaving, true);
 	if (ns->listener)
 		rdsib_net_unlisten(ns);
-	rdsib_for_each_session(ns, id, session)
-		rdsib_session_kick(session);
+	kick_all(ns);
 	wait_var_event_timeout(&ns->nr_alive, !atomic_read(&ns->nr_alive), FAREWELL);
 
 	rdsib_for_each_session(ns, id, session)

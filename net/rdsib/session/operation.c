@@ -56,12 +56,12 @@ static void fail(struct rdsib_session *session, struct rdsib_op *op, int result)
 	rdsib_session_kick(session);
 }
 
-/* The operation's message is being dropped. */
+/* The operation's message is being dropped. If all its steps are out, they decide. */
 void rdsib_op_give_up(struct rdsib_session *session, struct rdsib_op *op, int result)
 {
 	op->msg = NULL;
-	if (op->left || op->steps)
-		fail(session, op, result);
+	if (op->left)
+		fail(session, op, op->begun ? RDS_RDMA_DROPPED : result);
 }
 
 /* A closing socket takes its memory back, so its operations cannot go on as orphans. */
@@ -85,13 +85,17 @@ static void store_old_value(struct rdsib_extent word, u64 value)
 enum rdsib_failure rdsib_operations_result(struct rdsib_session *session,
 					   const struct rdsib_wire_result *result)
 {
+	bool oldest = true;
 	struct step *step;
 
 	list_for_each_entry(step, &session->remote.steps, node) {
-		if (step->stage != SENT || step->request.id != result->id)
+		if (step->stage != SENT || step->request.id != result->id) {
+			oldest &= step->stage != SENT;
 			continue;
+		}
 		step->stage = SETTLED;
-		session->remote.answered_at = rdsib_now();
+		if (oldest)
+			session->remote.answered_at = rdsib_now();
 		if (result->refused)
 			fail(session, step->op, RDS_RDMA_REMOTE_ERROR);
 		if (step->transfer.key) {
@@ -308,6 +312,7 @@ static void finish(struct rdsib_session *session, struct rdsib_op *op)
 
 	spin_lock_bh(&session->lock);
 	release_message(session, op);
+	rdsib_transmit(session);
 	if (atomic_dec_and_test(&owner->unfinished))
 		wake_up_var(&owner->unfinished);
 	spin_unlock_bh(&session->lock);
@@ -348,6 +353,7 @@ void rdsib_operations_run(struct rdsib_session *session)
 		session->proto.operations = !list_empty(&remote->begun);
 		if (reap_steps(remote))
 			rdsib_timer_expect_progress(session, remote->answered_at);
+		/* A close may have waited for these. */
 		rdsib_transmit(session);
 	}
 	spin_unlock_bh(&session->lock);

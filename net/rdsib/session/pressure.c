@@ -58,6 +58,8 @@ bool rdsib_pressure_note(struct rdsib_session *session, struct rdsib_port *port)
 	u16 number = port->name.port;
 	struct stall_note *note;
 
+	if (READ_ONCE(port->squeezed))
+		rdsib_pressure_enlist(session);
 	if (rdsib_portset_has(&proto->news.ports, number))
 		return true;
 	note = kmalloc(sizeof(*note), GFP_ATOMIC | __GFP_NOWARN);
@@ -78,10 +80,7 @@ bool rdsib_pressure_note(struct rdsib_session *session, struct rdsib_port *port)
 	rdsib_tree_add(&session->inbox.stalls, &note->keyed, number);
 
 	rdsib_count(&session->tally, port_stalls);
-	if (READ_ONCE(port->squeezed)) {
-		rdsib_count(&session->tally, port_quota_stalls);
-		rdsib_pressure_enlist(session);
-	}
+	rdsib_count_n(&session->tally, port_quota_stalls, READ_ONCE(port->squeezed));
 	return true;
 }
 

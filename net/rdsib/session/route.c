@@ -38,6 +38,7 @@ static void leave_session(struct rdsib_session *session, struct rdsib_route *rou
 {
 	rdsib_flows_disown(session, route);
 	list_del(&route->session_node);
+	list_del(&route->refusal.node);
 }
 
 static void free_route(struct rdsib_session *session, struct rdsib_route *route)
@@ -85,6 +86,51 @@ void rdsib_refund_add(struct rdsib_session *session, struct rdsib_refund *refund
 	rdsib_load_add(&refund->load, msg->len, msg->memory);
 }
 
+static u64 port_bit(u16 port)
+{
+	return BIT_ULL(port % 64);
+}
+
+void rdsib_route_refused(struct rdsib_session *session, struct rdsib_route *route, u16 port,
+			 bool tell)
+{
+	struct rdsib_refusal *refusal = &route->refusal;
+
+	if (list_empty(&refusal->node)) {
+		list_add_tail(&refusal->node, &session->outbox.refused);
+		refusal->tell = false;
+	} else if (refusal->last >= 0 && refusal->last != port) {
+		refusal->earlier |= port_bit(refusal->last);
+	}
+	refusal->last = port;
+	refusal->tell |= tell;
+}
+
+/* The stall of @port, or of RDSIB_ALL_PORTS, may have ended. */
+void rdsib_routes_wake_refused(struct rdsib_session *session, int port)
+{
+	const struct rdsib_stall_view *stalled = &session->proto.stalled;
+	bool all = port == RDSIB_ALL_PORTS;
+	struct rdsib_route *route, *next;
+
+	if (all ? stalled->all : rdsib_stall_view_has(stalled, port))
+		return;
+	list_for_each_entry_safe(route, next, &session->outbox.refused, refusal.node) {
+		struct rdsib_refusal *refusal = &route->refusal;
+		u64 ended = refusal->earlier & (all ? U64_MAX : port_bit(port));
+
+		refusal->earlier &= ~ended;
+		if (refusal->last >= 0 && !rdsib_stall_view_has(stalled, refusal->last)) {
+			ended |= port_bit(refusal->last);
+			refusal->last = -1;
+		}
+		if (refusal->last < 0 && !refusal->earlier)
+			list_del_init(&refusal->node);
+		if (ended)
+			rdsib_sender_unstalled(route->sender, refusal->tell ? ended : 0);
+	}
+}
+
 /* The socket is closing. The route is the session's from here. */
 void rdsib_route_abandon(struct rdsib_session *session, struct rdsib_route *route)
 {
@@ -99,6 +145,7 @@ void rdsib_route_abandon(struct rdsib_session *session, struct rdsib_route *rout
 	}
 
 	rdsib_sender_account(sender, -route->held.payload, -route->held.memory);
+	list_del_init(&route->refusal.node);
 	route->sender = NULL;
 	route->user = rdsib_user_get(sender->user);
 	/* Whole seconds, so that many orphans expire in one pass. */

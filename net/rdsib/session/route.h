@@ -13,6 +13,14 @@ struct rdsib_load {
 	long memory;
 };
 
+/* The stalled ports that have refused a route. Its size does not grow with their number. */
+struct rdsib_refusal {
+	struct list_head node;
+	int last;		/* the latest port, or -1 once that has drained */
+	u64 earlier;		/* bit (port % 64) for each of the others */
+	bool tell;		/* a send got ENOBUFS; otherwise they only block */
+};
+
 struct rdsib_route {
 	struct rb_node node;			/* in the sender's tree */
 	struct in6_addr peer;
@@ -30,6 +38,7 @@ struct rdsib_route {
 	struct rdsib_load held;			/* by those messages */
 	struct rdsib_load parked;		/* the part that waits for stalled ports */
 	struct rdsib_load unasked;		/* framed since an ack was last asked for */
+	struct rdsib_refusal refusal;
 	u64 last_bufid;
 	u32 lost;				/* messages to tell of in the next event */
 	bool waiting;				/* for room */
@@ -50,6 +59,9 @@ bool rdsib_route_framed(struct rdsib_route *route, const struct rdsib_msg *msg);
 void rdsib_refund_add(struct rdsib_session *session, struct rdsib_refund *refund,
 		      const struct rdsib_msg *msg);
 void rdsib_refund_settle(struct rdsib_session *session, struct rdsib_refund *refund);
+void rdsib_route_refused(struct rdsib_session *session, struct rdsib_route *route, u16 port,
+			 bool tell);
+void rdsib_routes_wake_refused(struct rdsib_session *session, int port);
 void rdsib_route_abandon(struct rdsib_session *session, struct rdsib_route *route);
 void rdsib_routes_expire(struct rdsib_session *session, u64 now);
 void rdsib_routes_cut_loose(struct rdsib_session *session);

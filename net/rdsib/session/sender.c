@@ -167,6 +167,7 @@ static int add_route(struct rdsib_sender *sender, const struct rdsib_endpoint *t
 	route->scope = to->scope;
 	route->sender = sender;
 	INIT_LIST_HEAD(&route->flows);
+	INIT_LIST_HEAD(&route->refusal.node);
 	rb_add(&route->node, &sender->routes, route_less);
 	sender->nr_routes++;
 
@@ -246,12 +247,13 @@ void rdsib_sender_room_made(struct rdsib_sender *sender)
 		sk->sk_write_space(sk);
 }
 
-void rdsib_sender_unstalled(struct rdsib_sender *sender, u16 port, bool refused)
+/* Wake blocked senders, and have the socket tell of @ports, one bit (port % 64) each. */
+void rdsib_sender_unstalled(struct rdsib_sender *sender, u64 ports)
 {
 	struct sock *sk = sender->port->sk;
 
-	if (refused) {
-		atomic64_or(BIT_ULL(port % 64), &sender->unstalled);
+	if (ports) {
+		atomic64_or(ports, &sender->unstalled);
 		sk_wake_async(sk, SOCK_WAKE_IO, POLL_IN);
 	}
 	sk->sk_state_change(sk);
@@ -284,13 +286,7 @@ static void hurry(struct rdsib_session *session, struct rdsib_route *route)
 
 static int await_unstall(struct rdsib_ticket *ticket, bool blocking)
 {
-	struct rdsib_flow *flow = rdsib_flow_open(ticket->session, ticket->route,
-						  ticket->sender->port->name.port, ticket->to.port);
-
-	if (!flow)
-		return -ENOMEM;
-	flow->awaited |= blocking;
-	flow->refused |= !blocking;
+	rdsib_route_refused(ticket->session, ticket->route, ticket->to.port, !blocking);
 	rdsib_count(&ticket->session->tally, send_refused_stalled);
 	return -ENOBUFS;
 }

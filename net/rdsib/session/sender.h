@@ -50,7 +50,7 @@ void rdsib_ticket_put(struct rdsib_ticket *ticket);
 
 /* For sessions. */
 void rdsib_sender_room_made(struct rdsib_sender *sender);
-void rdsib_sender_unstalled(struct rdsib_sender *sender, u16 port, bool refused);
+void rdsib_sender_unstalled(struct rdsib_sender *sender, u64 ports);
 
 /* The kernel doubles what setsockopt() was given. */
 static inline u32 rdsib_sndbuf(const struct rdsib_sender *sender)

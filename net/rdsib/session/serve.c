@@ -144,6 +144,9 @@ static void answer_in_order(struct rdsib_session *session)
 	struct job *job, *next;
 
 	list_for_each_entry_safe(job, next, &session->remote.jobs, node) {
+		/* The old link's teardown can be slow, and is no reason to keep the new waiting. */
+		if (job->stale && job->stage != DONE)
+			continue;
 		if (job->stage != DONE || !(job->stale || answer(session, job)))
 			return;
 		list_del(&job->node);

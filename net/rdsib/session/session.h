@@ -21,6 +21,7 @@ struct rdsib_outbox {
 	struct rdsib_pool *pool;
 	struct list_head routes;	/* of open sockets */
 	struct list_head orphans;	/* routes of closed ones */
+	struct list_head refused;	/* routes that wait for a stall to end */
 	struct rb_root flows;
 	struct rdsib_flow *spare_flow;
 	struct list_head ready;		/* flows, in the order of their turns */
@@ -41,6 +42,7 @@ struct rdsib_inbox {
 	u32 recent_frames;		/* since the last tidying */
 	struct rb_root assemblies;
 	u32 granted_bytes;		/* taken from the reassembly reserve */
+	u64 grant_used_at;
 	bool grant_deferred;
 	struct rb_root stalls;		/* one note for each port in proto.news */
 	u64 all_horizon;
@@ -61,6 +63,7 @@ struct rdsib_dialer {
 	bool active;			/* set before @link is */
 	bool dormant;			/* connect only for what is owed */
 	bool call_back;			/* the peer needs us to connect */
+	bool in_line;			/* counted among those that reconnect_rate paces */
 	u32 failures;			/* rounds of all paths, in a row */
 	u64 begun_at, next_at;
 };
