@@ -94,8 +94,6 @@ end_sessions() {
 begin_case() {
 	only_in_guests
 	end_sessions
-	tc -batch - <<<$'qdisc add dev eth1 clsact\nqdisc add dev eth2 clsact'
-	defer here "printf 'qdisc del dev eth%s clsact\n' 1 2 | tc -batch -"
 	defer end_sessions
 	mark here peer
 }

@@ -33,11 +33,14 @@ unload() {
 	defer ${1:+"$1"} guest-load
 }
 
-# drop_at_peer U32_MATCH...
+# drop_at_peer U32_MATCH... The qdisc comes and goes in quiet: soft-RoCE may not
+# survive the packets that this drops.
 drop_at_peer() {
 	only_in_guests
-	peer tc qdisc add dev "$RDSIB_DEV" ingress
-	defer peer tc qdisc del dev "$RDSIB_DEV" ingress
+	forget_sessions
+	defer peer tc filter del dev "$RDSIB_DEV" ingress
+	defer forget_sessions
+	defer peer tc filter del dev "$RDSIB_DEV" ingress
 	peer tc filter add dev "$RDSIB_DEV" ingress protocol ip u32 match "$@" action drop
 }
 
@@ -189,7 +192,6 @@ local_limit() {
 }
 
 roce_blocked() {
-	start_afresh
 	drop_at_peer ip dport 4791 0xffff
 	expect_broken ping 'no answer to the connection request' 'UDP port 4791' \
 		-W $((3 * RDSIB_TIME_SCALE)) "$RDSIB_PEER"

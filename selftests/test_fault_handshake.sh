@@ -17,10 +17,9 @@ declare -A packets=(
 
 # lose KIND N: the Nth to arrive here. The policer lets one packet through to the drop.
 lose() {
-	defer tc qdisc del dev eth1 ingress
+	defer tc filter del dev eth1 ingress
 	defer end_sessions
 	tc -batch - <<-EOF
-		qdisc add dev eth1 ingress
 		filter add dev eth1 ingress protocol ip u32 \
 			match ip dport 4791 0xffff match ${packets[$1]} \
 			action pass random determ pipe $2 \
@@ -40,7 +39,7 @@ loses() {
 	mark here
 	lose "$2" "$3"
 	$pinger rdsctl ping -c 3 -i 0 -W "$patience" "$target" >/dev/null
-	expect_match "$(tc -s qdisc show dev eth1 ingress)" 'dropped 1,'
+	expect_match "$(tc -s filter show dev eth1 ingress)" 'action drop.*dropped 1,'
 	expect_equal "$(rise here "$arrivals")" 3
 	risen 1 here links_up
 }

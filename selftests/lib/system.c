@@ -198,27 +198,28 @@ static void require_soft_roce(void *arg)
 		skip("cutting a path needs soft-RoCE on %s", interface->name);
 }
 
-static void set_loss(enum node node, int percent)
-{
-	struct interface interface = interface_of(node);
-	static bool installed[PEER + 1];
+#define MEND	"exec tc filter del dev '%s' egress"
 
-	RUN_ON(node, require_soft_roce, &interface);
-	shell(node, "exec tc qdisc %s dev '%s' root netem loss %d%%",
-	      installed[node] ? "change" : "add", interface.name, percent);
-	if (!installed[node])
-		defer_shell(node, "exec tc qdisc del dev '%s' root", interface.name);
-	installed[node] = true;
-}
-
+/*
+ * Soft-RoCE takes a packet that it could not send for a broken queue pair. "trap" loses
+ * one silently, and the guests have their clsact from boot, since adding it drops some.
+ */
 void cut_path(enum node node)
 {
-	set_loss(node, 100);
+	struct interface interface = interface_of(node);
+
+	RUN_ON(node, require_soft_roce, &interface);
+	defer_shell(node, MEND, interface.name);
+	shell(node, "tc qdisc replace dev '%s' clsact && "
+	      "exec tc filter add dev '%s' egress matchall action trap",
+	      interface.name, interface.name);
 }
 
 void mend_path(enum node node)
 {
-	set_loss(node, 0);
+	struct interface interface = interface_of(node);
+
+	shell(node, MEND, interface.name);
 }
 
 static int current_namespace(void)
