@@ -33,15 +33,15 @@ static int bind_locked(struct rdsib_sock *rs, const struct rdsib_endpoint *name)
 {
 	bool on_adapter = !rdsib_addr_is_loopback(&name->addr);
 	struct rdsib_net *ns = rs->sender.ns;
-	int err;
+	int err = 0;
 
 	if (rs->port.bound)
 		return -EINVAL;
-	if (on_adapter && !(rdsib_addr_is_ours(ns->net, &name->addr, name->scope) &&
-			    rdsib_rdma_has_address(ns->net, &name->addr, name->scope)))
+	if (!rdsib_addr_is_ours(ns->net, &name->addr, name->scope))
 		return -EADDRNOTAVAIL;
-
-	err = on_adapter ? rdsib_net_listen(ns) : 0;
+	if (on_adapter)
+		err = rdsib_rdma_check_address(ns->net, &name->addr, name->scope) ?:
+		      rdsib_net_listen(ns);
 	if (err)
 		return err;
 	err = rdsib_port_bind(&ns->ports, &rs->port, name);

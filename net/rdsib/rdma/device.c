@@ -145,19 +145,21 @@ static int ignore_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 	return 0;
 }
 
-/* Whether a device that we can use owns the address. May sleep. */
-bool rdsib_rdma_has_address(struct net *net, const struct in6_addr *addr, u32 scope)
+/* Returns 0 if a device that we can use owns the address. May sleep. */
+int rdsib_rdma_check_address(struct net *net, const struct in6_addr *addr, u32 scope)
 {
 	struct rdma_cm_id *id = rdma_create_id(net, ignore_event, NULL, RDMA_PS_TCP, IB_QPT_RC);
 	union rdsib_sockaddr name;
-	bool found;
+	int err;
 
 	if (IS_ERR(id))
-		return false;
+		return PTR_ERR(id);
 	rdsib_addr_to_sockaddr(&name, rdsib_addr_family(addr), addr, scope, 0);
-	found = !rdma_bind_addr(id, &name.sa) && id->device && device_suits(id->device);
+	err = rdma_bind_addr(id, &name.sa);
+	if (err ? err != -ENOMEM : !id->device || !device_suits(id->device))
+		err = -EADDRNOTAVAIL;
 	rdma_destroy_id(id);
-	return found;
+	return err;
 }
 
 int __init rdsib_rdma_init(const struct rdsib_upcalls *upcalls, u16 port)

@@ -67,7 +67,7 @@ struct rdsib_upcalls {
 int rdsib_rdma_init(const struct rdsib_upcalls *upcalls, u16 port);
 void rdsib_rdma_exit(void);
 u16 rdsib_rdma_port(void);
-bool rdsib_rdma_has_address(struct net *net, const struct in6_addr *addr, u32 scope);
+int rdsib_rdma_check_address(struct net *net, const struct in6_addr *addr, u32 scope);
 
 struct rdsib_listener *rdsib_listener_start(struct net *net, struct rdsib_net *ns);
 void rdsib_listener_stop(struct rdsib_listener *listener);

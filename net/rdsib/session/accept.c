@@ -79,7 +79,7 @@ void rdsib_accept_refused(struct rdsib_net *ns, const struct in6_addr *peer, enu
 		     RDSIB_REJECT_TOKEN - RDSIB_REJECT_MALFORMED);
 	rdsib_net_count(ns, RDSIB_STAT_reject_malformed + why - RDSIB_REJECT_MALFORMED);
 	if (why < ARRAY_SIZE(worth_logging))
-		net_warn_ratelimited(KBUILD_MODNAME ": refused %s: %s\n",
+		net_warn_ratelimited("refused %s: %s\n",
 				     rdsib_addr_text(text, peer), worth_logging[why]);
 }
 

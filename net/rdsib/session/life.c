@@ -66,7 +66,7 @@ static void log_failure(struct rdsib_session *session, enum rdsib_failure failur
 	if (silence ? session->silence_logged : !rdsib_failure_is_violation(failure))
 		return;
 	session->silence_logged |= silence;
-	net_warn_ratelimited(KBUILD_MODNAME ": dropped the link to %s: %s\n",
+	net_warn_ratelimited("dropped the link to %s: %s\n",
 			     rdsib_addr_text(peer, &session->key.addr.peer),
 			     rdsib_failure_text(failure));
 }

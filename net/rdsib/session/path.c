@@ -80,7 +80,7 @@ static void survey(const struct rdsib_session *session, struct survey *survey)
 	rcu_read_unlock();
 
 	for (i = 0; i < candidates && survey->count < RDSIB_MAX_ADDRESSES; i++)
-		if (rdsib_rdma_has_address(net, &survey->found[i].addr, 0))
+		if (!rdsib_rdma_check_address(net, &survey->found[i].addr, 0))
 			survey->found[survey->count++] = survey->found[i];
 	put_net(net);
 }
