@@ -15,6 +15,13 @@ static struct scene connected_scene(size_t len)
 	return scene_between(lane.here, lane.there, len);
 }
 
+/* The qdisc that cuts the path must not come or go under a handshake. */
+static struct scene cuttable_scene(size_t len)
+{
+	mend_path(PEER);
+	return connected_scene(len);
+}
+
 static void reset_from(enum node node, struct scene s)
 {
 	if (node == HERE)
@@ -60,10 +67,10 @@ TEST(operation_waits_for_the_first_link)
 	check_usable(s.user, s.region);
 }
 
-/* The owner gets the request, but nothing that it sends arrives until the link is gone. */
+/* The owner gets the request, but nothing that it sends arrives, so the link times out. */
 TEST_WITHIN(interrupted_operations_are_dropped_for_good, 20)
 {
-	struct scene s = connected_scene(2 * PAGE);
+	struct scene s = cuttable_scene(2 * PAGE);
 	struct end adder = open_on(HERE);
 	struct buffer old = new_buffer(HERE, 8), upper = part(s.region.memory, PAGE, PAGE);
 	struct watch dropped = watch(HERE, "operations_dropped");
@@ -76,7 +83,6 @@ TEST_WITHIN(interrupted_operations_are_dropped_for_good, 20)
 	WAIT_FOR(get_word(s.region.memory, 0) != 100);
 	start(s.user, write_to(s.region, PAGE, part(s.local, 0, PAGE)), 1);
 	send_one(s.user, s.region.owner.addr, NOTE_SIZE, 2);
-	reset_from(HERE, s);
 	CHECK_EQ(status_of(adder, 0), RDS_RDMA_DROPPED);
 	CHECK_EQ(status_of(s.user, 1), RDS_RDMA_DROPPED);
 	mend_path(PEER);
@@ -193,14 +199,13 @@ TEST_BOTH(close_during_writes)
 }
 
 /* The owner has begun to fetch the data, and is kept waiting for it. */
-TEST_WITHIN(free_does_not_wait_for_a_silent_peer, 20)
+TEST_WITHIN(silent_peer_cannot_hold_a_region, 20)
 {
-	struct scene s = connected_scene(2 * PAGE);
-	struct region mark = corner_of(s);
+	struct scene s = cuttable_scene(2 * PAGE);
+	struct region corner = corner_of(s);
 	struct buffer upper = part(s.region.memory, PAGE, PAGE);
 	uint32_t after;
 
-	set_word(mark.memory, 0, 0);
 	cut_path(PEER);
 	start(s.user, write_to(s.region, PAGE, part(s.local, 0, PAGE)), 0);
 	sleep_ms(QUIET_MS);
@@ -210,7 +215,7 @@ TEST_WITHIN(free_does_not_wait_for_a_silent_peer, 20)
 	CHECK(status_of(s.user, 0) != RDS_RDMA_SUCCESS);
 	expect_no_note(s.user, s.region.owner);
 	CHECK_EQ(digest(upper), after);
-	check_usable(s.user, mark);
+	check_usable(s.user, corner);
 }
 
 TEST(cancel_before_it_begins)
