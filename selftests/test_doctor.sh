@@ -33,12 +33,10 @@ unload() {
 	defer ${1:+"$1"} guest-load
 }
 
-# drop_at_peer U32_MATCH... The qdisc comes and goes in quiet: soft-RoCE may not
-# survive the packets that this drops.
+# drop_at_peer U32_MATCH...
 drop_at_peer() {
 	only_in_guests
 	forget_sessions
-	defer peer tc filter del dev "$RDSIB_DEV" ingress
 	defer forget_sessions
 	defer peer tc filter del dev "$RDSIB_DEV" ingress
 	peer tc filter add dev "$RDSIB_DEV" ingress protocol ip u32 match "$@" action drop

@@ -21,8 +21,8 @@ static bool is_up(struct pair lane)
 static void prepare_path(void)
 {
 	close_all_sessions(HERE);
-	mend_path(HERE);
-	mend_path(PEER);
+	shell(HERE, "exec tc qdisc add dev '%s' root netem", interface_of(HERE).name);
+	defer_shell(HERE, "exec tc qdisc del dev '%s' root", interface_of(HERE).name);
 	close_all_sessions(HERE);
 }
 
