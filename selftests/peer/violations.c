@@ -41,6 +41,18 @@ static struct meeting meet_with_credit(void)
 	return m;
 }
 
+static void say_bad_hello(struct peer *peer, const struct change *change)
+{
+	struct watch failures = announce(change->what, change->counter);
+	struct parcel hello;
+
+	CHECK_EQ(peer_dial(peer), ACCEPTED);
+	hello = peer_hello(peer);
+	apply(change, &hello);
+	peer_post(peer, &hello);
+	expect_drop(peer, failures);
+}
+
 TEST_WITHIN(bad_hello, 30)
 {
 	static const struct change changes[] = {
@@ -56,15 +68,9 @@ TEST_WITHIN(bad_hello, 30)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(changes); i++) {
-		struct watch failures = announce(changes[i].what, changes[i].counter);
 		struct meeting m = prepare();
-		struct parcel hello;
 
-		CHECK_EQ(peer_dial(m.peer), ACCEPTED);
-		hello = peer_hello(m.peer);
-		apply(&changes[i], &hello);
-		peer_post(m.peer, &hello);
-		expect_drop(m.peer, failures);
+		say_bad_hello(m.peer, &changes[i]);
 		part(m);
 	}
 }
@@ -79,16 +85,8 @@ TEST(bad_hello_on_a_later_link)
 	struct meeting m = meet();
 
 	exchange_with_module(m);
-	for (size_t i = 0; i < ARRAY_SIZE(changes); i++) {
-		struct watch failures = announce(changes[i].what, changes[i].counter);
-		struct parcel hello;
-
-		CHECK_EQ(peer_dial(m.peer), ACCEPTED);
-		hello = peer_hello(m.peer);
-		apply(&changes[i], &hello);
-		peer_post(m.peer, &hello);
-		expect_drop(m.peer, failures);
-	}
+	for (size_t i = 0; i < ARRAY_SIZE(changes); i++)
+		say_bad_hello(m.peer, &changes[i]);
 	peer_connect(m.peer);
 	exchange_with_module(m);
 	CHECK_EQ(m.peer->history.taken, 2);
