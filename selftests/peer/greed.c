@@ -106,7 +106,8 @@ TEST(bad_stall_outlasted)
 
 TEST(bad_pings_without_credit)
 {
-	const int pings = 5000;
+	/* Twice as many answers as the credits that we gave at the start can carry. */
+	const int pings = 2 * RING * FRAME_MAX / PACKET_SIZE;
 	struct watch dropped = watch(PEER, "drop_reply_limit");
 	struct meeting m = meet();
 	struct watch heard = watch_session(m.there, m.here, "rx_pings");
