@@ -78,32 +78,18 @@ u64 rdsib_region_publish(struct rdsib_regions *regions, struct rdsib_region *reg
 	return err ? 0 : cookie;
 }
 
-/* Returns it with its owner locked, unless it is on its way to being freed. */
-static struct rdsib_region *find_and_lock(u64 cookie)
+/* With @regions locked, a region of theirs stays in the table. */
+static struct rdsib_region *find_own(struct rdsib_regions *regions, u64 cookie)
 {
 	struct rdsib_region *region;
 
+	lockdep_assert_held(&regions->lock);
 	rcu_read_lock();
 	region = rhashtable_lookup(&table, &cookie, table_params);
-	if (region) {
-		spin_lock(&region->owner->lock);
-		if (region->revoked) {
-			spin_unlock(&region->owner->lock);
-			region = NULL;
-		}
-	}
+	if (region && region->owner != regions)
+		region = NULL;
 	rcu_read_unlock();
 	return region;
-}
-
-static struct rdsib_region *find_own_and_lock(struct rdsib_regions *regions, u64 cookie)
-{
-	struct rdsib_region *region = find_and_lock(cookie);
-
-	if (!region || region->owner == regions)
-		return region;
-	spin_unlock(&region->owner->lock);
-	return NULL;
 }
 
 static void give(struct rdsib_region *region, const struct rdsib_endpoint *to)
@@ -115,13 +101,14 @@ static void give(struct rdsib_region *region, const struct rdsib_endpoint *to)
 /* The cookie is being sent. The first host to get it is the one that may use it. */
 int rdsib_region_give(struct rdsib_regions *regions, u64 cookie, const struct rdsib_endpoint *to)
 {
-	struct rdsib_region *region = find_own_and_lock(regions, cookie);
+	struct rdsib_region *region;
 
-	if (!region)
-		return -EINVAL;
-	give(region, to);
+	spin_lock(&regions->lock);
+	region = find_own(regions, cookie);
+	if (region)
+		give(region, to);
 	spin_unlock(&regions->lock);
-	return 0;
+	return region ? 0 : -EINVAL;
 }
 
 static void withdraw(struct rdsib_region *region)
@@ -152,12 +139,15 @@ static void free_when_unused(struct rdsib_regions *regions, struct rdsib_region 
 /* No remote access lands after this. */
 int rdsib_region_revoke(struct rdsib_regions *regions, u64 cookie)
 {
-	struct rdsib_region *region = find_own_and_lock(regions, cookie);
+	struct rdsib_region *region;
 
+	spin_lock(&regions->lock);
+	region = find_own(regions, cookie);
+	if (region)
+		withdraw(region);
+	spin_unlock(&regions->lock);
 	if (!region)
 		return -EINVAL;
-	withdraw(region);
-	spin_unlock(&regions->lock);
 	free_when_unused(regions, region);
 	return 0;
 }
@@ -184,7 +174,7 @@ void rdsib_regions_revoke(struct rdsib_regions *regions)
 static bool open_to(const struct rdsib_region *region, struct net *net,
 		    const struct rdsib_endpoint *peer)
 {
-	return !region->spent && net_eq(region->owner->net, net) &&
+	return !region->revoked && !region->spent && net_eq(region->owner->net, net) &&
 	       (ipv6_addr_any(&region->peer.addr) ||
 		(ipv6_addr_equal(&region->peer.addr, &peer->addr) &&
 		 region->peer.scope == peer->scope));
@@ -206,23 +196,31 @@ static bool locate(const struct rdsib_region *region, const struct rdsib_wire_op
 	return !atomic || IS_ALIGNED(part->offset, sizeof(u64));
 }
 
+static void add_user(struct rdsib_region *region, const struct rdsib_endpoint *peer, bool last_step)
+{
+	give(region, peer);
+	region->users++;
+	region->spent = region->use_once && last_step;
+}
+
 /* Returns NULL to refuse. Otherwise *@part stays pinned until rdsib_region_done(). */
 struct rdsib_region *rdsib_region_use(struct net *net, const struct rdsib_endpoint *peer,
 				      const struct rdsib_wire_op *op, struct rdsib_extent *part)
 {
-	struct rdsib_region *region = find_and_lock(be64_to_cpu(op->cookie));
-	bool allowed;
+	u64 cookie = be64_to_cpu(op->cookie);
+	struct rdsib_region *region;
+	bool allowed = false;
 
-	if (!region)
-		return NULL;
-	allowed = open_to(region, net, peer) && locate(region, op, part);
-	if (allowed) {
-		give(region, peer);
-		region->users++;
-		region->spent = region->use_once &&
-				(rdsib_op_is_atomic(op->kind) || !op->rdma.rest);
+	rcu_read_lock();
+	region = rhashtable_lookup(&table, &cookie, table_params);
+	if (region) {
+		spin_lock(&region->owner->lock);
+		allowed = open_to(region, net, peer) && locate(region, op, part);
+		if (allowed)
+			add_user(region, peer, rdsib_op_is_atomic(op->kind) || !op->rdma.rest);
+		spin_unlock(&region->owner->lock);
 	}
-	spin_unlock(&region->owner->lock);
+	rcu_read_unlock();
 	return allowed ? region : NULL;
 }
 

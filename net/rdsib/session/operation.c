@@ -228,6 +228,7 @@ static int prepare(struct rdsib_session *session, struct step *step)
 
 /* Drops the lock meanwhile. Only this worker frees steps and operations, or ends the link. */
 static void begin_step(struct rdsib_session *session, struct rdsib_op *op)
+	__must_hold(&session->lock)
 {
 	struct step *step = kmalloc(sizeof(*step), GFP_ATOMIC | __GFP_NOWARN);
 	int result;
@@ -294,6 +295,7 @@ static void release_message(struct rdsib_session *session, struct rdsib_op *op)
 
 /* The pages go back before the status, and the status before the message. Drops the lock. */
 static void finish(struct rdsib_session *session, struct rdsib_op *op)
+	__must_hold(&session->lock)
 {
 	struct rdsib_operations *owner = op->owner;
 

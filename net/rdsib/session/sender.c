@@ -78,25 +78,23 @@ static struct rdsib_session *session_of(struct rdsib_route *route)
 	return session;
 }
 
-/* The same, locked. A session that is seen dead under its lock is done with the route. */
-static struct rdsib_session *lock_session_of(struct rdsib_route *route)
+/* Call @act under the session's lock. Returns false if it has died and let go of the route. */
+static bool act_on(struct rdsib_route *route, int port,
+		   void (*act)(struct rdsib_session *session, struct rdsib_route *route, int port))
 {
 	struct rdsib_session *session = session_of(route);
+	bool alive;
 
 	if (!session)
-		return NULL;
+		return false;
 	spin_lock_bh(&session->lock);
-	if (!session->dead)
-		return session;
+	alive = !session->dead;
+	if (alive)
+		act(session, route, port);
 	spin_unlock_bh(&session->lock);
 	rdsib_session_put(session);
-	return NULL;
-}
-
-static void unlock_session(struct rdsib_session *session)
-{
-	spin_unlock_bh(&session->lock);
-	rdsib_session_put(session);
+	cond_resched();
+	return alive;
 }
 
 static void forget_route(struct rdsib_sender *sender, struct rdsib_route *route)
@@ -178,7 +176,8 @@ static int add_route(struct rdsib_sender *sender, const struct rdsib_endpoint *t
 		rcu_assign_pointer(route->session, session);
 		list_add_tail(&route->session_node, &session->outbox.routes);
 	}
-	unlock_session(session);
+	spin_unlock_bh(&session->lock);
+	rdsib_session_put(session);
 	return 0;
 }
 
@@ -202,21 +201,12 @@ static int resolve(struct rdsib_ticket *ticket)
 	return err;
 }
 
-/* Lock the ticket's session, or its successor if it has died. */
-static int lock_ticket(struct rdsib_ticket *ticket)
+/* The ticket's session was found dead. */
+static int resolve_again(struct rdsib_ticket *ticket)
 {
-	int err;
-
-	for (;;) {
-		spin_lock_bh(&ticket->session->lock);
-		if (likely(!ticket->session->dead))
-			return 0;
-		unlock_session(ticket->session);
-		ticket->session = NULL;
-		err = resolve(ticket);
-		if (err)
-			return err;
-	}
+	rdsib_session_put(ticket->session);
+	ticket->session = NULL;
+	return resolve(ticket);
 }
 
 static bool total_full(const struct rdsib_sender *sender)
@@ -274,7 +264,7 @@ bool rdsib_sender_writable(struct rdsib_sender *sender)
 }
 
 /* Somebody waits for the route's messages to be acked, so let nothing dawdle. */
-static void hurry(struct rdsib_session *session, struct rdsib_route *route)
+static void hurry(struct rdsib_session *session, struct rdsib_route *route, int port)
 {
 	struct rdsib_outbox *outbox = &session->outbox;
 
@@ -302,7 +292,7 @@ static int await_room(struct rdsib_ticket *ticket)
 		return 0;
 	/* A full route has asked for an ack at each half, and a busy link needs no push. */
 	if (total_full(ticket->sender) || !session->proto.link.in_flight)
-		hurry(session, ticket->route);
+		hurry(session, ticket->route, RDSIB_ALL_PORTS);
 	rdsib_count(&session->tally, send_refused_full);
 	return -EAGAIN;
 }
@@ -314,21 +304,33 @@ static bool may_be_refused(const struct rdsib_ticket *ticket)
 	       full(ticket->sender, ticket->route);
 }
 
+static int check_stall_and_room(struct rdsib_ticket *ticket, bool blocking)
+{
+	struct rdsib_session *session = ticket->session;
+	int err = 0;
+
+	spin_lock_bh(&session->lock);
+	if (session->dead)
+		err = -ESTALE;
+	else if (rdsib_stall_view_has(&session->proto.stalled, ticket->to.port))
+		err = await_unstall(ticket, blocking);
+	else if (full(ticket->sender, ticket->route))
+		err = await_room(ticket);
+	spin_unlock_bh(&session->lock);
+	return err;
+}
+
 /* On -ENOBUFS or -EAGAIN, the socket will be woken when it is worth trying again. */
 static int admit(struct rdsib_ticket *ticket, bool blocking)
 {
 	int err = resolve(ticket);
 
-	if (err || likely(!may_be_refused(ticket)))
-		return err;
-	err = lock_ticket(ticket);
-	if (err)
-		return err;
-	if (rdsib_stall_view_has(&ticket->session->proto.stalled, ticket->to.port))
-		err = await_unstall(ticket, blocking);
-	else if (full(ticket->sender, ticket->route))
-		err = await_room(ticket);
-	spin_unlock_bh(&ticket->session->lock);
+	while (!err && unlikely(may_be_refused(ticket))) {
+		err = check_stall_and_room(ticket, blocking);
+		if (err != -ESTALE)
+			break;
+		err = resolve_again(ticket);
+	}
 	return err;
 }
 
@@ -396,12 +398,26 @@ static void set_off(struct rdsib_session *session, struct rdsib_msg *msg)
 		rdsib_transmit(session);
 }
 
+static int queue(struct rdsib_session *session, struct rdsib_route *route, struct rdsib_msg *msg)
+{
+	struct rdsib_flow *flow;
+
+	if (unlikely(session->dead))
+		return -ESTALE;
+	flow = rdsib_flow_open(session, route, msg->sendport, msg->recvport);
+	if (!flow)
+		return -ENOMEM;
+	rdsib_route_charge(session, route, msg);
+	rdsib_flow_push(session, flow, msg);
+	rdsib_timer_used(session, rdsib_now());
+	set_off(session, msg);
+	return 0;
+}
+
 /* Queue @msg, which is the session's from here if this returns 0. */
 int rdsib_ticket_use(struct rdsib_ticket *ticket, struct rdsib_msg *msg)
 {
 	struct rdsib_sender *sender = ticket->sender;
-	struct rdsib_session *session;
-	struct rdsib_flow *flow;
 	int err;
 
 	msg->sendport = sender->port->name.port;
@@ -409,20 +425,13 @@ int rdsib_ticket_use(struct rdsib_ticket *ticket, struct rdsib_msg *msg)
 	if (READ_ONCE(sender->port->wants_events))
 		msg->flags |= RDSIB_PACKET_REPORT;
 
-	err = lock_ticket(ticket);
+	do {
+		spin_lock_bh(&ticket->session->lock);
+		err = queue(ticket->session, ticket->route, msg);
+		spin_unlock_bh(&ticket->session->lock);
+	} while (err == -ESTALE && !(err = resolve_again(ticket)));
 	if (err)
 		return err;
-	session = ticket->session;
-	flow = rdsib_flow_open(session, ticket->route, msg->sendport, msg->recvport);
-	if (flow) {
-		rdsib_route_charge(session, ticket->route, msg);
-		rdsib_flow_push(session, flow, msg);
-		rdsib_timer_used(session, rdsib_now());
-		set_off(session, msg);
-	}
-	spin_unlock_bh(&session->lock);
-	if (!flow)
-		return -ENOMEM;
 
 	if (unlikely(rcu_access_pointer(sender->blocked))) {
 		RCU_INIT_POINTER(sender->blocked, NULL);
@@ -431,15 +440,9 @@ int rdsib_ticket_use(struct rdsib_ticket *ticket, struct rdsib_msg *msg)
 	return 0;
 }
 
-static void cancel_route(struct rdsib_route *route, int port)
+static void cancel(struct rdsib_session *session, struct rdsib_route *route, int port)
 {
-	struct rdsib_session *session = route ? lock_session_of(route) : NULL;
-
-	if (!session)
-		return;
 	rdsib_loss_of_route(session, route, port, RDSIB_STAT_drop_cancelled);
-	unlock_session(session);
-	cond_resched();
 }
 
 /* Without @to, cancel everything. */
@@ -448,11 +451,12 @@ void rdsib_sender_cancel(struct rdsib_sender *sender, const struct rdsib_endpoin
 	struct rdsib_route *route, *next;
 
 	mutex_lock(&sender->lock);
-	if (to)
-		cancel_route(find_route(sender, to), to->port);
-	else
+	route = to ? find_route(sender, to) : NULL;
+	if (route)
+		act_on(route, to->port, cancel);
+	if (!to)
 		rbtree_postorder_for_each_entry_safe(route, next, &sender->routes, node)
-			cancel_route(route, RDSIB_ALL_PORTS);
+			act_on(route, RDSIB_ALL_PORTS, cancel);
 	mutex_unlock(&sender->lock);
 }
 
@@ -461,15 +465,9 @@ static void linger_for(struct rdsib_sender *sender, long timeout)
 	DEFINE_WAIT_FUNC(wait, woken_wake_function);
 	struct sock *sk = sender->port->sk;
 	struct rdsib_route *route, *next;
-	struct rdsib_session *session;
 
-	rbtree_postorder_for_each_entry_safe(route, next, &sender->routes, node) {
-		session = lock_session_of(route);
-		if (session) {
-			hurry(session, route);
-			unlock_session(session);
-		}
-	}
+	rbtree_postorder_for_each_entry_safe(route, next, &sender->routes, node)
+		act_on(route, RDSIB_ALL_PORTS, hurry);
 
 	add_wait_queue(sk_sleep(sk), &wait);
 	while (timeout && !signal_pending(current)) {
@@ -481,25 +479,22 @@ static void linger_for(struct rdsib_sender *sender, long timeout)
 	remove_wait_queue(sk_sleep(sk), &wait);
 }
 
+static void abandon(struct rdsib_session *session, struct rdsib_route *route, int port)
+{
+	rdsib_operations_cancel(session, route);
+	rdsib_route_abandon(session, route);
+}
+
 /* Wait up to @linger for the acks, and leave the rest to the sessions. Nobody else calls now. */
 void rdsib_sender_close(struct rdsib_sender *sender, long linger)
 {
 	struct rdsib_route *route, *next;
-	struct rdsib_session *session;
 
 	if (linger)
 		linger_for(sender, linger);
-	rbtree_postorder_for_each_entry_safe(route, next, &sender->routes, node) {
-		session = lock_session_of(route);
-		if (session) {
-			rdsib_operations_cancel(session, route);
-			rdsib_route_abandon(session, route);
-			unlock_session(session);
-		} else {
+	rbtree_postorder_for_each_entry_safe(route, next, &sender->routes, node)
+		if (!act_on(route, RDSIB_ALL_PORTS, abandon))
 			kfree(route);
-		}
-		cond_resched();
-	}
 	rdsib_charge_adjust(sender->port->charge, SK_MEM_SEND, 0);
 	rdsib_user_put(sender->user);
 }
