@@ -16,39 +16,55 @@ read_counters() {
 	done
 }
 
-# record_growth TITLE COUNTER...: for each message, if the nodes have such counters.
+# record_growth TITLE MESSAGES COUNTER...: for each message, if the nodes have such counters.
 record_growth() {
 	local key growth=0
 
-	for key in "${@:2}"; do
+	for key in "${@:3}"; do
 		[[ ${after[$key]-} ]] || return 0
 		((growth += after[$key] - before[$key]))
 	done
-	record "$name" "$1" "$growth" "${got[messages]}"
+	record "$name" "$1" "$growth" "$2"
+}
+
+# Pools fill when a stream begins, so these two are counted in its middle.
+count_steady_state() {
+	local -A before after
+
+	sleep 0.7
+	read_counters before && sleep 0.5 && read_counters after || return
+	record_growth maps $((after[tx_messages] - before[tx_messages])) dma_maps
+	record_growth buffers $((after[tx_messages] - before[tx_messages])) buffer_allocs
 }
 
 cost_of_size() {
+	local limit=(-t 2.5) messages
 	local -A before after
 
 	size_name "$1"
-	# Without a count, Linux's RDS takes on a minute's work of tiny messages at once.
-	bench stream -s "$1" -t 0.3 -c 2000 "$RDSIB_PEER" && read_counters before &&
-		bench stream -s "$1" -t 2 -c 10000 "$RDSIB_PEER" && read_counters after || return
-	record "$name" messages "${got[messages]}"
-	record_growth requests work_requests
-	record_growth completions completions
-	record_growth packets sent_pkts
-	record_growth maps dma_maps
-	record_growth buffers buffer_allocs
-	record_growth recopied {tx,rx}_bytes_recopied
-	record_growth RNR rcvd_rnr_err
-	record_growth "RNR errors" rnr_errors
+	read_counters before || return
+	if [[ $who == linux ]]; then
+		# It would take on a minute's work of tiny messages at once.
+		limit=(-t 1 -c 2000)
+	else
+		count_steady_state &
+	fi
+	bench stream -s "$1" "${limit[@]}" "$RDSIB_PEER" || return
+	[[ $who == linux ]] || wait $! || status=1
+	read_counters after || return
+	messages=${got[messages]}
+	record "$name" messages "$messages"
+	record_growth requests "$messages" work_requests
+	record_growth completions "$messages" completions
+	record_growth packets "$messages" sent_pkts
+	record_growth recopied "$messages" {tx,rx}_bytes_recopied
+	record_growth RNR "$messages" rcvd_rnr_err
 }
 
 cost_turn() {
 	local size
 
-	use "$who"
+	use_warm
 	for size in 1 64 1024 8192 65536 1048576; do
 		cost_of_size "$size"
 	done

@@ -57,7 +57,7 @@ burst() {
 	across "$1" stream -s 65536 -m 16 -c $((16 * $1)) || return
 	record "$1 at once, 64 KiB" MB/s "${got[bytes_per_s]}" 1000000
 	record_memory "memory, just after that burst" "$1"
-	sleep $((2 * heartbeat_s + 5))
+	sleep 8
 	record_memory "memory, idle again" "$1"
 }
 
