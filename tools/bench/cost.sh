@@ -27,30 +27,43 @@ record_growth() {
 	record "$name" "$1" "$growth" "$2"
 }
 
-# Pools fill when a stream begins, so these two are counted in its middle.
-count_steady_state() {
-	local -A before after
+# watch_pools [peer]: prints the maps and the new buffers for each message. Pools fill when a
+# stream begins, so its first second is left out.
+watch_pools() {
+	${1-} rdsctl -j stats -i 0.5 -c 8 {tx,rx}_messages dma_maps buffer_allocs | jq -rs '
+		map(map(.rate) | [.[0] + .[1], .[2], .[3]] | select(.[0] > 0))[2:-1]
+		| select(length > 0) | transpose | map(add) | "\(.[1] / .[0]) \(.[2] / .[0])"'
+}
 
-	sleep 0.7
-	read_counters before && sleep 0.5 && read_counters after || return
-	record_growth maps $((after[tx_messages] - before[tx_messages])) dma_maps
-	record_growth buffers $((after[tx_messages] - before[tx_messages])) buffer_allocs
+# The watchers start first: in a busy guest, a new process can take seconds.
+stream_and_watch() {
+	local ours theirs lines='' figures
+
+	exec {ours}< <(watch_pools) {theirs}< <(watch_pools peer)
+	sleep 1
+	bench stream -s "$1" -t 3 "$RDSIB_PEER" &&
+		lines=$(cat <&"$ours" && cat <&"$theirs")
+	exec {ours}<&- {theirs}<&-
+	read -rd '' -a figures <<<"$lines"
+	((${#figures[@]} == 4)) || complain "no steady state at $name" || return
+	record "$name" "tx maps" "${figures[0]}"
+	record "$name" "tx buffers" "${figures[1]}"
+	record "$name" "rx maps" "${figures[2]}"
+	record "$name" "rx buffers" "${figures[3]}"
 }
 
 cost_of_size() {
-	local limit=(-t 2.5) messages
 	local -A before after
+	local messages
 
 	size_name "$1"
 	read_counters before || return
 	if [[ $who == linux ]]; then
-		# It would take on a minute's work of tiny messages at once.
-		limit=(-t 1 -c 2000)
+		# With no count, it would take on a minute's work of tiny messages at once.
+		bench stream -s "$1" -t 1 -c 2000 "$RDSIB_PEER" || return
 	else
-		count_steady_state &
+		stream_and_watch "$1" || return
 	fi
-	bench stream -s "$1" "${limit[@]}" "$RDSIB_PEER" || return
-	[[ $who == linux ]] || wait $! || status=1
 	read_counters after || return
 	messages=${got[messages]}
 	record "$name" messages "$messages"

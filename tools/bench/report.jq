@@ -44,8 +44,8 @@ def counts:
 	contenders[] as $who | map(select(.who[$who])) | . as $rows
 	| (map(.unit) | distinct) as $units
 	| ([[$who] + $units] + (map(.work) | distinct | map(. as $work | [$work] + [
-		$units[] as $unit | $rows[] | select(.work == $work and .unit == $unit)
-		| .who[$who].median | figure])) | table);
+		$units[] as $unit | $rows | map(select(.work == $work and .unit == $unit))[0]
+		| if . then .who[$who].median | figure else "" end])) | table);
 
 def verdicts:
 	.goals | select(length > 0) | group_by(.who)[]

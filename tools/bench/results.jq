@@ -15,9 +15,11 @@ def in_order(key):
 	to_entries | group_by(.value | key) | sort_by(.[0].key) | map(map(.value));
 
 # Ratios are taken within a round, so that a slow spell of the host falls on both sides.
-def ratio($above; $below):
-	[$above[] as $a | $below[] | select(.turn == $a.turn and .value > 0) | $a.value / .value]
-	| summary;
+def quotients($above; $below):
+	[$above[] as $a | $below[] | select(.turn == $a.turn and .value > 0)
+	 | {turn, value: ($a.value / .value)}];
+
+def ratio($above; $below): quotients($above; $below) | map(.value) | summary;
 
 def of($who): map(select(.who == $who));
 
@@ -37,6 +39,11 @@ def against($who; $work; $other):
 
 def within($who; $part; $work; $other):
 	ratio(pick($part; $work; $who); pick($part; $other; $who));
+
+# The two levels cannot take turns, so each is measured against one session at that time.
+def across($who; $n):
+	quotients(pick("scale"; "round trip across \($n)"; $who);
+		pick("scale"; "round trip on one of \($n)"; $who));
 
 def level($who; $part; $work): pick($part; $work; $who) | map(.value) | summary;
 
@@ -61,7 +68,7 @@ def goals($w):
 		within($w; "sockets"; "round trip, 10000 sockets"; "round trip, 100 sockets");
 		"<="; 1.25),
 	goal("round trip, 1000 sessions / 100";
-		within($w; "scale"; "round trip across 1000"; "round trip across 100"); "<="; 1.25),
+		ratio(across($w; 1000); across($w; 100)); "<="; 1.25),
 	(("100 idle", "1000 idle", "idle again") as $when | goal("KiB a session, \($when)";
 		level($w; "scale"; "memory, \($when)"); "<="; 256)),
 	goal("sessions up"; level($w; "scale"; "sessions up at the end"); ">="; 1000);
