@@ -101,6 +101,47 @@ TEST_WITHIN(full_node_refuses_a_peer, 20)
 	expect_one(second.there, second.here.addr, 10, 0);
 }
 
+/* Each source address has its own session, and any user has millions of them in 127/8. */
+TEST(another_local_address_adds_nothing_to_a_full_port)
+{
+	struct end port = open_at(HERE, ip("127.0.0.1")), first = open_at(HERE, ip("127.0.0.1"));
+	struct end second = open_at(HERE, ip("127.0.0.2"));
+	unsigned int counts[2];
+
+	set_rcvbuf(port, SMALL_BUFFER);
+	counts[0] = send_until_stalled(first, port.addr, KIB);
+	counts[1] = send_until_stalled(second, port.addr, KIB);
+	CHECK_EQ(state_of(port).recv_bytes, counts[0] * KIB);
+	CHECK_LE(counts[1], 1);
+	expect_many(port, first.addr, KIB, counts[0]);
+	expect_many(port, second.addr, KIB, counts[1]);
+}
+
+/* Refusals take constant space, yet none is forgotten. */
+TEST(refusals_by_many_ports_each_wake)
+{
+	struct end monitor = open_on(HERE), ports[8];
+
+	set_option(monitor, SOL_RDS, RDS_CONG_MONITOR, 1);
+	for (size_t i = 0; i < ARRAY_SIZE(ports); i++) {
+		ports[i] = open_at(PEER, with_port(ipv4_of(PEER), 4000 + i));
+		set_rcvbuf(ports[i], SMALL_BUFFER);
+		send_one(monitor, ports[i].addr, 2 * SMALL_BUFFER, 0);
+		WAIT_FOR(session_of(monitor, ports[i].addr).stalled_count == i + 1);
+		FAILS(try_send(monitor, ports[i].addr, 1, 0, MSG_DONTWAIT), ENOBUFS);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(ports); i++) {
+		struct end port = ports[i * 3 % ARRAY_SIZE(ports)];
+		struct received got;
+		uint64_t mask;
+
+		expect_one(port, monitor.addr, 2 * SMALL_BUFFER, 0);
+		CHECK_EQ(receive(monitor.fd, &got, 0), 0);
+		get_cmsg(&got, SOL_RDS, RDS_CMSG_CONG_UPDATE, &mask, sizeof(mask));
+		CHECK(mask == 1ULL << address_port(port.addr) % 64);
+	}
+}
+
 static void enter_cgroup(void)
 {
 	shell(HERE, "echo +memory >" CGROUPS "/cgroup.subtree_control && mkdir " CGROUP);
