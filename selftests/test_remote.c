@@ -149,7 +149,8 @@ TEST_BOTH(scattered)
 
 	check_scattered(s, 3);
 	s.local = part(s.local, 0, 200 * KIB);
-	check_scattered(s, IOV_MAX);
+	/* To a peer, each piece is a round trip. */
+	check_scattered(s, node == HERE ? IOV_MAX : 50);
 }
 
 TEST_BOTH(window_may_be_longer_than_the_vectors)

@@ -15,13 +15,6 @@ static struct scene connected_scene(size_t len)
 	return scene_between(lane.here, lane.there, len);
 }
 
-/* The qdisc that cuts the path must not come or go under a handshake. */
-static struct scene cuttable_scene(size_t len)
-{
-	mend_path(PEER);
-	return connected_scene(len);
-}
-
 static void reset_from(enum node node, struct scene s)
 {
 	if (node == HERE)
@@ -70,7 +63,7 @@ TEST(operation_waits_for_the_first_link)
 /* The owner gets the request, but nothing that it sends arrives, so the link times out. */
 TEST_WITHIN(interrupted_operations_are_dropped_for_good, 20)
 {
-	struct scene s = cuttable_scene(2 * PAGE);
+	struct scene s = connected_scene(2 * PAGE);
 	struct end adder = open_on(HERE);
 	struct buffer old = new_buffer(HERE, 8), upper = part(s.region.memory, PAGE, PAGE);
 	struct watch dropped = watch(HERE, "operations_dropped");
@@ -157,6 +150,53 @@ TEST_WITHIN(resets_in_a_burst, 30)
 	expect_nothing(s.user);
 }
 
+#define NETEM	"exec tc qdisc %s dev '%s' root netem %s"
+
+/* A qdisc that comes or goes can break soft-RoCE, so that happens with no session. */
+static struct scene lossy_scene(size_t len)
+{
+	const struct interface ports[] = { interface_of(HERE), interface_of(PEER) };
+	struct scene s;
+
+	setting("RDSIB_GUEST");
+	close_all_sessions(HERE);
+	for (enum node node = HERE; node <= PEER; node++) {
+		shell(node, NETEM, "add", ports[node].name, "");
+		defer_shell(node, NETEM, "del", ports[node].name, "");
+	}
+	close_all_sessions(HERE);
+	s = open_scene(PEER, len);
+	exchange(s.user, s.region.owner);
+	for (enum node node = HERE; node <= PEER; node++) {
+		shell(node, NETEM, "change", ports[node].name, "loss 2%");
+		defer_shell(node, NETEM, "change", ports[node].name, "loss 0%");
+	}
+	return s;
+}
+
+/* Each odd piece is a step with a key of its own, so retransmissions span registrations. */
+TEST_WITHIN(lost_packets_fail_nothing, 40)
+{
+	const size_t piece = 20001;
+	struct rds_iovec pieces[32];
+	struct scene s = lossy_scene(ARRAY_SIZE(pieces) * piece);
+	struct watch reconnects = watch_session(s.user, s.region.owner.addr, "reconnects");
+
+	for (size_t i = 0; i < ARRAY_SIZE(pieces); i++)
+		pieces[i] = part(s.local, i * piece, piece).vec;
+	for (int round = 0; round < 4; round++) {
+		struct operation operation = read_from(s.region, 0, s.local);
+
+		operation.flags |= round % 2 ? RDS_RDMA_READWRITE : 0;
+		operation.transfer.local_vec_addr = (uintptr_t)pieces;
+		operation.transfer.nr_local = ARRAY_SIZE(pieces);
+		scribble(s.local);
+		CHECK_EQ(perform(s.user, operation), RDS_RDMA_SUCCESS);
+		CHECK_EQ(digest(s.local), digest(s.region.memory));
+	}
+	CHECK_EQ(rise(reconnects), 0);
+}
+
 /* Once @revoke has returned, the owner takes the memory for another use. */
 static void revoke_during_writes(struct scene s, void (*revoke)(struct region region))
 {
@@ -201,7 +241,7 @@ TEST_BOTH(close_during_writes)
 /* The owner has begun to fetch the data, and is kept waiting for it. */
 TEST_WITHIN(silent_peer_cannot_hold_a_region, 20)
 {
-	struct scene s = cuttable_scene(2 * PAGE);
+	struct scene s = connected_scene(2 * PAGE);
 	struct region corner = corner_of(s);
 	struct buffer upper = part(s.region.memory, PAGE, PAGE);
 	uint32_t after;
@@ -245,10 +285,10 @@ TEST(cancel_during_a_read)
 	wait_for_first_bytes(s);
 	OK(cancel(s.user.fd, s.region.owner.addr));
 	status = status_of(s.user, 0);
-	CHECK(status == RDS_RDMA_CANCELED || status == RDS_RDMA_SUCCESS);
+	CHECK(status == RDS_RDMA_DROPPED || status == RDS_RDMA_SUCCESS);
 	/* After its status, the buffer is the program's again. */
 	reused = digest(s.local);
-	if (status == RDS_RDMA_CANCELED)
+	if (status == RDS_RDMA_DROPPED)
 		check_usable(s.user, corner);
 	CHECK_EQ(digest(s.local), reused);
 }

@@ -327,6 +327,25 @@ TEST(regions_count_as_locked_memory)
 	get_region(owner, part(memory, 0, LOCKED_PAGES * PAGE), 0);
 }
 
+TEST(locked_memory_outlives_its_process)
+{
+	struct buffer memory = new_buffer(HERE, LOCKED_PAGES * PAGE);
+	struct end inherited = open_on(HERE), owner = open_on(HERE);
+	struct rds_get_mr_args one_more = map_args(part(memory, 0, 1), 0);
+
+	forbid_leaks(HERE);
+	limit_locked_memory();
+	OK(setuid(UNUSED_UID));
+	if (!OK(fork())) {
+		get_region(inherited, memory, 0);
+		_exit(0);
+	}
+	OK(wait(NULL));
+	FAILS(try_get(owner, one_more), EAGAIN);
+	close_end(inherited);
+	OK(try_get(owner, one_more));
+}
+
 TEST(operations_count_as_locked_memory)
 {
 	struct scene s = open_scene(PEER, 2 * LOCKED_PAGES * PAGE);

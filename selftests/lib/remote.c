@@ -453,6 +453,7 @@ static void do_status(void *arg)
 	awaited = "waiting for a status";
 	CHECK_EQ(OK(recvmsg(call->fd, &got.msg, MSG_TRUNC)), 0);
 	awaited = NULL;
+	CHECK_EQ(got.msg.msg_flags & MSG_CTRUNC, 0);
 	get_cmsg(&got, SOL_RDS, RDS_CMSG_RDMA_STATUS, &status, sizeof(status));
 	CHECK_EQ(status.user_token - TOKEN(0), call->name);
 	call->result = status.status;

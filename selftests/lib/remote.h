@@ -13,7 +13,7 @@
 /* Two cases: @node is the peer, and then this node. */
 #define TEST_BOTH(name)						\
 	static void both_##name(enum node node);		\
-	TEST(name)						\
+	TEST_WITHIN(name, 20)					\
 	{							\
 		both_##name(PEER);				\
 	}							\
