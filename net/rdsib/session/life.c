@@ -205,18 +205,14 @@ static struct rdsib_link_config link_config(const struct rdsib_session *session)
 	};
 }
 
-/* Takes the link out of *@from, which keeps a close that completes now from ending the session. */
-static void attach(struct rdsib_session *session, struct rdsib_link **from)
+/* If the old link had finished a close, the session may end here instead. */
+static void attach(struct rdsib_session *session, struct rdsib_link *link)
 {
-	struct rdsib_link *link = *from;
 	struct rdsib_link_config config;
 	u64 now = rdsib_now();
 
-	if (from == &session->dialer.link)
-		*from = NULL;
 	if (session->link)
 		detach(session);
-	*from = NULL;
 	rdsib_dial_cancel(session);
 	if (session->dead) {
 		rdsib_link_close(link);
@@ -243,8 +239,10 @@ static void settle_attempt(struct rdsib_session *session)
 	enum rdsib_failure failure = link ? rdsib_link_failure(link) : RDSIB_FAIL_NO_MEMORY;
 
 	if (!failure) {
-		if (rdsib_link_established(link))
-			attach(session, &session->dialer.link);
+		if (rdsib_link_established(link)) {
+			session->dialer.link = NULL;
+			attach(session, link);
+		}
 		return;
 	}
 	/* With a link, it was only a probe of the first path. */
@@ -267,8 +265,10 @@ static void settle_links(struct rdsib_session *session)
 		detach(session);
 	if (session->dialer.active && !session->dead)
 		settle_attempt(session);
-	if (session->offered && rdsib_accept_still_good(session))
-		attach(session, &session->offered);
+	if (session->offered && rdsib_accept_still_good(session)) {
+		attach(session, session->offered);
+		session->offered = NULL;
+	}
 	drop_offer(session);
 }
 
