@@ -54,9 +54,15 @@ open_sessions() {
 }
 
 burst() {
+	local -A before after
+
+	read_counters before || return
 	across "$1" stream -s 65536 -m 16 -c $((16 * $1)) || return
 	record "$1 at once, 64 KiB" MB/s "${got[bytes_per_s]}" 1000000
 	record_memory "memory, just after that burst" "$1"
+	read_counters after || return
+	record "reconnects in that burst" links $((after[reconnects] - before[reconnects]))
+	record "RNR errors in that burst" links $((after[rnr_errors] - before[rnr_errors]))
 	sleep 8
 	record_memory "memory, idle again" "$1"
 }
