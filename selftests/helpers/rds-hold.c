@@ -44,6 +44,7 @@ static void open_sockets(union address address, int first_port, int count)
 	if (setrlimit(RLIMIT_NOFILE, &limit))
 		err(1, "setrlimit");
 	for (int i = 0; i < count; i++)
+		/* cppcheck-suppress leakReturnValNotUsed */
 		bound_socket(with_port(address, first_port + i));
 }
 
