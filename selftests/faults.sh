@@ -85,10 +85,14 @@ expect_no_harm() {
 	done
 }
 
-# In good order, so that the peer forgets them too, and need not be asked.
+# Either node may have a session that the other has yet to hear from.
+close_on_both() {
+	peer rdsctl session close >/dev/null
+	close_sessions
+}
+
 end_sessions() {
-	rdsctl session close >/dev/null
-	await 10 no_sessions
+	await 10 close_on_both
 }
 
 begin_case() {
