@@ -1,11 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
 # Faults, and streams to run through them. A fault is undone when its case ends.
-# A NODE argument is "here" or "peer".
+# A NODE argument is "here" or "peer", or for a fault, "both".
 #
-# From Linux 6.12 on, a packet that soft-RoCE cannot send puts its queue pair in error.
-# If that is the one for connection requests, the device never connects again. Adding or
-# deleting a qdisc drops packets for a moment, so it is done only while there is no session.
+# A packet that soft-RoCE cannot route puts its queue pair in error, and on 6.12 so does one
+# that a qdisc drops. If that is the queue pair for connection requests, the device never
+# connects again. So a fault that takes routes away ends with renew_device, and a qdisc is
+# added or deleted only while there is no session.
 # shellcheck source=selftests/lib.sh
 . "$(dirname "${BASH_SOURCE[0]}")/lib.sh"
 
@@ -231,14 +232,9 @@ spoil_path() {
 	"${change[@]}" delay 1ms loss 2% reorder 5% duplicate 1%
 }
 
-# revive NODE: makes anew each device that has lost its queue pair for connection requests.
-revive() {
-	local port ports
-
-	ports=$($1 rdma resource show qp | sed -n 's/^link rxe\(.\).* GSI state ERR.*/\1/p')
-	for port in $ports; do
-		$1 "rdma link del rxe$port && guest-port $port"
-	done
+# renew_device NODE PORT. On 6.1 a device that can no longer connect looks like any other.
+renew_device() {
+	$1 "rdma link del rxe$2 && guest-port $2"
 }
 
 # delete_device NODE PORT
@@ -254,8 +250,8 @@ add_device() {
 # Both nodes move their first address to their second port.
 # shellcheck disable=SC2016 # each node has its own values
 move_addresses() {
-	defer revive here
-	defer revive peer
+	defer renew_device both 2
+	defer renew_device both 1
 	defer both 'ip address del $RDSIB_LOCAL/16 dev eth2 &&
 		ip neighbour del $RDSIB_PEER dev eth2 && guest-port 1'
 	both 'printf "%s\n" "address del $RDSIB_LOCAL/16 dev eth1" \

@@ -112,6 +112,15 @@ faults=(reset_links reset_again_and_again close_in_order cut_first_port cut_one_
 	cut_both_ports lose_packets remove_device move_to_second_port stop_reading)
 [[ $RDSIB_KERNEL != debug ]] || faults+=(fail_slab fail_pages fail_adapter)
 
+# revive NODE: an injected failure too can break the queue pair for connection requests.
+revive() {
+	local port
+
+	for port in $($1 rdma resource show qp | sed -n 's/^link rxe\(.\).* GSI state ERR.*/\1/p'); do
+		renew_device "$1" "$port"
+	done
+}
+
 pick_settings() {
 	local choice
 

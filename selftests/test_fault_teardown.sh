@@ -110,7 +110,7 @@ namespace_goes_while_connecting() {
 	local inside="ip netns exec rdstest"
 
 	begin_case
-	defer revive here
+	defer renew_device here 2
 	ip -batch - <<-EOF
 		netns add rdstest
 		link add link eth2 name inner netns rdstest type macvlan

@@ -44,13 +44,13 @@ mend_first() {
 }
 
 take_down() {
-	defer bring_up
+	defer guest-port 1
 	ip link set eth1 down
 }
 
 bring_up() {
 	guest-port 1
-	revive here
+	renew_device here 1
 }
 
 delete_theirs() {
