@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "lib/netlink.h"
+#include "lib/remote.h"
 #include "lib/system.h"
 
 #define DEBUGFS		"/sys/kernel/debug/"
@@ -18,7 +19,7 @@
 #define LIST_SITES								\
 	"readelf -rW /run/modules/lib/modules/*/rdsib.ko | awk '"		\
 	"/^Relocation section/ { text = $3 ~ /^..rela.text.$/ } "		\
-	"text && $3 ~ /PLT32/ && $4 ~ /^0+$/ && $5 !~ /dealloc|free|perf|is_|size/ && " \
+	"text && $3 ~ /PLT32/ && $4 ~ /^0+$/ && $5 !~ /dealloc|free|perf|is_|size|fs_/ && " \
 	"$5 ~ /alloc|create|memdup|^rdma_(resolve|bind|connect|accept)/ { print $1, $5 }'"
 
 /* A call may say that memory is short, and must then have done nothing. */
@@ -171,15 +172,44 @@ static void use_the_rest(struct pair lane)
 	close_end(other.there);
 }
 
-static void administer(struct pair lane __attribute__((unused)))
-{
-	shell(HERE, "exec >/dev/null 2>&1; rdsctl stats; rdsctl session reset; "
-		    "unshare -n rdsctl allow add ::1; true");
-}
-
 static bool site_has_failed(void)
 {
 	return !get(SLAB, "times") || !get(PAGES, "times");
+}
+
+/* An operation may fail for lack of memory. Its message then stays away. */
+static void write_region(struct end user, struct end owner)
+{
+	struct buffer local = new_buffer(user.node, PAGE);
+	struct region region = { owner, new_buffer(owner.node, PAGE), 0 };
+	struct rds_get_mr_args args = map_args(region.memory, 0);
+
+	PERSIST(try_get(owner, args));
+	region.cookie = cookie_of(owner.node, args);
+	PERSIST(try_post(user, message_for(write_to(region, 0, local), 0)));
+	if (status_of(user, 0) == RDS_RDMA_SUCCESS) {
+		expect_one(owner, user.addr, NOTE_SIZE, 0);
+	} else {
+		CHECK(site_has_failed());
+		CHECK_EQ(perform(user, write_to(region, 0, local)), RDS_RDMA_SUCCESS);
+	}
+	CHECK_EQ(digest(region.memory), digest(local));
+}
+
+static void use_remote_memory(struct pair lane)
+{
+	write_region(lane.here, lane.there);
+	write_region(lane.there, lane.here);
+}
+
+static void administer(struct pair lane)
+{
+	char records[64 * KIB];
+
+	PERSIST(getsockopt(lane.here.fd, SOL_RDS, RDS_INFO_SOCKETS, records,
+			   &(socklen_t){ sizeof(records) }));
+	shell(HERE, "exec >/dev/null 2>&1; rdsctl monitor & rdsctl stats; "
+		    "unshare -n rdsctl allow add ::1; rdsctl session reset; kill $!; true");
 }
 
 static void forget(struct pair lane)
@@ -195,7 +225,8 @@ static void forget(struct pair lane)
 static bool fail_site(uint64_t offset)
 {
 	static void (*const steps[])(struct pair lane) = {
-		connect_to_peer, carry_all_sizes, be_connected_to, use_the_rest, administer,
+		connect_to_peer, use_remote_memory, carry_all_sizes, be_connected_to, use_the_rest,
+		administer,
 	};
 	struct pair lane;
 
@@ -220,6 +251,9 @@ TEST_WITHIN(each_allocation_site_fails, 200)
 	uint64_t offset;
 
 	prepare();
+	forbid_leaks(HERE);
+	set_sysctl(HERE, "multipath", 1);
+	set_sysctl(PEER, "multipath", 1);
 	CHECK(sites);
 	for (; fscanf(sites, "%" SCNx64 " %63s", &offset, callee) == 2; total++) {
 		bool reached = fail_site(offset);
@@ -229,7 +263,8 @@ TEST_WITHIN(each_allocation_site_fails, 200)
 	}
 	CHECK_EQ(pclose(sites), 0);
 	note("%u of %u sites failed", failed, total);
-	CHECK_GE(2 * failed, total);
+	/* The rest are reached only when a device arrives, a listener starts or a table grows. */
+	CHECK_GE(failed, total * 85 / 100);
 	CHECK_GE(rise(short_of_memory), 1);
 }
 
