@@ -5,7 +5,9 @@
 #include "lib/netlink.h"
 #include "lib/system.h"
 
-#define MANY_SESSIONS	200
+#define MAX_SESSIONS	200
+/* The debug kernel makes only a few links a second. */
+#define MANY_SESSIONS	((unsigned int)(MAX_SESSIONS / scaled(1)))
 
 static struct session our_session(struct pair lane)
 {
@@ -276,7 +278,7 @@ TEST_WITHIN(many_sessions_return, 120)
 {
 	const int64_t rate = get_sysctl(HERE, "reconnect_rate");
 	struct watch attempts, pings = watch(PEER, "rx_pings");
-	struct end lanes[MANY_SESSIONS];
+	struct end lanes[MAX_SESSIONS];
 	int64_t start;
 
 	prepare_path();
