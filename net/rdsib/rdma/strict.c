@@ -114,7 +114,8 @@ static struct shadow *find_shadow(struct ib_device *device, u64 addr, size_t len
 u64 rdsib_adapter_map(struct ib_device *device, void *cpu, size_t len,
 		      enum dma_data_direction direction)
 {
-	size_t size = roundup_pow_of_two(offset_in_page(cpu) + len);
+	/* kmalloc() aligns a power of two to its size. */
+	size_t size = roundup_pow_of_two(PAGE_ALIGN(offset_in_page(cpu) + len));
 	struct shadow *shadow;
 	u8 *memory;
 
