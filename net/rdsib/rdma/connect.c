@@ -5,12 +5,11 @@
 
 #include "rdma/private.h"
 
-#define ACK_TIMEOUT	14	/* 4.096 us << 14, about 67 ms */
 #define RETRIES		7
 
 void rdsib_cm_tune(struct rdma_cm_id *id)
 {
-	rdma_set_ack_timeout(id, ACK_TIMEOUT);
+	rdma_set_ack_timeout(id, RDSIB_ACK_TIMEOUT);
 }
 
 void rdsib_cm_params(struct rdma_conn_param *params, const struct rdma_cm_id *id,

@@ -11,6 +11,9 @@
 #include "rdma/link.h"
 
 #define RDSIB_POLL_BATCH	16
+/* After this the adapter sends a request again: about 67 ms. */
+#define RDSIB_ACK_TIMEOUT	14
+#define RDSIB_ACK_TIMEOUT_NS	(4096LL << RDSIB_ACK_TIMEOUT)
 /* The most that an unaligned step of a remote operation touches. */
 #define RDSIB_STEP_PAGES	(RDSIB_MAX_STEP / PAGE_SIZE + 1)
 

@@ -9,6 +9,7 @@ struct rdsib_key {
 	u32 index;
 	bool valid;			/* still registered, for local access alone */
 	struct rdsib_transfer *transfer;
+	ktime_t read_at;		/* when the step's RDMA READ was posted, or 0 */
 	int pages;
 	struct scatterlist sg[RDSIB_STEP_PAGES];
 };
@@ -81,6 +82,7 @@ int rdsib_transfer_prepare(struct rdsib_link *link, struct rdsib_transfer *trans
 	}
 	/* The peer learns an offset in a page, and no address. */
 	key->mr->iova = offset_in_page(key->mr->iova);
+	key->read_at = 0;
 	key->transfer = transfer;
 	transfer->key = key;
 	return 0;
@@ -147,15 +149,14 @@ void rdsib_transfer_conceal(struct rdsib_link *link, struct rdsib_transfer *tran
 	rdsib_link_post(link, RDSIB_LANE_CONTROL, &invalidate);
 }
 
-/* No peer can use this key, so invalidating it can wait until it is next registered. */
-void rdsib_transfer_move(struct rdsib_link *link, struct rdsib_transfer *transfer)
+static struct ib_rdma_wr rdma_request(const struct rdsib_key *key, struct ib_sge *sge)
 {
-	struct rdsib_key *key = transfer->key;
-	struct ib_sge sge = { key->mr->iova, transfer->extent.len };
-	struct ib_rdma_wr rdma = {
+	const struct rdsib_transfer *transfer = key->transfer;
+
+	return (struct ib_rdma_wr) {
 		.wr = {
 			.wr_id = rdsib_wr_id(RDSIB_WORK_TRANSFER, key->index),
-			.sg_list = &sge,
+			.sg_list = sge,
 			.num_sge = 1,
 			.opcode = transfer->inbound ? IB_WR_RDMA_READ : IB_WR_RDMA_WRITE,
 			/* An earlier READ may be filling these very pages. */
@@ -164,20 +165,54 @@ void rdsib_transfer_move(struct rdsib_link *link, struct rdsib_transfer *transfe
 		.remote_addr = transfer->addr,
 		.rkey = transfer->rkey,
 	};
+}
 
+/* No peer can use this key, so invalidating it can wait until it is next registered. */
+void rdsib_transfer_move(struct rdsib_link *link, struct rdsib_transfer *transfer)
+{
+	struct rdsib_key *key = transfer->key;
+	struct ib_sge sge = { key->mr->iova, transfer->extent.len };
+	struct ib_rdma_wr rdma = rdma_request(key, &sge);
+
+	if (transfer->inbound)
+		key->read_at = ktime_get();
 	post_registration(link, RDSIB_LANE_DATA, key, transfer->inbound ? IB_ACCESS_LOCAL_WRITE : 0,
 			  &rdma.wr);
 }
 
-void rdsib_transfer_completed(struct rdsib_link *link, u32 index)
+/*
+ * A slow READ may have been sent twice, and the peer's adapter serves both. Our
+ * answer takes the other lane, and could make the peer invalidate its key under
+ * the second, which fails the link. One more byte comes only after all of that.
+ */
+static void outwait_duplicates(struct rdsib_link *link, struct rdsib_key *key)
 {
-	struct rdsib_key *key = link->keys[index];
+	struct ib_sge sge = { key->mr->iova, 1, key->mr->lkey };
+	struct ib_rdma_wr rdma = rdma_request(key, &sge);
+
+	key->read_at = 0;
+	rdsib_link_post(link, RDSIB_LANE_DATA, &rdma.wr);
+}
+
+static void finish(struct rdsib_link *link, struct rdsib_key *key)
+{
 	struct rdsib_transfer *transfer = key->transfer;
 
 	rdsib_adapter_unmap_sg(link->device->ib, key->sg, key->pages, direction_of(transfer));
 	key->transfer = NULL;
 	transfer->done = true;
 	rdsib_upcalls->changed(link->session);
+}
+
+void rdsib_transfer_completed(struct rdsib_link *link, u32 index)
+{
+	struct rdsib_key *key = link->keys[index];
+
+	/* Half, since the adapter's timer may be coarse. */
+	if (key->read_at && ktime_get() - key->read_at > RDSIB_ACK_TIMEOUT_NS / 2)
+		outwait_duplicates(link, key);
+	else
+		finish(link, key);
 }
 
 /* The queue pairs are gone. */
@@ -190,7 +225,7 @@ void rdsib_transfers_end(struct rdsib_link *link)
 		ib_dereg_mr(key->mr);
 		spin_lock_bh(link->lock);
 		if (key->transfer)
-			rdsib_transfer_completed(link, i);
+			finish(link, key);
 		spin_unlock_bh(link->lock);
 		kvfree(key);
 	}
