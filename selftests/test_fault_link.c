@@ -183,12 +183,13 @@ TEST_WITHIN(both_connect_at_once, 60)
 	int64_t longest_ms = 0;
 
 	prepare_path();
-	delay_path(5);
+	delay_path(scaled(15));
 	for (unsigned int round = 0; rise(crossed[0]) + rise(crossed[1]) < 10; round++) {
 		int64_t start = now_ms();
 
-		send_one(lane.there, lane.here.addr, 64, round);
+		/* Ours first: it is our request that the delay keeps on its way. */
 		send_one(lane.here, lane.there.addr, 64, round);
+		send_one(lane.there, lane.here.addr, 64, round);
 		expect_one(lane.here, lane.there.addr, 64, round);
 		expect_one(lane.there, lane.here.addr, 64, round);
 		if (now_ms() - start > longest_ms)
