@@ -7,16 +7,16 @@ OBJ := $(O)/selftests
 FLAGS = $(CFLAGS) -D_GNU_SOURCE -Wall -Wextra -Werror -pthread -I. -I../include/uapi
 LINK = mkdir -p $(@D) && $(CC) $(FLAGS) -o $@ $^
 LIB := $(patsubst %.c,%.o,$(wildcard lib/*.c))
-TESTS := $(patsubst %.c,$(O)/bin/%,$(wildcard test_*.c))
+TEST_PROGS := $(patsubst %.c,$(O)/bin/%,$(wildcard test_*.c))
 HELPERS := $(patsubst helpers/%.c,$(O)/bin/%,$(wildcard helpers/*.c))
 DEBUG_TESTS := $(patsubst debug/%.c,$(O)/bin/debug_%,$(wildcard debug/*.c))
 # The tests that pass the most structs also run as 32-bit programs.
 TESTS32 := $(if $(filter x86_64-%,$(shell $(CC) -dumpmachine)),\
 	$(patsubst %.c,$(O)/bin/%_32,$(wildcard test_*abi.c)))
 
-all: $(TESTS) $(DEBUG_TESTS) $(TESTS32) $(HELPERS) $(O)/bin/rds-stream $(O)/bin/rds-peer
+all: $(TEST_PROGS) $(DEBUG_TESTS) $(TESTS32) $(HELPERS) $(O)/bin/rds-stream $(O)/bin/rds-peer
 
-$(TESTS): $(O)/bin/%: $(OBJ)/%.o $(OBJ)/lib.a
+$(TEST_PROGS): $(O)/bin/%: $(OBJ)/%.o $(OBJ)/lib.a
 	$(LINK) -lmnl
 
 $(HELPERS): $(O)/bin/%: $(OBJ)/helpers/%.o $(OBJ)/lib.a
