@@ -208,8 +208,8 @@ void rdsib_transfer_completed(struct rdsib_link *link, u32 index)
 {
 	struct rdsib_key *key = link->keys[index];
 
-	/* Half, since the adapter's timer may be coarse. */
-	if (key->read_at && ktime_get() - key->read_at > RDSIB_ACK_TIMEOUT_NS / 2)
+	/* Soft-RoCE's timer counts jiffies, and can be up to a quarter early. */
+	if (key->read_at && ktime_get() - key->read_at > RDSIB_ACK_TIMEOUT_NS * 3 / 4)
 		outwait_duplicates(link, key);
 	else
 		finish(link, key);
