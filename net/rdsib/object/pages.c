@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 
 #include <linux/cred.h>
+#include <linux/hash.h>
 #include <linux/highmem.h>
 #include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 
 #include "object/pages.h"
+
+#define FILTER_BITS	12
 
 /*
  * Make room for the caller to pin @count pages. Release it whatever the result.
@@ -60,4 +63,46 @@ void rdsib_extent_copy(struct rdsib_extent to, struct rdsib_extent from)
 		from = rdsib_extent_part(from, len, to.len);
 		cond_resched();
 	}
+}
+
+/* The bytes of @extent that lie in its page number @index. */
+static struct rdsib_extent page_part(struct rdsib_extent extent, u32 index)
+{
+	u32 start = index ? 0 : extent.offset;
+	u32 end = min_t(u32, extent.offset + extent.len - index * PAGE_SIZE, PAGE_SIZE);
+
+	return (struct rdsib_extent) { extent.page + index, start, end - start };
+}
+
+static bool overlaps_in_page(struct rdsib_extent extent, struct rdsib_extent part)
+{
+	struct rdsib_extent other;
+	u32 i;
+
+	for (i = 0; i < rdsib_extent_pages(extent); i++) {
+		if (extent.page[i] != *part.page)
+			continue;
+		other = page_part(extent, i);
+		if (part.offset < other.offset + other.len && other.offset < part.offset + part.len)
+			return true;
+	}
+	return false;
+}
+
+/*
+ * Whether the two share a byte of memory, under whatever addresses or cookies.
+ * A filter of @a's pages spares most pages of @b a search.
+ */
+bool rdsib_extents_overlap(struct rdsib_extent a, struct rdsib_extent b)
+{
+	DECLARE_BITMAP(filter, 1 << FILTER_BITS) = {};
+	u32 i;
+
+	for (i = 0; i < rdsib_extent_pages(a); i++)
+		__set_bit(hash_ptr(a.page[i], FILTER_BITS), filter);
+	for (i = 0; i < rdsib_extent_pages(b); i++)
+		if (test_bit(hash_ptr(b.page[i], FILTER_BITS), filter) &&
+		    overlaps_in_page(a, page_part(b, i)))
+			return true;
+	return false;
 }

@@ -3,6 +3,7 @@
 #ifndef _RDSIB_PAGES_H
 #define _RDSIB_PAGES_H
 
+#include <linux/math.h>
 #include <linux/mm_types.h>
 
 struct rdsib_pages {
@@ -24,6 +25,12 @@ struct rdsib_extent {
 int rdsib_pages_init(struct rdsib_pages *pages, u32 count, bool written);
 void rdsib_pages_release(struct rdsib_pages *pages);
 void rdsib_extent_copy(struct rdsib_extent to, struct rdsib_extent from);
+bool rdsib_extents_overlap(struct rdsib_extent a, struct rdsib_extent b);
+
+static inline u32 rdsib_extent_pages(struct rdsib_extent extent)
+{
+	return DIV_ROUND_UP(extent.offset + extent.len, PAGE_SIZE);
+}
 
 /* @len bytes of @extent, after the first @skip. */
 static inline struct rdsib_extent rdsib_extent_part(struct rdsib_extent extent, u32 skip, u32 len)

@@ -16,6 +16,8 @@
 #define RDSIB_ACK_TIMEOUT_NS	(4096LL << RDSIB_ACK_TIMEOUT)
 /* The most that an unaligned step of a remote operation touches. */
 #define RDSIB_STEP_PAGES	(RDSIB_MAX_STEP / PAGE_SIZE + 1)
+/* The ack word's mapping has room behind the word for a byte that nobody reads. */
+#define RDSIB_SCRATCH_OFFSET	sizeof(struct rdsib_wire_ack_word)
 
 /* The low byte of a wr_id. Above it is a sequence number or an index. */
 enum rdsib_work {

@@ -54,7 +54,7 @@ static void describe(struct rdsib_key *key, struct rdsib_extent extent)
 {
 	int i;
 
-	key->pages = DIV_ROUND_UP(extent.offset + extent.len, PAGE_SIZE);
+	key->pages = rdsib_extent_pages(extent);
 	sg_init_table(key->sg, key->pages);
 	for (i = 0; i < key->pages; i++) {
 		u32 len = min_t(u32, extent.len, PAGE_SIZE - extent.offset);
@@ -184,10 +184,13 @@ void rdsib_transfer_move(struct rdsib_link *link, struct rdsib_transfer *transfe
  * A slow READ may have been sent twice, and the peer's adapter serves both. Our
  * answer takes the other lane, and could make the peer invalidate its key under
  * the second, which fails the link. One more byte comes only after all of that.
+ * It is thrown away, because a later step may have changed it at the peer.
  */
 static void outwait_duplicates(struct rdsib_link *link, struct rdsib_key *key)
 {
-	struct ib_sge sge = { key->mr->iova, 1, key->mr->lkey };
+	struct ib_sge sge = {
+		link->ack_word.addr + RDSIB_SCRATCH_OFFSET, 1, link->pd->local_dma_lkey
+	};
 	struct ib_rdma_wr rdma = rdma_request(key, &sge);
 
 	key->read_at = 0;

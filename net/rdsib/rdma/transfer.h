@@ -20,6 +20,16 @@ struct rdsib_transfer {
 	struct rdsib_key *key;
 };
 
+/*
+ * Whether the two must not run at once. Two DMA mappings of the same bytes need not
+ * see each other's data, and an atomic's result does not travel on the data lane.
+ */
+static inline bool rdsib_transfers_conflict(const struct rdsib_transfer *a,
+					    const struct rdsib_transfer *b)
+{
+	return (a->inbound || b->inbound) && rdsib_extents_overlap(a->extent, b->extent);
+}
+
 /* May sleep. The link has been started. */
 int rdsib_transfer_prepare(struct rdsib_link *link, struct rdsib_transfer *transfer);
 

@@ -113,7 +113,7 @@ enum rdsib_failure rdsib_operations_result(struct rdsib_session *session,
 /* What has begun is never run again, since it may have been done. */
 void rdsib_operations_link_lost(struct rdsib_session *session)
 {
-	struct rdsib_op *op;
+	struct rdsib_op *op = session->remote.current_op;
 	struct step *step;
 
 	list_for_each_entry(step, &session->remote.steps, node) {
@@ -122,9 +122,8 @@ void rdsib_operations_link_lost(struct rdsib_session *session)
 		step->stage = SETTLED;
 		step->stale = true;
 	}
-	list_for_each_entry(op, &session->remote.begun, node)
-		if (op->left)
-			fail(session, op, RDS_RDMA_DROPPED);
+	if (op && op->left)
+		fail(session, op, RDS_RDMA_DROPPED);
 }
 
 /* Forget the steps that are over. Returns how many others the present link has. */
@@ -145,19 +144,42 @@ static int reap_steps(struct rdsib_remote *remote)
 	return live;
 }
 
+/* The memory of the operation's next step. An atomic writes its result there. */
+static struct rdsib_transfer next_transfer(const struct rdsib_op *op)
+{
+	struct rdsib_extent extent = op->extents[op->next];
+
+	return (struct rdsib_transfer) {
+		.extent = rdsib_extent_part(extent, 0, min_t(u32, extent.len, RDSIB_MAX_STEP)),
+		.inbound = op->request.kind != RDSIB_OP_WRITE,
+	};
+}
+
+static bool conflicts_with_steps(const struct rdsib_remote *remote, const struct rdsib_op *op)
+{
+	struct rdsib_transfer next = next_transfer(op);
+	const struct step *step;
+
+	list_for_each_entry(step, &remote->steps, node)
+		if (rdsib_transfers_conflict(&next, &step->transfer))
+			return true;
+	return false;
+}
+
 /* The operation that has the next step, if one may begin. */
 static struct rdsib_op *next_op(struct rdsib_session *session)
 {
 	struct rdsib_remote *remote = &session->remote;
-	struct rdsib_op *op;
+	struct rdsib_op *op = remote->current_op;
 
 	if (!session->local &&
 	    !(rdsib_session_linked(session) && session->proto.link.ready_received))
 		return NULL;
-	if (remote->current_op && remote->current_op->left)
-		return remote->current_op;
+	if (op && op->left)
+		return conflicts_with_steps(remote, op) ? NULL : op;
 	op = list_first_entry_or_null(&remote->waiting, struct rdsib_op, node);
-	if (!op || (!session->local && rdsib_proto_closing(&session->proto)))
+	if (!op || (!session->local && rdsib_proto_closing(&session->proto)) ||
+	    conflicts_with_steps(remote, op))
 		return NULL;
 	op->begun = true;
 	list_move_tail(&op->node, &remote->begun);
@@ -169,14 +191,10 @@ static struct rdsib_op *next_op(struct rdsib_session *session)
 static void cut_step(struct rdsib_remote *remote, struct rdsib_op *op, struct step *step)
 {
 	struct rdsib_extent *extent = &op->extents[op->next];
-	u32 len = min_t(u32, extent->len, RDSIB_MAX_STEP);
+	u32 len;
 
-	*step = (struct step) {
-		.op = op,
-		.request = op->request,
-		.transfer.extent = rdsib_extent_part(*extent, 0, len),
-		.transfer.inbound = op->request.kind == RDSIB_OP_READ,
-	};
+	*step = (struct step) { .op = op, .request = op->request, .transfer = next_transfer(op) };
+	len = step->transfer.extent.len;
 	*extent = rdsib_extent_part(*extent, len, extent->len - len);
 	op->next += !extent->len;
 	op->left -= len;
@@ -346,11 +364,12 @@ static bool advance(struct rdsib_session *session)
 void rdsib_operations_run(struct rdsib_session *session)
 {
 	struct rdsib_remote *remote = &session->remote;
+	int budget = RDSIB_STEP_BUDGET;
 
 	spin_lock_bh(&session->lock);
 	if (!list_empty(&remote->waiting) || !list_empty(&remote->begun)) {
 		send_steps(session);
-		while (advance(session))
+		while (advance(session) && rdsib_session_spend(session, &budget))
 			;
 		session->proto.operations = !list_empty(&remote->begun);
 		if (reap_steps(remote))

@@ -13,7 +13,7 @@ struct job {
 	struct rdsib_wire_result result;
 	struct rdsib_region *region;
 	struct rdsib_transfer transfer;
-	enum { NEW, MOVING, DONE } stage;
+	enum { NEW, CHECKED, MOVING, DONE } stage;	/* the middle two use @region */
 	bool stale;			/* its link is gone, so it gets no answer */
 };
 
@@ -53,60 +53,59 @@ void rdsib_serve_link_lost(struct rdsib_session *session)
 	}
 }
 
-/* Two mappings of the same bytes at once need not see each other's data. */
-static bool must_wait_for(const struct rdsib_wire_op *op, const struct rdsib_wire_op *earlier)
+/* An atomic waits for all that is under way, and other jobs for what they conflict with. */
+static bool must_wait(struct list_head *jobs, const struct job *job)
 {
-	u64 start = be64_to_cpu(op->offset), earlier_start = be64_to_cpu(earlier->offset);
+	const struct job *earlier;
 
-	return rdsib_op_is_atomic(op->kind) ||
-	       (op->cookie == earlier->cookie &&
-		start < earlier_start + be32_to_cpu(earlier->rdma.length) &&
-		earlier_start < start + be32_to_cpu(op->rdma.length));
+	list_for_each_entry(earlier, jobs, node)
+		if (earlier->stage == MOVING &&
+		    (rdsib_op_is_atomic(job->op.kind) ||
+		     rdsib_transfers_conflict(&job->transfer, &earlier->transfer)))
+			return true;
+	return false;
 }
 
-/* A job whose RDMA has ended, or else the oldest new one if it may start. */
+/* A job whose RDMA has ended, or else the oldest that has not started, if it can go on. */
 static struct job *next_job(struct list_head *jobs)
 {
-	struct job *job, *earlier;
+	struct job *job;
 
 	list_for_each_entry(job, jobs, node) {
-		if (job->stage == MOVING && job->transfer.done)
+		if (job->stage == NEW || (job->stage == MOVING && job->transfer.done))
 			return job;
-		if (job->stage != NEW)
-			continue;
-		list_for_each_entry(earlier, jobs, node)
-			if (earlier->stage == MOVING && must_wait_for(&job->op, &earlier->op))
-				return NULL;
-		return job;
+		if (job->stage == CHECKED)
+			return job->stale || !must_wait(jobs, job) ? job : NULL;
 	}
 	return NULL;
 }
 
-static void end(struct job *job)
+static void end_job(struct job *job)
 {
 	rdsib_region_done(job->region);
 	job->stage = DONE;
 }
 
-static void start(struct rdsib_session *session, struct job *job)
+static void check_job(struct rdsib_session *session, struct job *job)
 {
-	const struct rdsib_addr_pair *addr = &session->key.addr;
-	struct rdsib_endpoint user = { addr->peer, rdsib_addr_scope(&addr->peer, addr->scope) };
+	struct rdsib_endpoint user = rdsib_session_peer(session);
+
+	job->region = rdsib_region_use(session->ns->net, &user, &job->op, &job->transfer.extent);
+	job->transfer.inbound = job->op.kind == RDSIB_OP_WRITE;
+	job->result.refused = cpu_to_be32(!job->region);
+	job->stage = job->region ? CHECKED : DONE;
+}
+
+static void start_job(struct rdsib_session *session, struct job *job)
+{
 	struct rdsib_transfer *transfer = &job->transfer;
 
-	job->region = rdsib_region_use(session->ns->net, &user, &job->op, &transfer->extent);
-	if (!job->region) {
-		job->result.refused = cpu_to_be32(1);
-		job->stage = DONE;
-		return;
-	}
 	if (rdsib_op_is_atomic(job->op.kind)) {
 		job->result.value = cpu_to_be64(rdsib_atomic_apply(transfer->extent, &job->op));
-		end(job);
+		end_job(job);
 		return;
 	}
 
-	transfer->inbound = job->op.kind == RDSIB_OP_WRITE;
 	transfer->addr = be64_to_cpu(job->op.rdma.addr);
 	transfer->rkey = be32_to_cpu(job->op.rdma.rkey);
 	if (!rdsib_transfer_prepare(session->link, transfer)) {
@@ -115,7 +114,18 @@ static void start(struct rdsib_session *session, struct job *job)
 	}
 	/* A refusal would blame the cookie. A failed link sends no answer at all. */
 	rdsib_link_fail(session->link, RDSIB_FAIL_NO_MEMORY);
-	end(job);
+	end_job(job);
+}
+
+/* Take the job to its next stage. May sleep. */
+static void advance_job(struct rdsib_session *session, struct job *job)
+{
+	if (job->stage == NEW)
+		check_job(session, job);
+	else if (job->stage == CHECKED && !job->stale)
+		start_job(session, job);
+	else
+		end_job(job);
 }
 
 /* Returns false if there is no credit for it. */
@@ -158,17 +168,15 @@ static void answer_in_order(struct rdsib_session *session)
 void rdsib_serve_run(struct rdsib_session *session)
 {
 	struct list_head *jobs = &session->remote.jobs;
+	int budget = RDSIB_STEP_BUDGET;
 	struct job *job;
-	bool starting;
 
 	spin_lock_bh(&session->lock);
 	while (answer_in_order(session), (job = next_job(jobs))) {
-		starting = job->stage == NEW;
+		if (!rdsib_session_spend(session, &budget))
+			break;
 		spin_unlock_bh(&session->lock);
-		if (starting)
-			start(session, job);
-		else
-			end(job);
+		advance_job(session, job);
 		cond_resched();
 		spin_lock_bh(&session->lock);
 		if (job->stage == MOVING)

@@ -16,6 +16,10 @@
 #define RDSIB_NEVER		U64_MAX
 #define RDSIB_ALL_PORTS		(-1)
 #define RDSIB_PACKET_SIZES	(ilog2(RDSIB_MAX_PACKET_SIZE / RDSIB_MIN_PACKET_SIZE) + 1)
+/* The most messages, flows or routes that a walk visits in one hold of a lock. */
+#define RDSIB_WALK_BUDGET	256
+/* The most steps of remote operations that one run of the worker takes in hand. */
+#define RDSIB_STEP_BUDGET	32
 
 struct rdsib_outbox {
 	struct rdsib_pool *pool;
@@ -154,6 +158,23 @@ static inline struct rdsib_session *rdsib_session_get(struct rdsib_session *sess
 {
 	refcount_inc(&session->refs);
 	return session;
+}
+
+/* Count one piece of work. Once the budget is spent, the worker's next run goes on with it. */
+static inline bool rdsib_session_spend(struct rdsib_session *session, int *budget)
+{
+	if (--*budget >= 0)
+		return true;
+	rdsib_session_kick(session);
+	return false;
+}
+
+/* The peer's address, as regions name it. */
+static inline struct rdsib_endpoint rdsib_session_peer(const struct rdsib_session *session)
+{
+	const struct rdsib_addr_pair *addr = &session->key.addr;
+
+	return (struct rdsib_endpoint) { addr->peer, rdsib_addr_scope(&addr->peer, addr->scope) };
 }
 
 /* Whether there is a link to post on. */
