@@ -4,7 +4,7 @@ obj-m := rdsib.o
 layer = $(patsubst %,net/rdsib/$(1)/%.o,$(2))
 
 rdsib-y += $(call layer,entry,main socket name send receive options info sysctl)
-rdsib-y += $(call layer,entry,netlink netlink_session remote_memory remote_cmsg)
+rdsib-y += $(call layer,entry,netlink netlink_session remote_memory remote_cmsg allow_param)
 rdsib-y += $(call layer,session,session netns table life timer dial accept path)
 rdsib-y += $(call layer,session,sender route flow frame transmit loss)
 rdsib-y += $(call layer,session,receive ring assembly intake pressure local operation serve)

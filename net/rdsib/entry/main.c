@@ -3,6 +3,7 @@
 
 #include <linux/module.h>
 
+#include "entry/allow_param.h"
 #include "entry/netlink.h"
 #include "entry/socket.h"
 #include "entry/sysctl.h"
@@ -16,7 +17,7 @@ MODULE_PARM_DESC(port, "The rdma_cm port to listen on and to connect to; equal o
 
 static int __net_init net_init(struct net *net)
 {
-	int err = rdsib_net_init(net);
+	int err = rdsib_net_init(net, &rdsib_initial_allow_list);
 
 	if (err)
 		return err;
@@ -87,7 +88,8 @@ static int __init rdsib_init(void)
 		err = steps[done].init();
 		if (err) {
 			undo(done);
-			return err;
+			/* modprobe takes EEXIST to mean that we are loaded already. */
+			return err == -EEXIST ? -EBUSY : err;
 		}
 	}
 	return 0;

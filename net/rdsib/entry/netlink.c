@@ -180,15 +180,12 @@ static int allow_dump(struct sk_buff *skb, struct netlink_callback *cb)
 
 static int read_prefix(struct genl_info *info, struct rdsib_prefix *prefix)
 {
-	struct in6_addr given;
-
 	if (GENL_REQ_ATTR_CHECK(info, RDSIB_A_ALLOW_ADDRESS) ||
 	    GENL_REQ_ATTR_CHECK(info, RDSIB_A_ALLOW_PREFIX_LEN))
 		return -EINVAL;
-	given = nla_get_in6_addr(info->attrs[RDSIB_A_ALLOW_ADDRESS]);
+	prefix->addr = nla_get_in6_addr(info->attrs[RDSIB_A_ALLOW_ADDRESS]);
 	prefix->len = nla_get_u8(info->attrs[RDSIB_A_ALLOW_PREFIX_LEN]);
-	ipv6_addr_prefix(&prefix->addr, &given, prefix->len);
-	if (ipv6_addr_equal(&prefix->addr, &given))
+	if (!rdsib_prefix_has_host_bits(prefix))
 		return 0;
 	GENL_SET_ERR_MSG(info, "the address has bits set beyond the prefix");
 	return -EINVAL;
@@ -196,14 +193,16 @@ static int read_prefix(struct genl_info *info, struct rdsib_prefix *prefix)
 
 static int allow_change(struct sk_buff *skb, struct genl_info *info)
 {
-	struct rdsib_allow_list *list = &rdsib_net(genl_info_net(info))->allow;
+	struct rdsib_net *ns = rdsib_net(genl_info_net(info));
 	bool add = info->genlhdr->cmd == RDSIB_CMD_ALLOW_ADD;
 	struct rdsib_prefix prefix;
 	int err;
 
 	err = read_prefix(info, &prefix) ?:
-	      add ? rdsib_allow_add(list, &prefix) : rdsib_allow_del(list, &prefix);
-	if (err == -EEXIST)
+	      add ? rdsib_allow_add(&ns->allow, &prefix) : rdsib_allow_del(&ns->allow, &prefix);
+	if (!err)
+		rdsib_net_apply_allow_list(ns);
+	else if (err == -EEXIST)
 		GENL_SET_ERR_MSG(info, "the prefix is already on the list");
 	else if (err == -ENOENT)
 		GENL_SET_ERR_MSG(info, "the prefix is not on the list");

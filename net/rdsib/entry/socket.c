@@ -79,14 +79,17 @@ static int rdsib_release(struct socket *sock)
 
 	rdsib_sender_close(&rs->sender, apply_linger(rs));
 	close_remote(rs);
-	rdsib_port_close(&ns->ports, &rs->port, &watchers);
+	rdsib_net_count_n(ns, RDSIB_STAT_drop_unread,
+			  rdsib_port_close(&ns->ports, &rs->port, &watchers));
 	rdsib_pressure_end_stall(&watchers);
 	rdsib_pressure_eased();
 	rdsib_charge_adjust(&rs->charge, SK_MEM_RECV, 0);
+	sk_mem_reclaim_final(&rs->sk);
 	if (rs->on_adapter)
 		rdsib_net_unlisten(ns);
 
 	xa_erase(&ns->sockets, rs->id);
+	sock_prot_inuse_add(ns->net, &rdsib_proto, -1);
 	sock_orphan(&rs->sk);
 	sock->sk = NULL;
 	sock_put(&rs->sk);
@@ -146,7 +149,7 @@ static int rdsib_create(struct net *net, struct socket *sock, int protocol, int 
 	rs = rdsib_sk(sk);
 	mutex_init(&rs->reader);
 	seqlock_init(&rs->settings_lock);
-	rdsib_charge_init(&rs->charge, sk);
+	rs->charge.sk = sk;
 	rdsib_port_init(&rs->port, sk, &rs->charge);
 	rdsib_regions_init(&rs->regions, net);
 	rdsib_status_queue_init(&rs->operations.statuses, sk);
@@ -160,6 +163,7 @@ static int rdsib_create(struct net *net, struct socket *sock, int protocol, int 
 		sock_put(sk);
 		return err;
 	}
+	sock_prot_inuse_add(net, &rdsib_proto, 1);
 	sock->ops = &rdsib_ops;
 	return 0;
 }

@@ -5,6 +5,13 @@
 
 #include "object/allow.h"
 
+/* A table is never empty, and never changes once it is published. */
+struct rdsib_prefix_table {
+	struct rcu_head rcu;
+	unsigned int count;
+	struct rdsib_prefix prefixes[];
+};
+
 void rdsib_allow_init(struct rdsib_allow_list *list)
 {
 	mutex_init(&list->lock);
@@ -12,85 +19,107 @@ void rdsib_allow_init(struct rdsib_allow_list *list)
 
 void rdsib_allow_destroy(struct rdsib_allow_list *list)
 {
-	kfree(list->prefixes);
+	kvfree(rcu_replace_pointer(list->table, NULL, true));
 }
 
-static unsigned int index_of(const struct rdsib_allow_list *list, const struct rdsib_prefix *prefix)
+bool rdsib_prefix_has_host_bits(const struct rdsib_prefix *prefix)
 {
-	unsigned int i;
+	struct in6_addr network;
 
-	for (i = 0; i < list->count; i++)
-		if (list->prefixes[i].len == prefix->len &&
-		    ipv6_addr_equal(&list->prefixes[i].addr, &prefix->addr))
-			break;
-	return i;
+	ipv6_addr_prefix(&network, &prefix->addr, prefix->len);
+	return !ipv6_addr_equal(&network, &prefix->addr);
 }
 
-static int add(struct rdsib_allow_list *list, const struct rdsib_prefix *prefix)
+static bool prefixes_equal(const struct rdsib_prefix *a, const struct rdsib_prefix *b)
 {
-	struct rdsib_prefix *grown;
+	return a->len == b->len && ipv6_addr_equal(&a->addr, &b->addr);
+}
 
-	if (index_of(list, prefix) < list->count)
-		return -EEXIST;
-	if (list->count == RDSIB_MAX_PREFIXES)
-		return -ENOSPC;
-	grown = krealloc_array(list->prefixes, list->count + 1, sizeof(*grown), GFP_KERNEL);
-	if (!grown)
+/* Publish the prefixes of @from, with @prefix added or taken out. It may be NULL for neither. */
+static int publish_table(struct rdsib_allow_list *list, const struct rdsib_allow_list *from,
+			 const struct rdsib_prefix *prefix, bool add)
+{
+	const struct rdsib_prefix_table *old = rcu_dereference_protected(from->table, true);
+	unsigned int i, count = old ? old->count : 0;
+	struct rdsib_prefix_table *table;
+	int err = 0;
+
+	table = kvzalloc(struct_size(table, prefixes, count + 1), GFP_KERNEL);
+	if (!table)
 		return -ENOMEM;
-	list->prefixes = grown;
-	list->prefixes[list->count++] = *prefix;
-	return 0;
+	for (i = 0; i < count; i++)
+		if (!prefix || !prefixes_equal(prefix, &old->prefixes[i]))
+			table->prefixes[table->count++] = old->prefixes[i];
+
+	if (add) {
+		err = table->count < count ? -EEXIST : count == RDSIB_MAX_PREFIXES ? -ENOSPC : 0;
+		table->prefixes[table->count++] = *prefix;
+	} else if (prefix && table->count == count) {
+		err = -ENOENT;
+	}
+	if (err || !table->count) {
+		kvfree(table);
+		table = NULL;
+	}
+	if (!err)
+		table = rcu_replace_pointer(list->table, table, true);
+	kvfree_rcu(table, rcu);
+	return err;
 }
 
-int rdsib_allow_add(struct rdsib_allow_list *list, const struct rdsib_prefix *prefix)
+/* @list is new, and @from no longer changes. */
+int rdsib_allow_copy(struct rdsib_allow_list *list, const struct rdsib_allow_list *from)
+{
+	return publish_table(list, from, NULL, false);
+}
+
+static int change_list(struct rdsib_allow_list *list, const struct rdsib_prefix *prefix, bool add)
 {
 	int err;
 
 	mutex_lock(&list->lock);
-	err = add(list, prefix);
+	err = publish_table(list, list, prefix, add);
 	mutex_unlock(&list->lock);
 	return err;
+}
+
+int rdsib_allow_add(struct rdsib_allow_list *list, const struct rdsib_prefix *prefix)
+{
+	return change_list(list, prefix, true);
 }
 
 int rdsib_allow_del(struct rdsib_allow_list *list, const struct rdsib_prefix *prefix)
 {
-	int err = -ENOENT;
-	unsigned int i;
-
-	mutex_lock(&list->lock);
-	i = index_of(list, prefix);
-	if (i < list->count) {
-		list->count--;
-		memmove(&list->prefixes[i], &list->prefixes[i + 1],
-			(list->count - i) * sizeof(*prefix));
-		err = 0;
-	}
-	mutex_unlock(&list->lock);
-	return err;
+	return change_list(list, prefix, false);
 }
 
 /* Returns false past the end of the list. */
-bool rdsib_allow_get(struct rdsib_allow_list *list, unsigned int index, struct rdsib_prefix *prefix)
+bool rdsib_allow_get(const struct rdsib_allow_list *list, unsigned int index,
+		     struct rdsib_prefix *prefix)
 {
+	const struct rdsib_prefix_table *table;
 	bool found;
 
-	mutex_lock(&list->lock);
-	found = index < list->count;
+	rcu_read_lock();
+	table = rcu_dereference(list->table);
+	found = table && index < table->count;
 	if (found)
-		*prefix = list->prefixes[index];
-	mutex_unlock(&list->lock);
+		*prefix = table->prefixes[index];
+	rcu_read_unlock();
 	return found;
 }
 
-bool rdsib_allowed(struct rdsib_allow_list *list, const struct in6_addr *addr)
+bool rdsib_allowed(const struct rdsib_allow_list *list, const struct in6_addr *addr)
 {
+	const struct rdsib_prefix_table *table;
 	unsigned int i;
 	bool allowed;
 
-	mutex_lock(&list->lock);
-	allowed = !list->count;
-	for (i = 0; i < list->count && !allowed; i++)
-		allowed = ipv6_prefix_equal(addr, &list->prefixes[i].addr, list->prefixes[i].len);
-	mutex_unlock(&list->lock);
+	rcu_read_lock();
+	table = rcu_dereference(list->table);
+	allowed = !table;
+	for (i = 0; !allowed && i < table->count; i++)
+		allowed = ipv6_prefix_equal(addr, &table->prefixes[i].addr, table->prefixes[i].len);
+	rcu_read_unlock();
 	return allowed;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The prefixes that may connect. An empty list allows all. */
+/* The prefixes with which this node has links. An empty list allows all. */
 #ifndef _RDSIB_ALLOW_H
 #define _RDSIB_ALLOW_H
 
@@ -14,17 +14,18 @@ struct rdsib_prefix {
 };
 
 struct rdsib_allow_list {
-	struct mutex lock;	/* guards the others */
-	struct rdsib_prefix *prefixes;
-	unsigned int count;
+	struct mutex lock;			/* for changes; readers use RCU */
+	struct rdsib_prefix_table __rcu *table;
 };
 
 void rdsib_allow_init(struct rdsib_allow_list *list);
 void rdsib_allow_destroy(struct rdsib_allow_list *list);
+int rdsib_allow_copy(struct rdsib_allow_list *list, const struct rdsib_allow_list *from);
 int rdsib_allow_add(struct rdsib_allow_list *list, const struct rdsib_prefix *prefix);
 int rdsib_allow_del(struct rdsib_allow_list *list, const struct rdsib_prefix *prefix);
-bool rdsib_allow_get(struct rdsib_allow_list *list, unsigned int index,
+bool rdsib_allow_get(const struct rdsib_allow_list *list, unsigned int index,
 		     struct rdsib_prefix *prefix);
-bool rdsib_allowed(struct rdsib_allow_list *list, const struct in6_addr *addr);
+bool rdsib_allowed(const struct rdsib_allow_list *list, const struct in6_addr *addr);
+bool rdsib_prefix_has_host_bits(const struct rdsib_prefix *prefix);
 
 #endif

@@ -8,12 +8,10 @@
 #define RDSIB_CHARGE_SLACK	(4 * PAGE_SIZE)
 
 struct rdsib_charge {
-	spinlock_t lock;	/* innermost; guards @bytes and sk_forward_alloc */
-	struct sock *sk;
+	struct sock *sk;	/* its spinlock is innermost, and guards @bytes */
 	long bytes[2];		/* by SK_MEM_SEND and SK_MEM_RECV */
 };
 
-void rdsib_charge_init(struct rdsib_charge *charge, struct sock *sk);
 void rdsib_charge_adjust(struct rdsib_charge *charge, int kind, long memory);
 
 /* One of the queues now takes @memory bytes. */

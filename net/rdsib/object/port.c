@@ -120,6 +120,7 @@ bool rdsib_port_enqueue(struct rdsib_port *port, struct rdsib_batch *batch)
 	open = !port->closed;
 	if (open) {
 		list_splice_tail_init(&batch->messages, &port->queue);
+		port->count += batch->count;
 		account(port, batch->payload, batch->memory);
 		WRITE_ONCE(port->full, port->full || over_buffer(port, 1));
 		WRITE_ONCE(port->squeezed, port->squeezed || over_quota(port, 1));
@@ -127,7 +128,7 @@ bool rdsib_port_enqueue(struct rdsib_port *port, struct rdsib_batch *batch)
 	spin_unlock_bh(&port->lock);
 
 	if (open)
-		sk->sk_data_ready(sk);
+		rdsib_sock_wake_reader(sk);
 	return open;
 }
 
@@ -201,6 +202,7 @@ void rdsib_port_consume(struct rdsib_port *port, struct rdsib_msg *msg, struct l
 {
 	spin_lock_bh(&port->lock);
 	list_del(&msg->node);
+	port->count--;
 	account(port, -(s64)msg->len, -(s64)msg->memory);
 	review(port, watchers);
 	spin_unlock_bh(&port->lock);
@@ -235,13 +237,14 @@ bool rdsib_port_report(struct rdsib_port *port, const struct rdsib_event *event)
 	return false;
 }
 
-void rdsib_port_close(struct rhashtable *table, struct rdsib_port *port, struct list_head *watchers)
+/* Returns how many messages were left unread. */
+u32 rdsib_port_close(struct rhashtable *table, struct rdsib_port *port, struct list_head *watchers)
 {
 	struct rdsib_msg *msg, *next;
 	LIST_HEAD(unread);
 
 	if (!port->bound)
-		return;
+		return 0;
 	rhashtable_remove_fast(table, &port->hash_node, table_params);
 	rdsib_budget_add_ports(-1);
 
@@ -256,4 +259,5 @@ void rdsib_port_close(struct rhashtable *table, struct rdsib_port *port, struct 
 		rdsib_msg_free(msg);
 		cond_resched();
 	}
+	return port->count;
 }

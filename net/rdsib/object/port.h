@@ -20,6 +20,7 @@ struct rdsib_port {
 
 	spinlock_t lock;		/* inside a session's; guards all below */
 	struct list_head queue;
+	u32 count;
 	u64 payload;
 	u64 memory;
 	bool full;			/* past SO_RCVBUF */
@@ -45,8 +46,7 @@ int rdsib_port_table_init(struct rhashtable *table);
 void rdsib_port_init(struct rdsib_port *port, struct sock *sk, struct rdsib_charge *charge);
 int rdsib_port_bind(struct rhashtable *table, struct rdsib_port *port,
 		    const struct rdsib_endpoint *name);
-void rdsib_port_close(struct rhashtable *table, struct rdsib_port *port,
-		      struct list_head *watchers);
+u32 rdsib_port_close(struct rhashtable *table, struct rdsib_port *port, struct list_head *watchers);
 struct rdsib_port *rdsib_port_find(struct rhashtable *table, const struct rdsib_endpoint *name);
 
 bool rdsib_port_enqueue(struct rdsib_port *port, struct rdsib_batch *batch);
@@ -61,6 +61,17 @@ bool rdsib_port_report(struct rdsib_port *port, const struct rdsib_event *event)
 static inline u32 rdsib_rcvbuf(const struct sock *sk)
 {
 	return READ_ONCE(sk->sk_rcvbuf) / 2;
+}
+
+/*
+ * recvmmsg() saves the timeout or the signal that cut it short in sk_err, and its
+ * next call would fail with that. Nothing else sets sk_err on our sockets.
+ */
+static inline void rdsib_sock_wake_reader(struct sock *sk)
+{
+	if (unlikely(READ_ONCE(sk->sk_err)))
+		WRITE_ONCE(sk->sk_err, 0);
+	sk->sk_data_ready(sk);
 }
 
 static inline bool rdsib_port_stalled(const struct rdsib_port *port)

@@ -58,6 +58,11 @@
 	X(drop_partial)		/* half received when the peer restarted */	\
 	X(drop_operation_failed)						\
 	X(drop_silent)		/* RDS_RDMA_SILENT asked for it */		\
+	X(drop_unread)								\
+	X(send_refused_share)							\
+	X(port_share_stalls)							\
+	X(regions_undelivered)							\
+	X(small_frame_sessions)							\
 	X(tx_operations)	/* on remote memory; these four count those */	\
 	X(rx_operations)							\
 	X(operations_refused)							\

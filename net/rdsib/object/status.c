@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
+#include "object/port.h"
 #include "object/status.h"
 
 #define MAX_UNREAD	65536
@@ -46,7 +47,7 @@ void rdsib_status_post(struct rdsib_status_queue *queue, struct rdsib_status *st
 	spin_lock(&queue->lock);
 	list_add_tail(&status->node, &queue->list);
 	spin_unlock(&queue->lock);
-	queue->sk->sk_data_ready(queue->sk);
+	rdsib_sock_wake_reader(queue->sk);
 }
 
 /* Returns false if there is none. */

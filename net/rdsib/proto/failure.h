@@ -25,6 +25,7 @@
 	X(PEER_BUSY, peer_busy, "the peer is at a limit")			\
 	X(CROSSED, crossed, "both sides connected at once")			\
 	X(NO_SESSION, no_session, "the peer does not know this session")	\
+	X(DENIED, denied, "this node's allow list excludes the peer")		\
 	X(BAD_HANDSHAKE, bad_handshake, "malformed handshake")			\
 	X(BAD_CONTROL, bad_control, "malformed control packet")			\
 	X(BAD_FRAME, bad_frame, "malformed frame")				\

@@ -29,7 +29,9 @@ static enum rdsib_reject judge(const struct rdsib_session *session,
 	if (why)
 		return why;
 	if (session->dead || session->local)
-		return RDSIB_REJECT_BUSY;
+		return RDSIB_REJECT_NO_SESSION;
+	if (!rdsib_session_allows(session, &setup->path))
+		return RDSIB_REJECT_DENIED;
 	/* A probe of the first path gives way, as the link that we still trust may be dead. */
 	if (session->dialer.active && !session->link && rdsib_session_leads(session) &&
 	    !rdsib_proto_must_yield(&session->proto, &setup->request))

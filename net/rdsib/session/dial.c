@@ -32,7 +32,7 @@ bool rdsib_dial_wanted(const struct rdsib_session *session)
 		       rdsib_session_leads(session);
 	if (READ_ONCE(session->ns->deserted))
 		return session->outbox.messages;
-	if (rdsib_session_owes(session) || session->dialer.call_back)
+	if (rdsib_session_owes(session) || session->dialer.call_back || session->close_ordered)
 		return true;
 	return !session->dialer.dormant && rdsib_now() < rdsib_timer_idle_at(session) &&
 	       (session->proto.introduced || session->outbox.replies);
@@ -99,6 +99,7 @@ bool rdsib_dial_plan(struct rdsib_session *session, struct rdsib_link_setup *set
 	rdsib_paths_choose(session, setup);
 	rdsib_count(&session->tally, connect_attempts);
 	dialer->active = true;
+	dialer->denied = !rdsib_session_allows(session, &setup->path);
 	dialer->call_back = false;
 	dialer->begun_at = now;
 	return true;
@@ -107,7 +108,7 @@ bool rdsib_dial_plan(struct rdsib_session *session, struct rdsib_link_setup *set
 /* For the worker alone, without the lock. */
 void rdsib_dial(struct rdsib_session *session, struct rdsib_link_setup *setup)
 {
-	struct net *net = maybe_get_net(session->ns->net);
+	struct net *net = session->dialer.denied ? NULL : maybe_get_net(session->ns->net);
 	struct rdsib_link *link = NULL;
 
 	rdsib_session_get(session);
@@ -159,6 +160,7 @@ static bool blames_path(enum rdsib_failure failure)
 	case RDSIB_FAIL_DEVICE_GONE:
 	case RDSIB_FAIL_PORT_DOWN:
 	case RDSIB_FAIL_ADDRESS_GONE:
+	case RDSIB_FAIL_DENIED:
 		return true;
 	default:
 		return false;
@@ -176,6 +178,7 @@ static bool conclusive(enum rdsib_failure failure)
 	case RDSIB_FAIL_NO_LISTENER:
 	case RDSIB_FAIL_PEER_VERSION:
 	case RDSIB_FAIL_PEER_DENIED:
+	case RDSIB_FAIL_DENIED:
 		return true;
 	default:
 		return false;

@@ -136,6 +136,7 @@ static void forget(struct rdsib_session *session)
 		return;
 	}
 	rdsib_count(&session->tally, sessions_closed);
+	session->close_ordered = false;
 	rdsib_proto_renew(proto, rdsib_table_incarnation(), proto->token,
 			  rdsib_tunable(session->ns, packet_size));
 	session->outbox.ack_needed = 0;
@@ -159,7 +160,7 @@ static void detach(struct rdsib_session *session)
 	if (proto->link.hello_received)
 		session->heard_at = proto->link.heard_at;
 	if (proto->link.close_sent) {
-		proto->close_wanted = false;
+		proto->close_wanted = session->close_ordered;
 		session->said_goodbye = true;
 		session->dialer.dormant = true;
 	}
@@ -233,11 +234,22 @@ static void attach(struct rdsib_session *session, struct rdsib_link *link)
 	move_state(session, RDSIB_OK);
 }
 
+static void fail_if_excluded(struct rdsib_session *session, struct rdsib_link *link)
+{
+	if (link && !rdsib_session_allows(session, &rdsib_link_setup(link)->path))
+		rdsib_link_fail(link, RDSIB_FAIL_DENIED);
+}
+
 static void settle_attempt(struct rdsib_session *session)
 {
 	struct rdsib_link *link = session->dialer.link;
-	enum rdsib_failure failure = link ? rdsib_link_failure(link) : RDSIB_FAIL_NO_MEMORY;
+	enum rdsib_failure failure = session->dialer.denied ? RDSIB_FAIL_DENIED :
+							      RDSIB_FAIL_NO_MEMORY;
 
+	if (link) {
+		fail_if_excluded(session, link);
+		failure = rdsib_link_failure(link);
+	}
 	if (!failure) {
 		if (rdsib_link_established(link)) {
 			session->dialer.link = NULL;
@@ -250,6 +262,10 @@ static void settle_attempt(struct rdsib_session *session)
 		record_failure(session, failure);
 	rdsib_dial_failed(session, failure);
 	move_state(session, failure);
+	/* A peer without the module has nothing left to close. */
+	if (failure == RDSIB_FAIL_NO_LISTENER && session->close_ordered && !session->link &&
+	    !rdsib_session_owes(session))
+		rdsib_session_end(session, RDSIB_STAT_sessions_closed);
 }
 
 static void drop_offer(struct rdsib_session *session)
@@ -407,9 +423,21 @@ void rdsib_session_close(struct rdsib_session *session, bool force)
 		rdsib_session_end(session, RDSIB_STAT_sessions_evicted);
 	} else {
 		session->proto.close_wanted = true;
+		session->close_ordered = true;
 		if (!session->link)
 			try_now(session);
 		rdsib_session_kick(session);
 	}
+	spin_unlock_bh(&session->lock);
+}
+
+/* The session and its messages stay, since a list is often built one prefix at a time. */
+void rdsib_session_apply_allow_list(struct rdsib_session *session)
+{
+	spin_lock_bh(&session->lock);
+	fail_if_excluded(session, session->link);
+	fail_if_excluded(session, session->dialer.link);
+	if (session->failure == RDSIB_FAIL_DENIED)
+		rdsib_dial_hasten(session);
 	spin_unlock_bh(&session->lock);
 }

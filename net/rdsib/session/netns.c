@@ -76,7 +76,20 @@ bool rdsib_net_may_be_pinned(const struct rdsib_net *ns)
 	return !READ_ONCE(ns->deserted) || (jiffies - READ_ONCE(ns->deserted_at)) / HZ % 3 < 2;
 }
 
-int rdsib_net_init(struct net *net)
+/* The list has changed. When this returns, nothing more is taken from a peer that it excludes. */
+void rdsib_net_apply_allow_list(struct rdsib_net *ns)
+{
+	struct rdsib_session *session;
+	unsigned long id;
+
+	rdsib_for_each_session(ns, id, session) {
+		rdsib_session_apply_allow_list(session);
+		cond_resched();
+	}
+}
+
+/* The namespace begins with a copy of @allow. */
+int rdsib_net_init(struct net *net, const struct rdsib_allow_list *allow)
 {
 	static const struct rdsib_net_tunables defaults = {
 		RDSIB_NET_TUNABLES(RDSIB_TUNABLE_DEFAULT)
@@ -93,7 +106,7 @@ int rdsib_net_init(struct net *net)
 	ns->stats = alloc_percpu(struct rdsib_stats);
 	if (!ns->stats)
 		return -ENOMEM;
-	err = rdsib_port_table_init(&ns->ports);
+	err = rdsib_allow_copy(&ns->allow, allow) ?: rdsib_port_table_init(&ns->ports);
 	if (err)
 		goto free_stats;
 	err = rdsib_table_init(ns);
@@ -109,6 +122,7 @@ int rdsib_net_init(struct net *net)
 free_ports:
 	rhashtable_destroy(&ns->ports);
 free_stats:
+	rdsib_allow_destroy(&ns->allow);
 	free_percpu(ns->stats);
 	return err;
 }

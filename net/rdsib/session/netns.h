@@ -35,7 +35,6 @@ struct rdsib_net {
 };
 
 #define rdsib_tunable(ns, name)		READ_ONCE((ns)->tunables.name)
-#define rdsib_net_count(ns, counter)	this_cpu_inc((ns)->stats->value[counter])
 
 extern unsigned int rdsib_net_id;
 
@@ -44,7 +43,15 @@ static inline struct rdsib_net *rdsib_net(const struct net *net)
 	return net_generic(net, rdsib_net_id);
 }
 
-int rdsib_net_init(struct net *net);
+static inline void rdsib_net_count_n(struct rdsib_net *ns, enum rdsib_counter counter, u64 n)
+{
+	this_cpu_add(ns->stats->value[counter], n);
+}
+
+#define rdsib_net_count(ns, counter)	rdsib_net_count_n(ns, counter, 1)
+
+int rdsib_net_init(struct net *net, const struct rdsib_allow_list *allow);
+void rdsib_net_apply_allow_list(struct rdsib_net *ns);
 void rdsib_net_exit(struct net *net);
 int rdsib_net_listen(struct rdsib_net *ns);
 void rdsib_net_unlisten(struct rdsib_net *ns);

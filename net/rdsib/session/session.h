@@ -65,6 +65,7 @@ struct rdsib_remote {
 struct rdsib_dialer {
 	struct rdsib_link *link;
 	bool active;			/* set before @link is */
+	bool denied;			/* the attempt gets no link, because of the allow list */
 	bool dormant;			/* connect only for what is owed */
 	bool call_back;			/* the peer needs us to connect */
 	bool in_line;			/* counted among those that reconnect_rate paces */
@@ -110,6 +111,7 @@ struct rdsib_session {
 	bool dead;			/* out of the table, and holding no message */
 	bool starved;			/* an atomic allocation failed */
 	bool silence_logged;
+	bool close_ordered;		/* by the administrator; it lasts until it is done */
 	bool said_goodbye;		/* the peer may have forgotten us since */
 	enum rdsib_session_state state;
 	struct rdsib_link *link;
@@ -188,6 +190,14 @@ static inline bool rdsib_session_owes(const struct rdsib_session *session)
 {
 	return session->outbox.messages || session->inbox.granted_bytes ||
 	       rdsib_stall_view_any(&session->proto.stalled);
+}
+
+/* Whether the allow list admits both the session's peer and its address on @path. */
+static inline bool rdsib_session_allows(const struct rdsib_session *session,
+					const struct rdsib_addr_pair *path)
+{
+	return rdsib_allowed(&session->ns->allow, &session->key.addr.peer) &&
+	       rdsib_allowed(&session->ns->allow, &path->peer);
 }
 
 /* The lower address wins when both ends connect at once. */
