@@ -44,6 +44,35 @@ int rdsib_device_attach(struct rdsib_link *link, struct rdma_cm_id *id)
 	return link->device ? 0 : -ENODEV;
 }
 
+/* Keep a closed link's ids for as long as they cannot be destroyed. Returns whether it does. */
+bool rdsib_device_park(struct rdsib_link *link)
+{
+	bool parked;
+
+	spin_lock(&devices_lock);
+	parked = !rdsib_link_can_disconnect(link) && find_device(link->device->ib);
+	if (parked)
+		list_move_tail(&link->device_node, &link->device->parked);
+	spin_unlock(&devices_lock);
+	return parked;
+}
+
+/* Free the parked links that can disconnect by now, or with @all, every one. */
+static void free_parked_links(struct rdsib_device *device, bool all)
+{
+	struct rdsib_link *link, *next;
+	LIST_HEAD(due);
+
+	spin_lock(&devices_lock);
+	list_for_each_entry_safe(link, next, &device->parked, device_node)
+		if (all || rdsib_link_can_disconnect(link))
+			list_move_tail(&link->device_node, &due);
+	spin_unlock(&devices_lock);
+
+	list_for_each_entry_safe(link, next, &due, device_node)
+		rdsib_link_free(link);
+}
+
 void rdsib_device_detach(struct rdsib_link *link)
 {
 	if (!link->device)
@@ -83,6 +112,8 @@ static void device_event(struct ib_event_handler *handler, struct ib_event *even
 
 	if (event->event == IB_EVENT_PORT_ERR)
 		fail_links(device, event->element.port_num, RDSIB_FAIL_PORT_DOWN);
+	else if (event->event == IB_EVENT_PORT_ACTIVE)
+		free_parked_links(device, false);
 	else if (event->event == IB_EVENT_DEVICE_FATAL)
 		fail_links(device, 0, RDSIB_FAIL_TRANSPORT);
 }
@@ -106,6 +137,7 @@ static int device_arrives(struct ib_device *ib)
 		return -ENOMEM;
 	device->ib = ib;
 	INIT_LIST_HEAD(&device->links);
+	INIT_LIST_HEAD(&device->parked);
 	INIT_LIST_HEAD(&device->mappings);
 	INIT_IB_EVENT_HANDLER(&device->events, ib, device_event);
 	ib_register_event_handler(&device->events);
@@ -128,6 +160,7 @@ static void device_leaves(struct ib_device *ib, void *data)
 
 	fail_links(device, 0, RDSIB_FAIL_DEVICE_GONE);
 	wait_event(link_left, !has_links(device));
+	free_parked_links(device, true);
 
 	rdsib_mappings_drop(device);
 	rdsib_adapter_leaving(ib);

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A link's resources, from the first allocation to the last free. */
 
+#include <rdma/ib_cache.h>
+
 #include "rdma/private.h"
 
 /* On either lane, a step of a remote operation takes up to three requests. */
@@ -262,13 +264,40 @@ const struct rdsib_link_info *rdsib_link_info(const struct rdsib_link *link)
 	return &link->info;
 }
 
+/*
+ * One packet that soft-RoCE cannot route stops its queue pair for connection
+ * requests for good. Destroying an id sends a packet, as disconnecting does.
+ */
+bool rdsib_link_can_disconnect(const struct rdsib_link *link)
+{
+	const struct rdsib_addr_pair *path = &link->setup.path;
+	const struct rdma_dev_addr *addr;
+	struct net_device *dev;
+	bool routable;
+
+	if (!rdsib_link_is_soft_roce(link))
+		return true;
+	/* An id that is kept must not pin a namespace that could otherwise die. */
+	addr = &link->lane[RDSIB_LANE_CONTROL].id->route.addr.dev_addr;
+	if (!addr->sgid_attr || !net_eq(addr->net, &init_net))
+		return true;
+
+	rcu_read_lock();
+	dev = rdma_read_gid_attr_ndev_rcu(addr->sgid_attr);
+	routable = !IS_ERR(dev) && netif_running(dev) && READ_ONCE(dev->flags) & IFF_UP;
+	rcu_read_unlock();
+	return routable && (rdsib_addr_is_any(&path->local) ||
+			    rdsib_addr_is_ours(addr->net, &path->local, path->scope));
+}
+
 /* After this the lane's handler does nothing, so it can no longer open the next lane. */
 static void disconnect_lane(struct rdsib_queue_pair *qp)
 {
 	if (!qp->id)
 		return;
 	rdma_lock_handler(qp->id);
-	rdma_disconnect(qp->id);
+	if (rdsib_link_can_disconnect(qp->link))
+		rdma_disconnect(qp->id);
 	rdma_unlock_handler(qp->id);
 }
 
@@ -311,22 +340,31 @@ static void free_buffers(struct rdsib_link *link)
 	unmap_and_free(&link->control_out);
 }
 
-static void link_teardown(struct work_struct *work)
+/* Only the ids are left of the link. */
+void rdsib_link_free(struct rdsib_link *link)
 {
-	struct rdsib_link *link = container_of(work, struct rdsib_link, teardown);
 	int lane;
 
-	stop_adapter(link);
-	free_buffers(link);
 	for (lane = 0; lane < RDSIB_LANES; lane++)
 		if (link->lane[lane].id)
 			rdma_destroy_id(link->lane[lane].id);
 	rdsib_device_detach(link);
-
 	cancel_delayed_work_sync(&link->deadline);
-	if (link->session)
-		rdsib_upcalls->released(link->session);
 	kfree(link);
+}
+
+static void link_teardown(struct work_struct *work)
+{
+	struct rdsib_link *link = container_of(work, struct rdsib_link, teardown);
+	struct rdsib_session *session = link->session;
+
+	stop_adapter(link);
+	free_buffers(link);
+	cancel_delayed_work_sync(&link->deadline);
+	if (!rdsib_device_park(link))
+		rdsib_link_free(link);
+	if (session)
+		rdsib_upcalls->released(session);
 	atomic_dec(&closing);
 }
 

@@ -87,6 +87,7 @@ const struct rdsib_link_info *rdsib_link_info(const struct rdsib_link *link);
 /* All below, and closing a started link, need @lock held. An error fails the link. */
 void rdsib_link_start(struct rdsib_link *link, spinlock_t *lock, struct rdsib_tally *tally);
 struct rdsib_wire_control *rdsib_link_control_slot(struct rdsib_link *link);
+u32 rdsib_link_control_delay_ms(const struct rdsib_link *link);
 void rdsib_link_send_control(struct rdsib_link *link, size_t len);
 void rdsib_link_write_ack(struct rdsib_link *link, const struct rdsib_wire_ack_word *word,
 			  u64 addr, u32 rkey);

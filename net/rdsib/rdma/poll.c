@@ -71,6 +71,7 @@ static void complete_one(struct rdsib_link *link, const struct ib_wc *wc)
 		break;
 	case RDSIB_WORK_CONTROL_SEND:
 		rdsib_ring_pop(&link->controls, value);
+		link->controls_moved_at = jiffies;
 		break;
 	case RDSIB_WORK_FRAME_SEND:
 		rdsib_send_slot_clear(&link->send_slots[rdsib_ring_pop(&link->sends, 1)]);

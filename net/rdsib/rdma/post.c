@@ -105,8 +105,11 @@ struct rdsib_wire_control *rdsib_link_control_slot(struct rdsib_link *link)
 static void post_control_slot(struct rdsib_link *link, struct ib_send_wr *wr, u32 len)
 {
 	struct ib_sge sge = give_to_device(link, &link->control_out, control_offset(link), len);
-	bool timed = timing_due(link) && link->controls.count == link->unsignalled;
+	bool all_completed = link->controls.count == link->unsignalled;
+	bool timed = all_completed && timing_due(link);
 
+	if (all_completed)
+		link->controls_moved_at = jiffies;
 	wr->sg_list = &sge;
 	wr->num_sge = 1;
 	wr->wr_id = RDSIB_WORK_UNSIGNALLED;
@@ -119,6 +122,14 @@ static void post_control_slot(struct rdsib_link *link, struct ib_send_wr *wr, u3
 	if (timed)
 		begin_timing(link, wr->wr_id);
 	rdsib_link_post(link, RDSIB_LANE_CONTROL, wr);
+}
+
+/* For how long a control packet has waited for the peer's adapter to take it, or 0. */
+u32 rdsib_link_control_delay_ms(const struct rdsib_link *link)
+{
+	if (link->controls.count == link->unsignalled)
+		return 0;
+	return jiffies_to_msecs(jiffies - link->controls_moved_at);
 }
 
 /* Send what the caller wrote into rdsib_link_control_slot(). */

@@ -35,7 +35,8 @@ struct rdsib_device {
 	struct list_head node;
 	struct ib_device *ib;
 	struct ib_event_handler events;
-	struct list_head links;		/* under the devices' lock */
+	struct list_head links;		/* these two are under the devices' lock */
+	struct list_head parked;	/* closed links that cannot yet tell the peer */
 	struct list_head mappings;	/* under the mappings' lock */
 	atomic_t next_vector;
 };
@@ -96,6 +97,7 @@ struct rdsib_link {
 
 	struct rdsib_ring controls;
 	u32 unsignalled;		/* control sends since the last signalled one */
+	unsigned long controls_moved_at;	/* while a signalled one is out; in jiffies */
 	struct rdsib_ring sends;
 	struct rdsib_send_slot *send_slots;
 	struct ib_send_wr *chain, *chain_end;
@@ -113,6 +115,7 @@ extern struct workqueue_struct *rdsib_link_wq;
 
 /* device.c */
 int rdsib_device_attach(struct rdsib_link *link, struct rdma_cm_id *id);
+bool rdsib_device_park(struct rdsib_link *link);
 void rdsib_device_detach(struct rdsib_link *link);
 
 /* mapping.c */
@@ -124,6 +127,8 @@ void rdsib_mappings_drop(struct rdsib_device *device);
 struct rdsib_link *rdsib_link_alloc(const struct rdsib_link_setup *setup, work_func_t deadline);
 int rdsib_link_open_lane(struct rdsib_link *link, enum rdsib_lane lane);
 void rdsib_link_extend_deadline(struct rdsib_link *link);
+bool rdsib_link_can_disconnect(const struct rdsib_link *link);
+void rdsib_link_free(struct rdsib_link *link);
 unsigned int rdsib_links_closing(void);
 
 /* connect.c */
@@ -153,6 +158,11 @@ static inline u64 rdsib_wr_id(enum rdsib_work work, u32 value)
 static inline struct ib_qp *rdsib_qp(const struct rdsib_link *link, enum rdsib_lane lane)
 {
 	return link->lane[lane].id->qp;
+}
+
+static inline bool rdsib_link_is_soft_roce(const struct rdsib_link *link)
+{
+	return link->device && link->device->ib->ops.driver_id == RDMA_DRIVER_RXE;
 }
 
 static inline u32 rdsib_ring_next(const struct rdsib_ring *ring)

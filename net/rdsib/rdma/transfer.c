@@ -89,16 +89,12 @@ int rdsib_transfer_prepare(struct rdsib_link *link, struct rdsib_transfer *trans
 }
 
 /*
+ * Register the key under a new number, and post @next behind that.
+ *
  * When soft-RoCE retransmits, it runs the registrations behind the lost request
  * again, and fails on them. It does hold an invalidation back until all before
  * it is acked, so one in front keeps the registration out of that window.
  */
-static bool reruns_registrations(const struct rdsib_link *link)
-{
-	return link->device->ib->ops.driver_id == RDMA_DRIVER_RXE;
-}
-
-/* Register the key under a new number, and post @next behind that. */
 static void post_registration(struct rdsib_link *link, enum rdsib_lane lane, struct rdsib_key *key,
 			      int access, struct ib_send_wr *next)
 {
@@ -119,7 +115,7 @@ static void post_registration(struct rdsib_link *link, enum rdsib_lane lane, str
 	if (next)
 		next->sg_list->lkey = key->mr->lkey;
 	rdsib_link_post(link, lane,
-			key->valid || reruns_registrations(link) ? &invalidate : &reg.wr);
+			key->valid || rdsib_link_is_soft_roce(link) ? &invalidate : &reg.wr);
 	key->valid = true;
 }
 

@@ -59,9 +59,23 @@ static bool idle(const struct rdsib_session *session, u64 now)
 	       RB_EMPTY_ROOT(&session->inbox.stalls);
 }
 
+/* A peer that no longer hears us may still be heard, but our heartbeats do not complete. */
+static enum rdsib_failure check_control_lane(struct rdsib_session *session, u64 now)
+{
+	u32 timeout_ms = session->proto.link.config.timeout_ms;
+	u32 delay_ms = rdsib_link_control_delay_ms(session->link);
+
+	if (delay_ms >= timeout_ms)
+		return RDSIB_FAIL_STUCK;
+	if (delay_ms)
+		rdsib_timer_arm(session, now + timeout_ms - delay_ms);
+	return RDSIB_OK;
+}
+
 static void watch_link(struct rdsib_session *session, u64 now)
 {
-	enum rdsib_failure failure = rdsib_proto_check_life(&session->proto, now);
+	enum rdsib_failure failure = rdsib_proto_check_life(&session->proto, now) ?:
+				     check_control_lane(session, now);
 
 	if (failure) {
 		rdsib_link_fail(session->link, failure);
