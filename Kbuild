@@ -5,12 +5,13 @@ layer = $(patsubst %,net/rdsib/$(1)/%.o,$(2))
 
 rdsib-y += $(call layer,entry,main socket name send receive options info sysctl)
 rdsib-y += $(call layer,entry,netlink netlink_session remote_memory remote_cmsg allow_param)
-rdsib-y += $(call layer,session,session netns table life timer dial accept path)
-rdsib-y += $(call layer,session,sender route flow frame transmit loss)
-rdsib-y += $(call layer,session,receive ring assembly intake pressure local operation serve)
+rdsib-y += $(call layer,session,session netns table life timer dial accept path address)
+rdsib-y += $(call layer,session,sender route event flow line review frame transmit loss)
+rdsib-y += $(call layer,session,receive ring assembly grant intake pressure sweep)
+rdsib-y += $(call layer,session,local operation serve)
 rdsib-y += $(call layer,rdma,device link connect listen mapping post poll transfer)
-rdsib-y += $(call layer,object,addr allow budget buffer charge message port stats user)
-rdsib-y += $(call layer,object,pages region status)
+rdsib-y += $(call layer,object,account addr allow budget buffer charge message port share)
+rdsib-y += $(call layer,object,pages region stats status)
 rdsib-y += $(call layer,proto,wire proto control window grant stall portset state failure)
 
 # For tests only: see net/rdsib/rdma/strict.c.

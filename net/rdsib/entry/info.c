@@ -16,6 +16,7 @@ struct listing {
 	size_t record_size;
 	u8 *records;
 	size_t room, used;
+	unsigned int visited;
 };
 
 struct list_kind {
@@ -147,43 +148,86 @@ static void list_message(struct listing *listing, const struct rdsib_endpoint *l
 		FILL_MESSAGE((struct rds_info_message *)record, local, far, msg, seq, tos);
 }
 
-static void list_outgoing(struct listing *listing, const struct rdsib_session *session,
-			  const struct list_head *messages)
-{
-	struct rdsib_endpoint local = { session->key.addr.local }, far = { session->key.addr.peer };
-	const struct rdsib_msg *msg;
+/* A queue of messages, and what guards it. */
+struct queue_view {
+	spinlock_t *lock;
+	struct rdsib_msg **bookmark;
+	const struct rdsib_session *session;	/* if they are outgoing */
+	const struct rdsib_port *port;		/* otherwise */
+};
 
-	list_for_each_entry(msg, messages, node) {
-		local.port = msg->sendport;
-		far.port = msg->recvport;
-		list_message(listing, &local, &far, msg, msg->tx.bufid, session->key.tos);
+static void list_queued(struct listing *listing, const struct queue_view *view,
+			const struct rdsib_msg *msg)
+{
+	const struct rdsib_session_key *key = view->session ? &view->session->key : NULL;
+	struct rdsib_endpoint from = { key ? key->addr.local : msg->rx.from, .port = msg->sendport };
+	struct rdsib_endpoint to = { .port = msg->recvport };
+
+	if (key) {
+		to.addr = key->addr.peer;
+		list_message(listing, &from, &to, msg, msg->tx.bufid, key->tos);
+	} else {
+		list_message(listing, &view->port->name, &from, msg, 0, 0);
 	}
+}
+
+static void let_others_in(struct listing *listing, const struct queue_view *view)
+	__must_hold(view->lock)
+{
+	if (++listing->visited % RDSIB_WALK_BUDGET)
+		return;
+	spin_unlock_bh(view->lock);
+	cond_resched();
+	spin_lock_bh(view->lock);
+}
+
+/*
+ * List at most @count messages, so as not to chase a stream. The lock is dropped now
+ * and then. If the bookmark is still set after that, so is @queue still there.
+ */
+static void list_queue(struct listing *listing, const struct queue_view *view,
+		       struct list_head *queue, u32 count)
+{
+	struct rdsib_msg *msg;
+
+	*view->bookmark = list_first_entry_or_null(queue, struct rdsib_msg, node);
+	for (; count && (msg = *view->bookmark); count--) {
+		*view->bookmark = rdsib_msg_after(msg, queue);
+		list_queued(listing, view, msg);
+		let_others_in(listing, view);
+	}
+	*view->bookmark = NULL;
 }
 
 static void list_unsent(struct listing *listing, struct rdsib_session *session)
 {
-	struct rdsib_flow *flow, *next;
+	struct queue_view view = { &session->lock, &session->outbox.bookmark, session };
+	struct rdsib_flow *flow;
+	u64 key = 0;
 
-	rdsib_for_each_flow(flow, next, &session->outbox)
-		list_outgoing(listing, session, &flow->queue);
+	while (key <= U32_MAX &&
+	       (flow = rdsib_flow_of(rdsib_tree_from(&session->outbox.flows, key)))) {
+		key = flow->keyed.key + 1ULL;
+		list_queue(listing, &view, &flow->queue, flow->count);
+		let_others_in(listing, &view);
+	}
 }
 
 static void list_unacked(struct listing *listing, struct rdsib_session *session)
 {
-	list_outgoing(listing, session, &session->outbox.unacked);
+	struct queue_view view = { &session->lock, &session->outbox.bookmark, session };
+
+	list_queue(listing, &view, &session->outbox.unacked, session->outbox.messages);
 }
 
 static void list_unread(struct listing *listing, struct rdsib_sock *rs)
 {
-	const struct rdsib_msg *msg;
+	struct rdsib_port *port = &rs->port;
+	struct queue_view view = { &port->lock, &port->bookmark, .port = port };
 
-	spin_lock_bh(&rs->port.lock);
-	list_for_each_entry(msg, &rs->port.queue, node) {
-		struct rdsib_endpoint far = { msg->rx.from, .port = msg->sendport };
-
-		list_message(listing, &rs->port.name, &far, msg, 0, 0);
-	}
-	spin_unlock_bh(&rs->port.lock);
+	spin_lock_bh(&port->lock);
+	list_queue(listing, &view, &port->queue, port->count);
+	spin_unlock_bh(&port->lock);
 }
 
 #define FILL_SOCKET(record, rs, local, peer) ({						\
@@ -228,13 +272,31 @@ static const struct list_kind kinds[] = {
 	BOTH_FORMS(SOCKETS, info_socket, .of_socket = list_socket),
 };
 
+static void gather_sockets(struct listing *listing, const struct list_kind *kind)
+{
+	struct rdsib_port *port;
+	unsigned long id;
+
+	rcu_read_lock();
+	xa_for_each(&listing->ns->sockets, id, port) {
+		if (!refcount_inc_not_zero(&port->sk->sk_refcnt))
+			continue;
+		rcu_read_unlock();
+		kind->of_socket(listing, rdsib_sk(port->sk));
+		sock_put(port->sk);
+		cond_resched();
+		rcu_read_lock();
+	}
+	rcu_read_unlock();
+}
+
 static void gather(struct listing *listing, const struct list_kind *kind)
 {
 	struct rdsib_session *session;
-	struct sock *sk;
 	unsigned long id;
 
 	listing->used = 0;
+	mutex_lock(&listing->ns->listing);
 	if (kind->of_node) {
 		kind->of_node(listing);
 	} else if (kind->of_session) {
@@ -245,13 +307,9 @@ static void gather(struct listing *listing, const struct list_kind *kind)
 			cond_resched();
 		}
 	} else {
-		rcu_read_lock();
-		xa_for_each(&listing->ns->sockets, id, sk) {
-			kind->of_socket(listing, rdsib_sk(sk));
-			cond_resched_rcu();
-		}
-		rcu_read_unlock();
+		gather_sockets(listing, kind);
 	}
+	mutex_unlock(&listing->ns->listing);
 }
 
 /* Returns the size of a record, and gives the list's length in *@len. */

@@ -8,7 +8,7 @@
 #include "entry/socket.h"
 #include "entry/sysctl.h"
 #include "object/budget.h"
-#include "session/path.h"
+#include "session/address.h"
 #include "version.h"
 
 static ushort port = 6556;
@@ -65,7 +65,7 @@ static const struct {
 	{ rdsib_region_table_init, rdsib_region_table_exit },
 	{ sessions_init, rdsib_sessions_exit },
 	{ namespaces_init, namespaces_exit },
-	{ rdsib_paths_init, rdsib_paths_exit },
+	{ rdsib_addresses_init, rdsib_addresses_exit },
 	{ rdsib_sysctl_init, rdsib_sysctl_exit },
 	{ rdsib_netlink_init, rdsib_netlink_exit },
 };

@@ -2,6 +2,7 @@
 /* Socket addresses: bind(), connect() and their getters. */
 
 #include "entry/socket.h"
+#include "session/pressure.h"
 
 /* This checks the form alone. The caller decides what to make of a wildcard. */
 int rdsib_name_parse(struct rdsib_endpoint *name, const void *sockaddr, int len)
@@ -48,6 +49,8 @@ static int bind_locked(struct rdsib_sock *rs, const struct rdsib_endpoint *name)
 	if (err && on_adapter)
 		rdsib_net_unlisten(ns);
 	rs->on_adapter = on_adapter && !err;
+	if (!err)
+		rdsib_pressure_port_changed(&rs->port);
 	return err;
 }
 

@@ -34,10 +34,10 @@ int rdsib_netlink_end_entry(struct sk_buff *skb, void *header, int err)
 	return -EMSGSIZE;
 }
 
-int rdsib_netlink_reply(struct genl_info *info, int (*fill)(struct sk_buff *skb, void *data),
-			void *data)
+int rdsib_netlink_reply(struct genl_info *info, size_t room,
+			int (*fill)(struct sk_buff *skb, void *data), void *data)
 {
-	struct sk_buff *skb = genlmsg_new(RDSIB_NETLINK_ROOM, GFP_KERNEL);
+	struct sk_buff *skb = genlmsg_new(room, GFP_KERNEL | __GFP_RETRY_MAYFAIL | __GFP_NOWARN);
 	void *header;
 
 	if (!skb)
@@ -51,11 +51,11 @@ int rdsib_netlink_reply(struct genl_info *info, int (*fill)(struct sk_buff *skb,
 
 static unsigned int count_sockets(struct rdsib_net *ns)
 {
+	struct rdsib_port *port;
 	unsigned int count = 0;
 	unsigned long id;
-	struct sock *sk;
 
-	xa_for_each(&ns->sockets, id, sk)
+	xa_for_each(&ns->sockets, id, port)
 		count++;
 	return count;
 }
@@ -69,12 +69,13 @@ static int put_gauges(struct sk_buff *skb, struct rdsib_net *ns, int half_open)
 		{ "sessions", atomic_read(&ns->nr_sessions) },
 		{ "sockets", count_sockets(ns) },
 		{ "half_open", max(half_open, 0) },
-		{ "recv_memory", rdsib_budget_used() },
-		{ "ring_memory", atomic64_read(&rdsib_ring_reserve.used) },
-		{ "reassembly_memory", atomic64_read(&rdsib_reassembly_reserve.used) },
+		{ "recv_memory", rdsib_queue_used(RDSIB_UNREAD) },
+		{ "send_memory", rdsib_queue_used(RDSIB_UNSENT) },
+		{ "ring_memory", rdsib_reserve_used(RDSIB_RINGS) },
+		{ "reassembly_memory", rdsib_reserve_used(RDSIB_REASSEMBLY) },
 		{ "orphan_memory", rdsib_orphan_memory() },
 		{ "buffer_memory", rdsib_buffer_memory() },
-		{ "regions", rdsib_region_count() },
+		{ "regions", rdsib_reserve_used(RDSIB_REGIONS) },
 	};
 	int i, err = 0;
 
@@ -102,7 +103,8 @@ static int put_node(struct sk_buff *skb, void *data)
 
 static int node_get(struct sk_buff *skb, struct genl_info *info)
 {
-	return rdsib_netlink_reply(info, put_node, rdsib_net(genl_info_net(info)));
+	return rdsib_netlink_reply(info, RDSIB_NETLINK_ROOM, put_node,
+				   rdsib_net(genl_info_net(info)));
 }
 
 static int put_name(struct sk_buff *skb, int addr_type, int port_type,
@@ -135,22 +137,22 @@ static int put_socket(struct sk_buff *skb, struct rdsib_sock *rs, struct user_na
 			      atomic_long_read(&rs->sender.payload)) ||
 	       nla_put_u32(skb, RDSIB_A_SOCKET_RCVBUF, rdsib_rcvbuf(&rs->sk)) ||
 	       nla_put_u32(skb, RDSIB_A_SOCKET_SNDBUF, rdsib_sndbuf(&rs->sender)) ||
-	       (rdsib_port_stalled(port) && nla_put_flag(skb, RDSIB_A_SOCKET_STALLED));
+	       (rdsib_port_refuses(port) && nla_put_flag(skb, RDSIB_A_SOCKET_STALLED));
 }
 
 static int socket_dump(struct sk_buff *skb, struct netlink_callback *cb)
 {
 	struct user_namespace *viewer = sk_user_ns(NETLINK_CB(cb->skb).sk);
 	struct rdsib_net *ns = rdsib_net(sock_net(skb->sk));
+	struct rdsib_port *port;
 	unsigned long id;
-	struct sock *sk;
 	void *header;
 
 	rcu_read_lock();
-	xa_for_each_start(&ns->sockets, id, sk, cb->args[0]) {
+	xa_for_each_start(&ns->sockets, id, port, cb->args[0]) {
 		header = rdsib_netlink_begin_entry(skb, cb, RDSIB_CMD_SOCKET_GET);
 		if (rdsib_netlink_end_entry(skb, header,
-					    header && put_socket(skb, rdsib_sk(sk), viewer)))
+					    header && put_socket(skb, rdsib_sk(port->sk), viewer)))
 			break;
 		cb->args[0] = id + 1;
 	}

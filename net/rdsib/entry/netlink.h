@@ -8,7 +8,7 @@
 #include "session/session.h"
 
 /* Holds the largest message: a session or the node, with every counter. */
-#define RDSIB_NETLINK_ROOM	SZ_8K
+#define RDSIB_NETLINK_ROOM	(7 * SZ_1K)
 
 extern struct genl_family rdsib_genl;
 extern const struct nla_policy rdsib_session_policy[RDSIB_A_SESSION_FORCE + 1];
@@ -19,8 +19,8 @@ void rdsib_netlink_exit(void);
 int rdsib_netlink_put_value(struct sk_buff *skb, int type, const char *name, u64 value);
 void *rdsib_netlink_begin_entry(struct sk_buff *skb, struct netlink_callback *cb, u8 command);
 int rdsib_netlink_end_entry(struct sk_buff *skb, void *header, int err);
-int rdsib_netlink_reply(struct genl_info *info, int (*fill)(struct sk_buff *skb, void *data),
-			void *data);
+int rdsib_netlink_reply(struct genl_info *info, size_t room,
+			int (*fill)(struct sk_buff *skb, void *data), void *data);
 
 /* netlink_session.c */
 int rdsib_netlink_session_start(struct netlink_callback *cb);

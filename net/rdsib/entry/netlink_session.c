@@ -2,7 +2,6 @@
 /* The netlink commands and notices that concern sessions. */
 
 #include "entry/netlink.h"
-#include "session/flow.h"
 #include "session/frame.h"
 #include "session/life.h"
 #include "session/table.h"
@@ -93,15 +92,12 @@ static int put_queues(struct sk_buff *skb, struct rdsib_session *session)
 	const struct rdsib_credits *credits = &session->proto.link.data;
 	u32 packet_size = session->proto.packet_size;
 	const struct rdsib_frame *frame;
-	struct rdsib_flow *flow, *next;
-	u64 queued = 0, unacked = 0;
+	u64 unacked = 0;
 
-	rdsib_for_each_flow(flow, next, &session->outbox)
-		queued += flow->unsent;
 	list_for_each_entry(frame, &session->outbox.frames, node)
 		unacked += frame->payload;
 
-	return put_u64(skb, RDSIB_A_SESSION_QUEUED_BYTES, queued) ||
+	return put_u64(skb, RDSIB_A_SESSION_QUEUED_BYTES, session->outbox.unsent_bytes) ||
 	       put_u64(skb, RDSIB_A_SESSION_UNACKED_BYTES, unacked) ||
 	       nla_put_u32(skb, RDSIB_A_SESSION_SEND_CREDITS, rdsib_credits_ours(credits)) ||
 	       nla_put_u32(skb, RDSIB_A_SESSION_RECV_BUFFERS, rdsib_credits_ring(credits)) ||
@@ -154,9 +150,11 @@ static int put_session(struct sk_buff *skb, struct rdsib_session *session, bool 
 	return err;
 }
 
+/* Without its counters, a session fits the core's single page. */
 int rdsib_netlink_session_start(struct netlink_callback *cb)
 {
-	cb->min_dump_alloc = RDSIB_NETLINK_ROOM;
+	if (nlmsg_find_attr(cb->nlh, GENL_HDRLEN, RDSIB_A_SESSION_WITH_COUNTERS))
+		cb->min_dump_alloc = RDSIB_NETLINK_ROOM;
 	return 0;
 }
 
@@ -208,7 +206,7 @@ int rdsib_netlink_session_change(struct sk_buff *skb, struct genl_info *info)
 		matched++;
 		cond_resched();
 	}
-	return rdsib_netlink_reply(info, put_matched, &matched);
+	return rdsib_netlink_reply(info, NOTICE_ROOM, put_matched, &matched);
 }
 
 static int put_notice(struct sk_buff *skb, const struct rdsib_session *session,

@@ -82,7 +82,7 @@ static int get_mr(struct rdsib_sock *rs, sockptr_t value, unsigned int len)
 	u64 cookie;
 
 	return read_value(&args, sizeof(args), value, len) ?:
-	       rdsib_remote_register(rs, &args, NULL, &cookie);
+	       rdsib_remote_register(rs, &args, NULL, false, &cookie);
 }
 
 static int get_mr_for_dest(struct rdsib_sock *rs, sockptr_t value, unsigned int len)
@@ -100,7 +100,7 @@ static int get_mr_for_dest(struct rdsib_sock *rs, sockptr_t value, unsigned int 
 	    !rdsib_addr_is_unicast(&to.addr))
 		return -EINVAL;
 	args = (struct rds_get_mr_args) { given.vec, given.cookie_addr, given.flags };
-	return rdsib_remote_register(rs, &args, &to, &cookie);
+	return rdsib_remote_register(rs, &args, &to, false, &cookie);
 }
 
 /* Programs free cookie 0 to learn whether there is remote memory at all. */

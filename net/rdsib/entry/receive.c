@@ -121,7 +121,6 @@ static int take_message(struct rdsib_sock *rs, struct msghdr *header, size_t siz
 	if (result < 0 || flags & MSG_PEEK)
 		return result;
 	rdsib_port_consume(&rs->port, msg, watchers);
-	rdsib_pressure_eased();
 	return result;
 }
 

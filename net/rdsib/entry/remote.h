@@ -13,7 +13,7 @@ struct rdsib_riders {
 
 /* remote_memory.c */
 int rdsib_remote_register(struct rdsib_sock *rs, const struct rds_get_mr_args *args,
-			  const struct rdsib_endpoint *to, u64 *cookie);
+			  const struct rdsib_endpoint *to, bool tied, u64 *cookie);
 struct rdsib_op *rdsib_remote_rdma(struct rdsib_sock *rs, const struct rds_rdma_args *args);
 struct rdsib_op *rdsib_remote_atomic(struct rdsib_sock *rs, int type,
 				     const struct rds_atomic_args *args);

@@ -61,7 +61,12 @@ static int send_cookie(struct rdsib_sock *rs, struct rdsib_ticket *ticket, struc
 	int err;
 
 	if (cmsg->cmsg_type == RDS_CMSG_RDMA_MAP) {
-		err = rdsib_remote_register(rs, CMSG_DATA(cmsg), &ticket->to, &cookie);
+		const struct rds_get_mr_args *args = CMSG_DATA(cmsg);
+		bool tied = args->flags & RDS_RDMA_USE_ONCE;
+
+		err = rdsib_remote_register(rs, args, &ticket->to, tied, &cookie);
+		if (tied)
+			msg->flags |= RDSIB_PACKET_REPORT;
 	} else {
 		memcpy(&cookie, CMSG_DATA(cmsg), sizeof(cookie));
 		err = rdsib_region_give(&rs->regions, cookie, &ticket->to);

@@ -36,9 +36,9 @@ static int pin(struct rdsib_pages *pages, const struct rds_iovec *range,
 	return got == -ENOMEM || got == -EINTR ? got : -EFAULT;
 }
 
-/* Make a region, for the host @to if that is not NULL. */
+/* Make a region, for the host @to if that is not NULL. A @tied one ends with a lost message. */
 int rdsib_remote_register(struct rdsib_sock *rs, const struct rds_get_mr_args *args,
-			  const struct rdsib_endpoint *to, u64 *cookie)
+			  const struct rdsib_endpoint *to, bool tied, u64 *cookie)
 {
 	struct rdsib_region *region;
 	int err;
@@ -46,10 +46,11 @@ int rdsib_remote_register(struct rdsib_sock *rs, const struct rds_get_mr_args *a
 	err = rdsib_port_bound(&rs->port) ? check_range(&args->vec) : -ENOTCONN;
 	if (err)
 		return err;
-	region = rdsib_region_alloc();
+	region = rdsib_region_alloc(&rs->port.payer);
 	if (IS_ERR(region))
 		return PTR_ERR(region);
 	region->use_once = args->flags & RDS_RDMA_USE_ONCE;
+	region->tied = tied;
 	if (to)
 		region->peer = *to;
 
@@ -152,15 +153,15 @@ struct rdsib_op *rdsib_remote_rdma(struct rdsib_sock *rs, const struct rds_rdma_
 		return ERR_PTR(-EINVAL);
 	if (args->nr_local > UIO_MAXIOV || args->remote_vec.bytes > RDSIB_MAX_MESSAGE)
 		return ERR_PTR(-EMSGSIZE);
-	vectors = memdup_user(u64_to_user_ptr(args->local_vec_addr),
-			      args->nr_local * sizeof(*vectors));
+	vectors = vmemdup_user(u64_to_user_ptr(args->local_vec_addr),
+			       args->nr_local * sizeof(*vectors));
 	if (IS_ERR(vectors))
 		return ERR_CAST(vectors);
 
 	err = check_vectors(args, vectors);
 	op = err ? ERR_PTR(err) :
 		   make_op(rs, &request, vectors, args->nr_local, args->flags, args->user_token);
-	kfree(vectors);
+	kvfree(vectors);
 	return op;
 }
 

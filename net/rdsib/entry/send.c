@@ -24,11 +24,24 @@ static int destination(struct rdsib_sock *rs, const struct msghdr *header,
 	return to->scope && from->scope && to->scope != from->scope ? -EINVAL : 0;
 }
 
-static struct rdsib_msg *copy_in(struct rdsib_session *session, struct iov_iter *from, u32 len)
+/*
+ * A local message waits on its port, where it should pin no more than it is charged.
+ * A short one in a shared buffer can pin eight times that, so a user who holds much
+ * already gets allocations of its own for them.
+ */
+static struct rdsib_pool *pool_for(struct rdsib_ticket *ticket, u32 len)
 {
-	/* A local message waits on its port, where it should pin no more than it is charged. */
-	struct rdsib_pool *pool = session->local ? NULL : session->outbox.pool;
-	struct rdsib_msg *msg = rdsib_msg_alloc_for_send(pool, len);
+	if (len < RDSIB_BULK_LENGTH || READ_ONCE(ticket->session->local))
+		return NULL;
+	if (len < RDSIB_SEND_BUFFER_SIZE &&
+	    rdsib_queue_past_share(RDSIB_UNSENT, ticket->sender->port->payer.user, 1))
+		return NULL;
+	return ticket->session->outbox.pool;
+}
+
+static struct rdsib_msg *copy_in(struct rdsib_ticket *ticket, struct iov_iter *from, u32 len)
+{
+	struct rdsib_msg *msg = rdsib_msg_alloc_for_send(pool_for(ticket, len), len);
 	struct rdsib_piece *piece;
 
 	if (!msg)
@@ -42,10 +55,20 @@ static struct rdsib_msg *copy_in(struct rdsib_session *session, struct iov_iter 
 	return msg;
 }
 
+/* A long message counts while it is copied in, or many threads could each pass the share. */
+static void count_in_advance(struct rdsib_sock *rs, long bytes)
+{
+	if (abs(bytes) <= SZ_64K)
+		return;
+	local_bh_disable();
+	rdsib_queue_add(RDSIB_UNSENT, &rs->port.payer, bytes);
+	local_bh_enable();
+}
+
 static int send_with(struct rdsib_sock *rs, struct rdsib_ticket *ticket, struct msghdr *header,
 		     u32 len, const struct rdsib_riders *riders)
 {
-	struct rdsib_msg *msg = copy_in(ticket->session, &header->msg_iter, len);
+	struct rdsib_msg *msg = copy_in(ticket, &header->msg_iter, len);
 	int err;
 
 	if (IS_ERR(msg))
@@ -80,7 +103,9 @@ int rdsib_sendmsg(struct socket *sock, struct msghdr *header, size_t len)
 	err = rdsib_ticket_get(&ticket, sock_sndtimeo(&rs->sk, header->msg_flags & MSG_DONTWAIT));
 	if (err)
 		return err;
+	count_in_advance(rs, len);
 	err = send_with(rs, &ticket, header, len, &riders);
+	count_in_advance(rs, -(long)len);
 	if (err)
 		rdsib_ticket_waste(&ticket);
 	rdsib_ticket_put(&ticket);

@@ -82,7 +82,7 @@ static int rdsib_release(struct socket *sock)
 	rdsib_net_count_n(ns, RDSIB_STAT_drop_unread,
 			  rdsib_port_close(&ns->ports, &rs->port, &watchers));
 	rdsib_pressure_end_stall(&watchers);
-	rdsib_pressure_eased();
+	rdsib_pressure_port_changed(&rs->port);
 	rdsib_charge_adjust(&rs->charge, SK_MEM_RECV, 0);
 	sk_mem_reclaim_final(&rs->sk);
 	if (rs->on_adapter)
@@ -119,15 +119,17 @@ static const struct proto_ops rdsib_ops = {
 	.mmap = sock_no_mmap,
 };
 
-/* After the grace period, so no session is still adding an event. */
+/* After the grace period, so no session is still adding an event or looking at the port. */
 static void destruct(struct sock *sk)
 {
 	skb_queue_purge(&sk->sk_error_queue);
+	rdsib_payer_put(&rdsib_sk(sk)->port.payer);
 }
 
 static int rdsib_create(struct net *net, struct socket *sock, int protocol, int kern)
 {
 	struct rdsib_sock *rs;
+	struct rdsib_net *ns;
 	struct sock *sk;
 	int err;
 
@@ -146,6 +148,7 @@ static int rdsib_create(struct net *net, struct socket *sock, int protocol, int 
 	sock_set_flag(sk, SOCK_RCU_FREE);
 	sk->sk_destruct = destruct;
 
+	ns = rdsib_net(net);
 	rs = rdsib_sk(sk);
 	mutex_init(&rs->reader);
 	seqlock_init(&rs->settings_lock);
@@ -154,10 +157,10 @@ static int rdsib_create(struct net *net, struct socket *sock, int protocol, int 
 	rdsib_regions_init(&rs->regions, net);
 	rdsib_status_queue_init(&rs->operations.statuses, sk);
 	rdsib_status_queue_init(&rs->completions, sk);
-	err = rdsib_sender_init(&rs->sender, &rs->port) ?:
-	      xa_alloc(&rs->sender.ns->sockets, &rs->id, sk, xa_limit_32b, GFP_KERNEL_ACCOUNT);
+	rdsib_sender_init(&rs->sender, &rs->port);
+	err = rdsib_payer_init_sock(&rs->port.payer, &ns->payer, sk) ?:
+	      xa_alloc(&ns->sockets, &rs->id, &rs->port, xa_limit_32b, GFP_KERNEL_ACCOUNT);
 	if (err) {
-		rdsib_user_put(rs->sender.user);
 		sock_orphan(sk);
 		sock->sk = NULL;
 		sock_put(sk);

@@ -5,6 +5,7 @@
 
 #include "compat.h"
 #include "entry/sysctl.h"
+#include "session/grant.h"
 #include "session/pressure.h"
 
 #define SYSCTL_PATH	"net/rds"
@@ -32,8 +33,10 @@ static int handle_node(rdsib_ctl_table *table, int write, void *buffer, size_t *
 {
 	int err = proc_douintvec_minmax(table, write, buffer, len, position);
 
-	if (write)
-		rdsib_pressure_eased();
+	if (write) {
+		rdsib_pressure_changed();
+		rdsib_grants_wake();
+	}
 	return err;
 }
 

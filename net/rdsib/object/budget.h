@@ -1,34 +1,27 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The node's memory budgets, in bytes. */
+/* The node's budgets, and how much of each an account may hold. Memory is in bytes. */
 #ifndef _RDSIB_BUDGET_H
 #define _RDSIB_BUDGET_H
 
-#include <linux/atomic.h>
-
+#include "object/account.h"
 #include "object/tunables.h"
 
-/* Memory that is set aside before it is used, and so is never overdrawn. */
-struct rdsib_reserve {
-	atomic64_t used;
-	const unsigned int *limit_kb;
-};
+bool rdsib_reserve_in_share(enum rdsib_reserve reserve, const struct rdsib_payer *payer);
+bool rdsib_reserve_take(enum rdsib_reserve reserve, const struct rdsib_payer *payer, u64 amount);
+void rdsib_reserve_return(enum rdsib_reserve reserve, const struct rdsib_payer *payer, u64 amount);
+u64 rdsib_reserve_used(enum rdsib_reserve reserve);
+u64 rdsib_reserve_left(enum rdsib_reserve reserve);
 
-extern struct rdsib_reserve rdsib_ring_reserve, rdsib_reassembly_reserve;
+void rdsib_queue_add(enum rdsib_queue queue, const struct rdsib_payer *payer, s64 bytes);
+u64 rdsib_queue_used(enum rdsib_queue queue);
+bool rdsib_queue_past_share(enum rdsib_queue queue, struct rdsib_account *account, u32 quarters);
 
-bool rdsib_reserve_take(struct rdsib_reserve *reserve, u64 bytes);
-
-static inline void rdsib_reserve_return(struct rdsib_reserve *reserve, u64 bytes)
-{
-	atomic64_sub(bytes, &reserve->used);
-}
-
-/* Messages waiting to be read. They have arrived already, so they are only counted. */
-void rdsib_budget_add(s64 bytes);
+/* These concern the messages that wait to be read. */
 void rdsib_budget_add_ports(int ports);
-u64 rdsib_budget_used(void);
 bool rdsib_budget_high(void);
 bool rdsib_budget_spent(void);
 bool rdsib_budget_recovered(void);
+bool rdsib_budget_half_held_by(struct rdsib_account *account);
 u64 rdsib_budget_quota(void);
 
 int rdsib_budget_init(void);

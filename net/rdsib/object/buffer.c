@@ -6,8 +6,9 @@
 #include "object/buffer.h"
 
 /* Once the node's buffers take this much, a pool keeps only a few spares. */
-#define PLENTY		SZ_256M
+#define PLENTY		((u64)totalram_pages() * (PAGE_SIZE / 8))
 #define FEW_SPARES	8
+#define MOST_SPARES	1024
 
 static atomic64_t buffer_memory;
 
@@ -86,6 +87,20 @@ struct rdsib_buf *rdsib_pool_take(struct rdsib_pool *pool, gfp_t gfp)
 	return buf;
 }
 
+static bool wants_spare(const struct rdsib_pool *pool)
+{
+	if (pool->nr_free < READ_ONCE(pool->nr_reserved))
+		return true;
+	return pool->keeping && (pool->nr_free < FEW_SPARES ||
+				 (pool->nr_free < MOST_SPARES && rdsib_buffer_memory() < PLENTY));
+}
+
+static void add_spare(struct rdsib_pool *pool, struct rdsib_buf *buf)
+{
+	list_add(&buf->free_node, &pool->free);
+	pool->nr_free++;
+}
+
 void rdsib_buf_put(struct rdsib_buf *buf)
 {
 	struct rdsib_pool *pool;
@@ -96,21 +111,33 @@ void rdsib_buf_put(struct rdsib_buf *buf)
 
 	pool = buf->pool;
 	spin_lock_bh(&pool->lock);
-	keep = pool->keeping && (pool->nr_free < FEW_SPARES || rdsib_buffer_memory() < PLENTY);
-	if (keep) {
-		list_add(&buf->free_node, &pool->free);
-		pool->nr_free++;
-	}
+	keep = wants_spare(pool);
+	if (keep)
+		add_spare(pool, buf);
 	spin_unlock_bh(&pool->lock);
 
 	if (!keep)
 		buf_free(buf);
 }
 
-/* Leave a spare for a caller that cannot sleep. */
-void rdsib_pool_stock(struct rdsib_pool *pool)
+/*
+ * Have @count spares, until the pool is next trimmed. For buffers of several pages,
+ * @gfp must be one that fails before it calls the OOM killer.
+ */
+bool rdsib_pool_stock(struct rdsib_pool *pool, u32 count, gfp_t gfp)
 {
-	rdsib_buf_put(rdsib_pool_take(pool, GFP_KERNEL));
+	struct rdsib_buf *buf;
+
+	while (data_race(pool->nr_free) < count) {
+		buf = buf_alloc(pool, gfp);
+		if (!buf)
+			return false;
+		spin_lock_bh(&pool->lock);
+		pool->in_use = true;
+		add_spare(pool, buf);
+		spin_unlock_bh(&pool->lock);
+	}
+	return true;
 }
 
 static void cut(struct rdsib_span *from, struct rdsib_span *span, u32 len)
@@ -124,7 +151,8 @@ static void cut(struct rdsib_span *from, struct rdsib_span *span, u32 len)
 
 /*
  * Take up to @len bytes of a buffer. Consecutive calls give adjacent bytes, so
- * that one SGE can cover several messages. May sleep.
+ * that one SGE can cover several messages. The caller can do with single pages,
+ * so this neither reclaims nor compacts for a new buffer.
  */
 int rdsib_pool_carve(struct rdsib_pool *pool, struct rdsib_span *span, u32 len)
 {
@@ -140,7 +168,7 @@ int rdsib_pool_carve(struct rdsib_pool *pool, struct rdsib_span *span, u32 len)
 	if (done)
 		return 0;
 
-	rest.buf = rdsib_pool_take(pool, GFP_KERNEL);
+	rest.buf = rdsib_pool_take(pool, GFP_NOWAIT);
 	if (!rest.buf)
 		return -ENOMEM;
 	cut(&rest, span, len);
@@ -165,7 +193,8 @@ static bool trim(struct rdsib_pool *pool, bool all)
 		swap(pool->uncarved, rest);
 		pool->nr_unused = pool->nr_free;
 	}
-	for (; pool->nr_unused; pool->nr_unused--, pool->nr_free--)
+	for (; pool->nr_unused && pool->nr_free > READ_ONCE(pool->nr_reserved);
+	     pool->nr_unused--, pool->nr_free--)
 		list_move(pool->free.prev, &surplus);
 	pool->nr_unused = pool->nr_free;
 	pool->keeping = keeping;
@@ -189,6 +218,7 @@ void rdsib_pool_destroy(struct rdsib_pool *pool)
 {
 	if (!pool)
 		return;
+	WRITE_ONCE(pool->nr_reserved, 0);
 	trim(pool, true);
 	pool_put(pool);
 }

@@ -12,7 +12,7 @@
 #include <linux/sizes.h>
 #include <linux/spinlock.h>
 
-/* Send buffers: the largest that the page allocator works hard to find. */
+/* Send buffers have this size while the page allocator has such pieces to hand. */
 #define RDSIB_SEND_BUFFER_SIZE	SZ_32K
 
 struct rdsib_buf {
@@ -23,6 +23,7 @@ struct rdsib_buf {
 	void (*unmap)(struct rdsib_buf *buf);	/* set with the first mapping */
 	struct list_head free_node;
 	bool fresh;				/* never yet given to an adapter */
+	bool spare;				/* its ring can do without it */
 };
 
 struct rdsib_span {
@@ -38,6 +39,7 @@ struct rdsib_pool {
 	int node;
 	struct list_head free;
 	u32 nr_free;
+	u32 nr_reserved;		/* spares that are always kept; the owner sets this */
 	u32 nr_unused;			/* the least @nr_free since the last trim */
 	bool in_use;			/* since the last trim */
 	bool keeping;			/* else a returned buffer is freed */
@@ -48,7 +50,7 @@ struct rdsib_pool *rdsib_pool_create(u32 size, gfp_t gfp);
 void rdsib_pool_destroy(struct rdsib_pool *pool);
 bool rdsib_pool_trim(struct rdsib_pool *pool);
 struct rdsib_buf *rdsib_pool_take(struct rdsib_pool *pool, gfp_t gfp);
-void rdsib_pool_stock(struct rdsib_pool *pool);
+bool rdsib_pool_stock(struct rdsib_pool *pool, u32 count, gfp_t gfp);
 int rdsib_pool_carve(struct rdsib_pool *pool, struct rdsib_span *span, u32 len);
 void rdsib_buf_put(struct rdsib_buf *buf);
 u64 rdsib_buffer_memory(void);

@@ -4,21 +4,19 @@
 
 #include "object/message.h"
 
-/* A DATA message whose first piece is @own_bytes in its own allocation. */
-struct rdsib_msg *rdsib_msg_alloc(u32 own_bytes, gfp_t gfp)
-{
-	size_t size = kmalloc_size_roundup(sizeof(struct rdsib_msg) + own_bytes);
-	struct rdsib_msg *msg = kmalloc(size, gfp | __GFP_NOWARN);
+/* No allocation is larger than a page, so messages flow however fragmented memory is. */
+#define FIRST_PIECE_ROOM	(PAGE_SIZE - sizeof(struct rdsib_msg))
+#define PIECE_ROOM		(PAGE_SIZE - sizeof(struct rdsib_piece))
 
-	if (!msg)
-		return NULL;
-	*msg = (struct rdsib_msg) {
-		.len = own_bytes,
-		.memory = size,
-		.type = RDSIB_PACKET_DATA,
-		.first = { .data = msg->own, .len = own_bytes },
-	};
-	return msg;
+static void free_pieces(struct rdsib_piece *piece)
+{
+	struct rdsib_piece *next;
+
+	for (; piece; piece = next) {
+		next = piece->next;
+		rdsib_buf_put(piece->buf);
+		kfree(piece);
+	}
 }
 
 static struct rdsib_piece *add_piece(struct rdsib_msg *msg, struct rdsib_piece *last,
@@ -36,6 +34,45 @@ static struct rdsib_piece *add_piece(struct rdsib_msg *msg, struct rdsib_piece *
 	return piece;
 }
 
+/* Add room for @len bytes behind @last. A failure changes nothing. */
+static bool add_own_pieces(struct rdsib_msg *msg, struct rdsib_piece *last, u32 len, gfp_t gfp)
+{
+	u32 old_len = msg->len, old_memory = msg->memory;
+	struct rdsib_piece *piece = last;
+
+	while (piece && msg->len < old_len + len)
+		piece = add_piece(msg, piece, min_t(u32, old_len + len - msg->len, PIECE_ROOM),
+				  gfp);
+	if (piece)
+		return true;
+	free_pieces(last->next);
+	last->next = NULL;
+	msg->len = old_len;
+	msg->memory = old_memory;
+	return false;
+}
+
+/* A DATA message with room for @len bytes in allocations of its own. */
+struct rdsib_msg *rdsib_msg_alloc(u32 len, gfp_t gfp)
+{
+	u32 own_bytes = min_t(u32, len, FIRST_PIECE_ROOM);
+	size_t size = kmalloc_size_roundup(sizeof(struct rdsib_msg) + own_bytes);
+	struct rdsib_msg *msg = kmalloc(size, gfp | __GFP_NOWARN);
+
+	if (!msg)
+		return NULL;
+	*msg = (struct rdsib_msg) {
+		.len = own_bytes,
+		.memory = size,
+		.type = RDSIB_PACKET_DATA,
+		.first = { .data = msg->own, .len = own_bytes },
+	};
+	if (likely(len == own_bytes) || add_own_pieces(msg, &msg->first, len - own_bytes, gfp))
+		return msg;
+	kfree(msg);
+	return NULL;
+}
+
 /* @piece takes over the caller's reference to the span's buffer. */
 static void point_into(struct rdsib_msg *msg, struct rdsib_piece *piece,
 		       const struct rdsib_span *span, u32 pinned)
@@ -47,31 +84,12 @@ static void point_into(struct rdsib_msg *msg, struct rdsib_piece *piece,
 	msg->memory += pinned;
 }
 
-/* Each piece, with what precedes it, fills a power of two. */
-static struct rdsib_msg *alloc_unpooled(u32 len)
+static struct rdsib_msg *alloc_pooled(struct rdsib_pool *pool, u32 len)
 {
-	u32 most = RDSIB_SEND_BUFFER_SIZE - sizeof(struct rdsib_msg);
-	struct rdsib_msg *msg = rdsib_msg_alloc(min(len, most), GFP_KERNEL);
-	struct rdsib_piece *piece = msg ? &msg->first : NULL;
-
-	while (piece && msg->len < len)
-		piece = add_piece(msg, piece, min(len - msg->len, most), GFP_KERNEL);
-	if (piece || !msg)
-		return msg;
-	rdsib_msg_free(msg);
-	return NULL;
-}
-
-/* A message with room for @len bytes, for the caller to fill. @pool may be NULL. May sleep. */
-struct rdsib_msg *rdsib_msg_alloc_for_send(struct rdsib_pool *pool, u32 len)
-{
+	struct rdsib_msg *msg = rdsib_msg_alloc(0, GFP_KERNEL);
 	struct rdsib_piece *piece = NULL;
 	struct rdsib_span span;
-	struct rdsib_msg *msg;
 
-	if (!pool || len < RDSIB_BULK_LENGTH)
-		return alloc_unpooled(len);
-	msg = rdsib_msg_alloc(0, GFP_KERNEL);
 	while (msg && msg->len < len) {
 		piece = piece ? add_piece(msg, piece, 0, GFP_KERNEL) : &msg->first;
 		if (!piece || rdsib_pool_carve(pool, &span, len - msg->len)) {
@@ -83,28 +101,40 @@ struct rdsib_msg *rdsib_msg_alloc_for_send(struct rdsib_pool *pool, u32 len)
 	return msg;
 }
 
-static u32 bytes_to_copy(const struct rdsib_buf *buf, const struct rdsib_packet *packet)
+/* A message with room for @len bytes, for the caller to fill. @pool may be NULL. May sleep. */
+struct rdsib_msg *rdsib_msg_alloc_for_send(struct rdsib_pool *pool, u32 len)
 {
-	return rdsib_worth_pinning(buf, packet->datalen) ? 0 : packet->datalen;
+	struct rdsib_msg *msg = pool && len >= RDSIB_BULK_LENGTH ? alloc_pooled(pool, len) : NULL;
+
+	return msg ?: rdsib_msg_alloc(len, GFP_KERNEL);
 }
 
-static void fill_piece(struct rdsib_msg *msg, struct rdsib_piece *piece, struct rdsib_buf *buf,
-		       const struct rdsib_packet *packet)
+/* Give the packet's payload to the new pieces from @piece on. Returns the last of them. */
+static struct rdsib_piece *fill_pieces(struct rdsib_msg *msg, struct rdsib_piece *piece,
+				       struct rdsib_buf *buf, const struct rdsib_packet *packet)
 {
 	struct rdsib_span span = { buf, packet->offset, packet->datalen };
+	const u8 *from = buf->data + packet->offset;
 
-	if (piece->len == packet->datalen) {
-		memcpy(piece->data, buf->data + packet->offset, piece->len);
-		return;
+	if (rdsib_worth_pinning(buf, packet->datalen)) {
+		rdsib_buf_get(buf);
+		point_into(msg, piece, &span, buf->pool->size);
+		return piece;
 	}
-	rdsib_buf_get(buf);
-	point_into(msg, piece, &span, buf->pool->size);
+	for (;; piece = piece->next) {
+		memcpy(piece->data, from, piece->len);
+		from += piece->len;
+		if (!piece->next)
+			return piece;
+	}
 }
 
-/* Begin a message with the first packet, which lies in @buf. */
-struct rdsib_msg *rdsib_msg_from_packet(struct rdsib_buf *buf, const struct rdsib_packet *packet)
+/* Begin a message with the first packet, which lies in @buf. Sets *@last to its last piece. */
+struct rdsib_msg *rdsib_msg_from_packet(struct rdsib_buf *buf, const struct rdsib_packet *packet,
+					struct rdsib_piece **last)
 {
-	struct rdsib_msg *msg = rdsib_msg_alloc(bytes_to_copy(buf, packet), GFP_ATOMIC);
+	bool pin = rdsib_worth_pinning(buf, packet->datalen);
+	struct rdsib_msg *msg = rdsib_msg_alloc(pin ? 0 : packet->datalen, GFP_ATOMIC);
 
 	if (!msg)
 		return NULL;
@@ -112,7 +142,7 @@ struct rdsib_msg *rdsib_msg_from_packet(struct rdsib_buf *buf, const struct rdsi
 	msg->recvport = packet->recvport;
 	msg->flags = packet->flags & (RDSIB_PACKET_REPORT | RDSIB_PACKET_COOKIE);
 	msg->cookie = packet->cookie;
-	fill_piece(msg, &msg->first, buf, packet);
+	*last = fill_pieces(msg, &msg->first, buf, packet);
 	return msg;
 }
 
@@ -120,22 +150,18 @@ struct rdsib_msg *rdsib_msg_from_packet(struct rdsib_buf *buf, const struct rdsi
 struct rdsib_piece *rdsib_msg_append(struct rdsib_msg *msg, struct rdsib_piece *last,
 				     struct rdsib_buf *buf, const struct rdsib_packet *packet)
 {
-	struct rdsib_piece *piece = add_piece(msg, last, bytes_to_copy(buf, packet), GFP_ATOMIC);
-
-	if (piece)
-		fill_piece(msg, piece, buf, packet);
-	return piece;
+	if (rdsib_worth_pinning(buf, packet->datalen))
+		add_piece(msg, last, 0, GFP_ATOMIC);
+	else if (packet->datalen)
+		add_own_pieces(msg, last, packet->datalen, GFP_ATOMIC);
+	else
+		return last;
+	return last->next ? fill_pieces(msg, last->next, buf, packet) : NULL;
 }
 
 void rdsib_msg_free(struct rdsib_msg *msg)
 {
-	struct rdsib_piece *piece, *next;
-
-	for (piece = msg->first.next; piece; piece = next) {
-		next = piece->next;
-		rdsib_buf_put(piece->buf);
-		kfree(piece);
-	}
+	free_pieces(msg->first.next);
 	rdsib_buf_put(msg->first.buf);
 	kfree(msg);
 }

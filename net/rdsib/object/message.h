@@ -46,12 +46,27 @@ struct rdsib_msg {
 	u8 own[];
 };
 
-struct rdsib_msg *rdsib_msg_alloc(u32 own_bytes, gfp_t gfp);
+struct rdsib_msg *rdsib_msg_alloc(u32 len, gfp_t gfp);
 struct rdsib_msg *rdsib_msg_alloc_for_send(struct rdsib_pool *pool, u32 len);
-struct rdsib_msg *rdsib_msg_from_packet(struct rdsib_buf *buf, const struct rdsib_packet *packet);
+struct rdsib_msg *rdsib_msg_from_packet(struct rdsib_buf *buf, const struct rdsib_packet *packet,
+					struct rdsib_piece **last);
 struct rdsib_piece *rdsib_msg_append(struct rdsib_msg *msg, struct rdsib_piece *last,
 				     struct rdsib_buf *buf, const struct rdsib_packet *packet);
 void rdsib_msg_free(struct rdsib_msg *msg);
+
+static inline struct rdsib_msg *rdsib_msg_after(struct rdsib_msg *msg, struct list_head *list)
+{
+	return list_is_last(&msg->node, list) ? NULL : list_next_entry(msg, node);
+}
+
+/* Take @msg off @list. A listing that has dropped the lock goes on at *@bookmark. */
+static inline void rdsib_msg_unlink(struct rdsib_msg *msg, struct list_head *list,
+				    struct rdsib_msg **bookmark)
+{
+	if (unlikely(*bookmark == msg))
+		*bookmark = rdsib_msg_after(msg, list);
+	list_del(&msg->node);
+}
 
 /* The real memory that a socket buffer of @payload bytes may take. */
 static inline u64 rdsib_memory_limit(u64 payload)
@@ -62,7 +77,7 @@ static inline u64 rdsib_memory_limit(u64 payload)
 /* A received payload is copied out unless it is a fair part of the buffer it would pin. */
 static inline bool rdsib_worth_pinning(const struct rdsib_buf *buf, u32 len)
 {
-	return len >= buf->pool->size / 4;
+	return buf->spare && len >= buf->pool->size / 4;
 }
 
 #endif

@@ -4,7 +4,6 @@
 #include <linux/random.h>
 #include <linux/rhashtable.h>
 
-#include "object/budget.h"
 #include "object/port.h"
 
 /* Port 0 answers pings, and Linux's RDS keeps port 1 for its own probes. */
@@ -61,6 +60,9 @@ int rdsib_port_bind(struct rhashtable *table, struct rdsib_port *port,
 
 	if (name->port && name->port < FIRST_PORT)
 		return -EINVAL;
+	/* Each new port can take a window of data before its peers hear that it is stalled. */
+	if (READ_ONCE(port->payer.user->stalled) && rdsib_budget_half_held_by(port->payer.user))
+		return -ENOMEM;
 	port->name = *name;
 	err = name->port ? claim(table, port, name->port) : claim_any(table, port);
 	if (err)
@@ -81,7 +83,7 @@ static void account(struct rdsib_port *port, s64 payload, s64 memory)
 {
 	WRITE_ONCE(port->payload, port->payload + payload);
 	WRITE_ONCE(port->memory, port->memory + memory);
-	rdsib_budget_add(memory);
+	rdsib_queue_add(RDSIB_UNREAD, &port->payer, memory);
 	rdsib_charge_follow(port->charge, SK_MEM_RECV, port->memory);
 }
 
@@ -201,7 +203,7 @@ struct rdsib_msg *rdsib_port_peek(struct rdsib_port *port)
 void rdsib_port_consume(struct rdsib_port *port, struct rdsib_msg *msg, struct list_head *watchers)
 {
 	spin_lock_bh(&port->lock);
-	list_del(&msg->node);
+	rdsib_msg_unlink(msg, &port->queue, &port->bookmark);
 	port->count--;
 	account(port, -(s64)msg->len, -(s64)msg->memory);
 	review(port, watchers);
@@ -250,6 +252,7 @@ u32 rdsib_port_close(struct rhashtable *table, struct rdsib_port *port, struct l
 
 	spin_lock_bh(&port->lock);
 	port->closed = true;
+	port->bookmark = NULL;
 	list_splice_init(&port->queue, &unread);
 	account(port, -port->payload, -port->memory);
 	review(port, watchers);

@@ -8,6 +8,7 @@
 #include "object/addr.h"
 #include "object/charge.h"
 #include "object/message.h"
+#include "object/share.h"
 
 struct rdsib_port {
 	struct rhash_head hash_node;
@@ -15,11 +16,13 @@ struct rdsib_port {
 	bool bound;
 	struct sock *sk;
 	struct rdsib_charge *charge;
+	struct rdsib_payer payer;	/* for all that the socket holds */
 	bool wants_times;
 	bool wants_events;
 
 	spinlock_t lock;		/* inside a session's; guards all below */
 	struct list_head queue;
+	struct rdsib_msg *bookmark;	/* see rdsib_msg_unlink() */
 	u32 count;
 	u64 payload;
 	u64 memory;
@@ -77,6 +80,12 @@ static inline void rdsib_sock_wake_reader(struct sock *sk)
 static inline bool rdsib_port_stalled(const struct rdsib_port *port)
 {
 	return READ_ONCE(port->full) || READ_ONCE(port->squeezed);
+}
+
+/* The port is stalled itself, or along with all others of its user, namespace or cgroup. */
+static inline bool rdsib_port_refuses(const struct rdsib_port *port)
+{
+	return rdsib_port_stalled(port) || rdsib_share_stalled(&port->payer);
 }
 
 static inline bool rdsib_port_bound(const struct rdsib_port *port)

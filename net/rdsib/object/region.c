@@ -5,8 +5,8 @@
 #include <linux/rhashtable.h>
 #include <linux/wait_bit.h>
 
+#include "object/budget.h"
 #include "object/region.h"
-#include "object/tunables.h"
 
 static const struct rhashtable_params table_params = {
 	.head_offset = offsetof(struct rdsib_region, hash_node),
@@ -16,7 +16,11 @@ static const struct rhashtable_params table_params = {
 };
 
 static struct rhashtable table;
-static atomic_t region_count;
+
+/* Regions that ended where nobody could sleep to unpin their pages. */
+static void free_undelivered(struct work_struct *work);
+static LLIST_HEAD(undelivered);
+static DECLARE_WORK(undelivered_work, free_undelivered);
 
 int __init rdsib_region_table_init(void)
 {
@@ -25,12 +29,8 @@ int __init rdsib_region_table_init(void)
 
 void rdsib_region_table_exit(void)
 {
+	rdsib_regions_flush();
 	rhashtable_destroy(&table);
-}
-
-unsigned int rdsib_region_count(void)
-{
-	return atomic_read(&region_count);
 }
 
 void rdsib_regions_init(struct rdsib_regions *regions, struct net *net)
@@ -40,23 +40,27 @@ void rdsib_regions_init(struct rdsib_regions *regions, struct net *net)
 	regions->net = net;
 }
 
-struct rdsib_region *rdsib_region_alloc(void)
+struct rdsib_region *rdsib_region_alloc(const struct rdsib_payer *payer)
 {
-	struct rdsib_region *region = ERR_PTR(-EAGAIN);
+	struct rdsib_region *region = kzalloc(sizeof(*region), GFP_KERNEL_ACCOUNT);
 
-	if (atomic_inc_return(&region_count) <= READ_ONCE(rdsib_node_tunables.max_regions))
-		region = kzalloc(sizeof(*region), GFP_KERNEL_ACCOUNT) ?: ERR_PTR(-ENOMEM);
-	if (IS_ERR(region))
-		atomic_dec(&region_count);
-	return region;
+	if (!region)
+		return ERR_PTR(-ENOMEM);
+	rdsib_payer_copy(&region->payer, payer);
+	if (rdsib_reserve_take(RDSIB_REGIONS, &region->payer, 1))
+		return region;
+	rdsib_payer_put(&region->payer);
+	kfree(region);
+	return ERR_PTR(-EAGAIN);
 }
 
 /* It is in no table and has no user. */
 void rdsib_region_free(struct rdsib_region *region)
 {
 	rdsib_pages_release(&region->pages);
+	rdsib_reserve_return(RDSIB_REGIONS, &region->payer, 1);
+	rdsib_payer_put(&region->payer);
 	kfree_rcu(region, rcu);
-	atomic_dec(&region_count);
 }
 
 /* Returns the cookie, after which the region may be gone at any time; or 0 for lack of memory. */
@@ -66,7 +70,7 @@ u64 rdsib_region_publish(struct rdsib_regions *regions, struct rdsib_region *reg
 	int err;
 
 	region->owner = regions;
-	spin_lock(&regions->lock);
+	spin_lock_bh(&regions->lock);
 	do {
 		cookie = get_random_u64() ?: 1;
 		region->cookie = cookie;
@@ -74,7 +78,7 @@ u64 rdsib_region_publish(struct rdsib_regions *regions, struct rdsib_region *reg
 	} while (err == -EEXIST);
 	if (!err)
 		list_add(&region->node, &regions->list);
-	spin_unlock(&regions->lock);
+	spin_unlock_bh(&regions->lock);
 	return err ? 0 : cookie;
 }
 
@@ -103,11 +107,13 @@ int rdsib_region_give(struct rdsib_regions *regions, u64 cookie, const struct rd
 {
 	struct rdsib_region *region;
 
-	spin_lock(&regions->lock);
+	spin_lock_bh(&regions->lock);
 	region = find_own(regions, cookie);
-	if (region)
+	if (region) {
 		give(region, to);
-	spin_unlock(&regions->lock);
+		region->tied = false;
+	}
+	spin_unlock_bh(&regions->lock);
 	return region ? 0 : -EINVAL;
 }
 
@@ -123,9 +129,9 @@ static bool unused(struct rdsib_regions *regions, const struct rdsib_region *reg
 {
 	bool unused;
 
-	spin_lock(&regions->lock);
+	spin_lock_bh(&regions->lock);
 	unused = !region->users;
-	spin_unlock(&regions->lock);
+	spin_unlock_bh(&regions->lock);
 	return unused;
 }
 
@@ -141,40 +147,39 @@ int rdsib_region_revoke(struct rdsib_regions *regions, u64 cookie)
 {
 	struct rdsib_region *region;
 
-	spin_lock(&regions->lock);
+	spin_lock_bh(&regions->lock);
 	region = find_own(regions, cookie);
 	if (region)
 		withdraw(region);
-	spin_unlock(&regions->lock);
+	spin_unlock_bh(&regions->lock);
 	if (!region)
 		return -EINVAL;
 	free_when_unused(regions, region);
 	return 0;
 }
 
-/* All are withdrawn before any is waited for, or a peer could keep the next one busy. */
+/* All are closed before any is waited for, or a peer could keep the next one busy. */
 void rdsib_regions_revoke(struct rdsib_regions *regions)
 {
-	struct rdsib_region *region, *next;
-	LIST_HEAD(withdrawn);
+	struct rdsib_region *region;
 
-	spin_lock(&regions->lock);
-	list_for_each_entry_safe(region, next, &regions->list, node) {
+	spin_lock_bh(&regions->lock);
+	regions->closed = true;
+	while ((region = list_first_entry_or_null(&regions->list, struct rdsib_region, node))) {
 		withdraw(region);
-		list_add(&region->node, &withdrawn);
-	}
-	spin_unlock(&regions->lock);
-
-	list_for_each_entry_safe(region, next, &withdrawn, node) {
+		spin_unlock_bh(&regions->lock);
 		free_when_unused(regions, region);
 		cond_resched();
+		spin_lock_bh(&regions->lock);
 	}
+	spin_unlock_bh(&regions->lock);
 }
 
 static bool open_to(const struct rdsib_region *region, struct net *net,
 		    const struct rdsib_endpoint *peer)
 {
-	return !region->revoked && !region->spent && net_eq(region->owner->net, net) &&
+	return !region->revoked && !region->spent && !region->owner->closed &&
+	       net_eq(region->owner->net, net) &&
 	       (ipv6_addr_any(&region->peer.addr) ||
 		(ipv6_addr_equal(&region->peer.addr, &peer->addr) &&
 		 region->peer.scope == peer->scope));
@@ -214,11 +219,11 @@ struct rdsib_region *rdsib_region_use(struct net *net, const struct rdsib_endpoi
 	rcu_read_lock();
 	region = rhashtable_lookup(&table, &cookie, table_params);
 	if (region) {
-		spin_lock(&region->owner->lock);
+		spin_lock_bh(&region->owner->lock);
 		allowed = open_to(region, net, peer) && locate(region, op, part);
 		if (allowed)
 			add_user(region, peer, rdsib_op_is_atomic(op->kind) || !op->rdma.rest);
-		spin_unlock(&region->owner->lock);
+		spin_unlock_bh(&region->owner->lock);
 	}
 	rcu_read_unlock();
 	return allowed ? region : NULL;
@@ -231,16 +236,58 @@ void rdsib_region_done(struct rdsib_region *region)
 
 	/* The owner may close as soon as it sees no user, so RCU covers the unlock. */
 	rcu_read_lock();
-	spin_lock(&regions->lock);
+	spin_lock_bh(&regions->lock);
 	ours = !--region->users && region->spent && !region->revoked;
 	if (ours)
 		withdraw(region);
 	else if (region->revoked)
 		wake_up_var(region);
-	spin_unlock(&regions->lock);
+	spin_unlock_bh(&regions->lock);
 	rcu_read_unlock();
 	if (ours)
 		rdsib_region_free(region);
+}
+
+/*
+ * A message with this cookie will never reach a socket of @peer. If the region was
+ * made for that message, it ends, and this returns true. Does not sleep.
+ */
+bool rdsib_region_undelivered(struct net *net, const struct rdsib_endpoint *peer, u64 cookie)
+{
+	struct rdsib_region *region;
+	bool ends = false;
+
+	rcu_read_lock();
+	region = rhashtable_lookup(&table, &cookie, table_params);
+	if (region) {
+		spin_lock_bh(&region->owner->lock);
+		ends = region->tied && open_to(region, net, peer);
+		region->spent |= ends;
+		if (ends && !region->users) {
+			withdraw(region);
+			llist_add(&region->undelivered_node, &undelivered);
+			queue_work(system_unbound_wq, &undelivered_work);
+		}
+		spin_unlock_bh(&region->owner->lock);
+	}
+	rcu_read_unlock();
+	return ends;
+}
+
+static void free_undelivered(struct work_struct *work)
+{
+	struct rdsib_region *region, *next;
+
+	llist_for_each_entry_safe(region, next, llist_del_all(&undelivered), undelivered_node) {
+		rdsib_region_free(region);
+		cond_resched();
+	}
+}
+
+/* Wait until the regions that have ended as undelivered hold no pages. */
+void rdsib_regions_flush(void)
+{
+	flush_work(&undelivered_work);
 }
 
 static u64 atomic_result(u64 old, const struct rdsib_wire_op *op)

@@ -3,16 +3,19 @@
 #ifndef _RDSIB_REGION_H
 #define _RDSIB_REGION_H
 
+#include <linux/llist.h>
 #include <linux/rhashtable-types.h>
 
+#include "object/account.h"
 #include "object/addr.h"
 #include "object/pages.h"
 #include "proto/wire.h"
 
 /* A socket's regions. It lives in the socket, which RCU frees. */
 struct rdsib_regions {
-	spinlock_t lock;		/* guards the list, and its regions from @node on */
+	spinlock_t lock;		/* guards these two, and its regions from @node on */
 	struct list_head list;
+	bool closed;
 	struct net *net;
 };
 
@@ -22,24 +25,26 @@ struct rdsib_region {
 	struct rdsib_regions *owner;
 	struct rdsib_pages pages;
 	struct rdsib_extent extent;
+	struct rdsib_payer payer;
 	bool use_once;
+	struct llist_node undelivered_node;
 	struct rcu_head rcu;
 
 	struct list_head node;
 	struct rdsib_endpoint peer;	/* the wildcard until it is given to one */
 	unsigned int users;
+	bool tied;			/* it is for one use, and one message has its cookie */
 	bool spent;			/* its last user frees it */
 	bool revoked;			/* whoever set this frees it */
 };
 
 int rdsib_region_table_init(void);
 void rdsib_region_table_exit(void);
-unsigned int rdsib_region_count(void);
 
 /* For the owner. All may sleep. */
 void rdsib_regions_init(struct rdsib_regions *regions, struct net *net);
 void rdsib_regions_revoke(struct rdsib_regions *regions);
-struct rdsib_region *rdsib_region_alloc(void);
+struct rdsib_region *rdsib_region_alloc(const struct rdsib_payer *payer);
 void rdsib_region_free(struct rdsib_region *region);
 u64 rdsib_region_publish(struct rdsib_regions *regions, struct rdsib_region *region);
 int rdsib_region_give(struct rdsib_regions *regions, u64 cookie, const struct rdsib_endpoint *to);
@@ -49,6 +54,9 @@ int rdsib_region_revoke(struct rdsib_regions *regions, u64 cookie);
 struct rdsib_region *rdsib_region_use(struct net *net, const struct rdsib_endpoint *peer,
 				      const struct rdsib_wire_op *op, struct rdsib_extent *part);
 void rdsib_region_done(struct rdsib_region *region);
+
+bool rdsib_region_undelivered(struct net *net, const struct rdsib_endpoint *peer, u64 cookie);
+void rdsib_regions_flush(void);
 
 u64 rdsib_atomic_apply(struct rdsib_extent word, const struct rdsib_wire_op *op);
 

@@ -23,14 +23,16 @@
 	X(ctrl_send_buffers, 12, 4, 127)			\
 	X(multipath, 0, 0, 1)
 
+/* These defaults follow the node's memory_kb. One user's queues get a tenth of it in all. */
 #define RDSIB_NODE_TUNABLES(X)					\
-	X(recv_budget_kb, 524288, 256, 1 << 30)			\
+	X(recv_budget_kb, memory_kb / 5, 256, 1 << 30)		\
 	X(recv_high_water, 75, 1, 100)				\
-	X(ring_budget_kb, 262144, 0, 1 << 30)			\
-	X(reassembly_budget_kb, 262144, 16384, 1 << 30)		\
-	X(max_user_sessions, 4096, 1, 1048576)			\
+	X(send_budget_kb, memory_kb / 5, 256, 1 << 30)		\
+	X(ring_budget_kb, memory_kb / 16, 0, 1 << 30)		\
+	X(reassembly_budget_kb, max(memory_kb / 16, 32768UL), 16384, 1 << 30) \
+	X(max_user_sessions, clamp(memory_kb / 2048, 256UL, 4096UL), 1, 1048576) \
 	X(max_user_orphan_kb, 65536, 0, 1 << 30)		\
-	X(max_regions, 65536, 1, 1 << 24)			\
+	X(max_regions, max(memory_kb / (PAGE_SIZE / 1024), 65536UL), 1, 1 << 24) \
 	X(reconnect_rate, 50, 1, 100000)
 
 #define RDSIB_TUNABLE_FIELD(name, initial, least, most)		unsigned int name;

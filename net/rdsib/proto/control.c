@@ -65,7 +65,10 @@ static int compose_hello(struct rdsib_proto *proto, struct rdsib_wire_control *c
 		.timeout_ms = cpu_to_be32(config->timeout_ms),
 		.features = cpu_to_be32(config->features),
 	};
-	return sizeof(control->hello);
+	if (!(config->features & RDSIB_FEATURE_NODE_ID))
+		return sizeof(control->hello);
+	control->node_hello.node_id = cpu_to_be64(config->node_id);
+	return sizeof(control->node_hello);
 }
 
 static int compose_bare(struct rdsib_wire_control *control, enum rdsib_code code)
@@ -303,6 +306,6 @@ enum rdsib_failure rdsib_control_receive(struct rdsib_proto *proto,
 	link->heard_at = now;
 
 	if (control->code == RDSIB_HELLO)
-		return rdsib_proto_meet(proto, control, restarted);
+		return rdsib_proto_meet(proto, control, len, restarted);
 	return read_header(proto, control) ?: use_held_credits(link) ?: obey(proto, control, len);
 }

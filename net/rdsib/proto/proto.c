@@ -14,6 +14,7 @@ static void forget_peer(struct rdsib_proto *proto)
 {
 	proto->peer_incarnation = 0;
 	proto->peer_token = 0;
+	proto->peer_node = 0;
 	proto->packet_size = 0;
 	proto->built = 0;
 	proto->acked = 0;
@@ -114,13 +115,22 @@ static u32 heartbeat_interval(const struct rdsib_proto *proto, u32 peer_timeout_
 	return interval - (u32)proto->incarnation % (interval / 8 + 1);
 }
 
+static u64 node_id_of(const struct rdsib_wire_control *control, size_t len)
+{
+	if (!(be32_to_cpu(control->hello.features) & RDSIB_FEATURE_NODE_ID) ||
+	    len < RDSIB_CONTROL_HEADER + sizeof(control->node_hello))
+		return 0;
+	return be64_to_cpu(control->node_hello.node_id);
+}
+
 /*
  * Take the peer's HELLO; ours has gone already. If *@restarted comes back set,
  * whatever the result, the caller drops its frames and its begun messages of
  * both directions. Our own incarnation and token may then have changed too.
  */
 enum rdsib_failure rdsib_proto_meet(struct rdsib_proto *proto,
-				    const struct rdsib_wire_control *control, bool *restarted)
+				    const struct rdsib_wire_control *control, size_t len,
+				    bool *restarted)
 {
 	const struct rdsib_wire_hello *hello = &control->hello;
 	u32 packet_size = min_t(u32, be32_to_cpu(hello->packet_size), proto->own_packet_size);
@@ -153,6 +163,7 @@ enum rdsib_failure rdsib_proto_meet(struct rdsib_proto *proto,
 
 	proto->peer_incarnation = incarnation;
 	proto->peer_token = be64_to_cpu(hello->token);
+	proto->peer_node = node_id_of(control, len) ?: RDSIB_ANONYMOUS_NODE;
 	proto->packet_size = packet_size;
 	proto->acked = ack;
 

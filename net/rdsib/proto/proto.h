@@ -15,9 +15,12 @@
 #define RDSIB_MIN_RING		2
 /* How long an ack waits for a frame to ride on. */
 #define RDSIB_ACK_DELAY_MS	10
+/* This stands for the node id of a peer that tells none. */
+#define RDSIB_ANONYMOUS_NODE	(~0ULL)
 
 struct rdsib_link_config {
 	u64 peer_incarnation;	/* whom the handshake promised, or 0 */
+	u64 node_id;
 	u64 ack_addr;
 	u32 ack_rkey;
 	u32 features;
@@ -67,6 +70,7 @@ struct rdsib_proto_link {
 struct rdsib_proto {
 	u64 incarnation, token;
 	u64 peer_incarnation, peer_token;	/* 0 until a HELLO */
+	u64 peer_node;				/* likewise */
 	u32 own_packet_size;
 	u32 packet_size;			/* 0 until a HELLO */
 	bool introduced;			/* a peer may know our incarnation */
@@ -103,7 +107,8 @@ enum rdsib_reject rdsib_proto_admit(const struct rdsib_proto *proto,
 				    const struct rdsib_request *request);
 bool rdsib_proto_must_yield(const struct rdsib_proto *proto, const struct rdsib_request *request);
 enum rdsib_failure rdsib_proto_meet(struct rdsib_proto *proto,
-				    const struct rdsib_wire_control *control, bool *restarted);
+				    const struct rdsib_wire_control *control, size_t len,
+				    bool *restarted);
 enum rdsib_failure rdsib_proto_check_life(const struct rdsib_proto *proto, u64 now);
 u64 rdsib_proto_deadline(const struct rdsib_proto *proto, u64 now);
 

@@ -34,10 +34,14 @@ void rdsib_stall_view_clear(struct rdsib_stall_view *view)
 
 static void change_port(struct rdsib_stall_news *news, u16 port, bool stalled)
 {
+	bool untold = !rdsib_portset_has(&news->untold, port);
+
 	if (rdsib_portset_has(&news->ports, port) == stalled)
 		return;
 	rdsib_portset_assign(&news->ports, port, stalled);
-	rdsib_portset_assign(&news->untold, port, !rdsib_portset_has(&news->untold, port));
+	rdsib_portset_assign(&news->untold, port, untold);
+	if (stalled == untold)
+		news->untold_stalls += stalled ? 1 : -1;
 }
 
 int rdsib_stall_news_stall(struct rdsib_stall_news *news, u16 port)
@@ -67,7 +71,16 @@ void rdsib_stall_news_retell(struct rdsib_stall_news *news)
 	rdsib_portset_clear(&news->untold);
 	rdsib_portset_for_each(port, &news->ports)
 		rdsib_portset_assign(&news->untold, port, true);
+	news->untold_stalls = news->ports.count;
 	news->all_untold = news->all;
+}
+
+/* Nothing is stalled, and there is no peer that knows otherwise. */
+void rdsib_stall_news_clear(struct rdsib_stall_news *news)
+{
+	rdsib_portset_clear(&news->ports);
+	news->all = false;
+	rdsib_stall_news_retell(news);
 }
 
 static size_t encode_ports(struct rdsib_stall_news *news, struct rdsib_wire_control *control,
@@ -80,6 +93,7 @@ static size_t encode_ports(struct rdsib_stall_news *news, struct rdsib_wire_cont
 		if (rdsib_portset_has(&news->ports, port) != stalled)
 			continue;
 		rdsib_portset_assign(&news->untold, port, false);
+		news->untold_stalls -= stalled;
 		control->ports[count++] = cpu_to_be16(port);
 		if (count == RDSIB_MAX_PORTS)
 			break;
@@ -94,10 +108,8 @@ static size_t encode_ports(struct rdsib_stall_news *news, struct rdsib_wire_cont
  */
 size_t rdsib_stall_news_encode(struct rdsib_stall_news *news, struct rdsib_wire_control *control)
 {
-	size_t len = encode_ports(news, control, true);
-
-	if (len)
-		return len;
+	if (news->untold_stalls)
+		return encode_ports(news, control, true);
 	if (!news->all_untold)
 		return encode_ports(news, control, false);
 

@@ -16,6 +16,7 @@ struct rdsib_stall_view {
 struct rdsib_stall_news {
 	struct rdsib_portset ports;
 	struct rdsib_portset untold;	/* where the peer believes otherwise */
+	u32 untold_stalls;		/* how many ports are in both sets */
 	bool all;
 	bool all_untold;
 };
@@ -27,6 +28,7 @@ void rdsib_stall_view_clear(struct rdsib_stall_view *view);
 int rdsib_stall_news_stall(struct rdsib_stall_news *news, u16 port);
 void rdsib_stall_news_unstall(struct rdsib_stall_news *news, u16 port);
 void rdsib_stall_news_set_all(struct rdsib_stall_news *news, bool all);
+void rdsib_stall_news_clear(struct rdsib_stall_news *news);
 void rdsib_stall_news_retell(struct rdsib_stall_news *news);
 size_t rdsib_stall_news_encode(struct rdsib_stall_news *news, struct rdsib_wire_control *control);
 

@@ -8,16 +8,19 @@
 #define TO(state)	BIT(RDSIB_SESSION_STATE_##state)
 #define UNLINKED	(TO(IDLE) | TO(WAITING) | TO(CONNECTING))
 
-/* SYNCING follows any live state, because the peer can bring a new link at any time. */
+/*
+ * SYNCING follows any remote state, because the peer can bring a new link at any
+ * time. A session becomes or stops being LOCAL when its peer's address moves.
+ */
 static const u8 moves[] = {
-	[RDSIB_SESSION_STATE_IDLE]	 = UNLINKED | TO(SYNCING) | TO(CLOSED),
-	[RDSIB_SESSION_STATE_WAITING]	 = UNLINKED | TO(SYNCING) | TO(CLOSED),
-	[RDSIB_SESSION_STATE_CONNECTING] = UNLINKED | TO(SYNCING) | TO(CLOSED),
+	[RDSIB_SESSION_STATE_IDLE]	 = UNLINKED | TO(SYNCING) | TO(CLOSED) | TO(LOCAL),
+	[RDSIB_SESSION_STATE_WAITING]	 = UNLINKED | TO(SYNCING) | TO(CLOSED) | TO(LOCAL),
+	[RDSIB_SESSION_STATE_CONNECTING] = UNLINKED | TO(SYNCING) | TO(CLOSED) | TO(LOCAL),
 	[RDSIB_SESSION_STATE_SYNCING]	 = UNLINKED | TO(UP) | TO(CLOSING) | TO(CLOSED),
 	[RDSIB_SESSION_STATE_UP]	 = UNLINKED | TO(SYNCING) | TO(CLOSING) | TO(CLOSED),
 	[RDSIB_SESSION_STATE_CLOSING]	 = UNLINKED | TO(SYNCING) | TO(CLOSED),
 	[RDSIB_SESSION_STATE_CLOSED]	 = 0,
-	[RDSIB_SESSION_STATE_LOCAL]	 = TO(CLOSED),
+	[RDSIB_SESSION_STATE_LOCAL]	 = UNLINKED | TO(CLOSED),
 };
 
 bool rdsib_state_may_move(enum rdsib_session_state from, enum rdsib_session_state to)

@@ -32,6 +32,8 @@
 #define RDSIB_FEATURE_PATHS	0x1
 #define RDSIB_FEATURE_REMOTE	0x2
 #define RDSIB_FEATURE_ATOMICS	0x4
+#define RDSIB_FEATURE_RETURNS	0x8	/* NO_PORT has the cookie of the refused message */
+#define RDSIB_FEATURE_NODE_ID	0x10	/* HELLO is a struct rdsib_wire_node_hello */
 
 enum rdsib_lane {
 	RDSIB_LANE_CONTROL,
@@ -103,6 +105,11 @@ struct rdsib_wire_hello {
 	__be32 features;
 } __packed;
 
+struct rdsib_wire_node_hello {
+	struct rdsib_wire_hello hello;
+	__be64 node_id;			/* changes only when all the sender's sockets are gone */
+} __packed;
+
 /* Named from the requester's side: a write fills the owner's region. */
 enum rdsib_op_kind {
 	RDSIB_OP_READ = 1,
@@ -152,6 +159,7 @@ struct rdsib_wire_control {
 		__be16 ports[RDSIB_MAX_PORTS];
 		__be64 number;
 		struct rdsib_wire_hello hello;
+		struct rdsib_wire_node_hello node_hello;
 		u8 addresses[RDSIB_MAX_ADDRESSES][16];
 		struct rdsib_wire_op op;
 		struct rdsib_wire_result result;

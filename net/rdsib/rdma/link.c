@@ -43,7 +43,9 @@ void rdsib_link_extend_deadline(struct rdsib_link *link)
 static int map_new(struct rdsib_link *link, struct rdsib_dma *dma, u32 len,
 		   enum dma_data_direction direction)
 {
-	dma->cpu = kzalloc_node(len, GFP_KERNEL, link->info.numa_node);
+	/* With the default rings this is one page. A longer piece is not worth a process. */
+	dma->cpu = kzalloc_node(len, GFP_KERNEL | __GFP_RETRY_MAYFAIL | __GFP_NOWARN,
+				link->info.numa_node);
 	return dma->cpu ? rdsib_dma_map(dma, link->device->ib, dma->cpu, len, direction) : -ENOMEM;
 }
 
@@ -199,10 +201,10 @@ static int open_data_lane(struct rdsib_link *link)
 	link->controls.size = link->setup.control_window;
 	link->sends.size = link->setup.data_window;
 	link->receives.size = link->setup.data_ring;
-	link->send_slots = kcalloc_node(link->sends.size, sizeof(*link->send_slots), GFP_KERNEL,
-					link->info.numa_node);
-	link->recv_slots = kcalloc_node(link->receives.size, sizeof(*link->recv_slots), GFP_KERNEL,
-					link->info.numa_node);
+	link->send_slots = kvzalloc_node(link->sends.size * sizeof(*link->send_slots), GFP_KERNEL,
+					 link->info.numa_node);
+	link->recv_slots = kvzalloc_node(link->receives.size * sizeof(*link->recv_slots),
+					 GFP_KERNEL, link->info.numa_node);
 	if (!link->send_slots || !link->recv_slots)
 		return -ENOMEM;
 
@@ -333,8 +335,8 @@ static void free_buffers(struct rdsib_link *link)
 		rdsib_send_slot_clear(&link->send_slots[rdsib_ring_pop(&link->sends, 1)]);
 	while (link->receives.count)
 		rdsib_buf_put(link->recv_slots[rdsib_ring_pop(&link->receives, 1)].buf);
-	kfree(link->send_slots);
-	kfree(link->recv_slots);
+	kvfree(link->send_slots);
+	kvfree(link->recv_slots);
 	unmap_and_free(&link->ack_word);
 	unmap_and_free(&link->control_in);
 	unmap_and_free(&link->control_out);

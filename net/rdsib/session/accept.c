@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 
 #include "session/accept.h"
+#include "session/address.h"
 #include "session/dial.h"
 #include "session/table.h"
 
@@ -28,7 +29,7 @@ static enum rdsib_reject judge(const struct rdsib_session *session,
 
 	if (why)
 		return why;
-	if (session->dead || session->local)
+	if (session->dead || session->local || session->moving)
 		return RDSIB_REJECT_NO_SESSION;
 	if (!rdsib_session_allows(session, &setup->path))
 		return RDSIB_REJECT_DENIED;
@@ -48,6 +49,9 @@ enum rdsib_reject rdsib_accept_admit(struct rdsib_net *ns, struct rdsib_link_set
 		return RDSIB_REJECT_MALFORMED;
 	if (!rdsib_allowed(&ns->allow, &setup->path.peer))
 		return RDSIB_REJECT_DENIED;
+	/* The address has just come to this node, and our own session has yet to notice. */
+	if (rdsib_pair_is_local(ns->net, &setup->path))
+		return RDSIB_REJECT_NO_SESSION;
 	rdsib_dial_limits(ns, setup);
 
 	session = find_session(ns, setup);

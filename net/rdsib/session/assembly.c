@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 
-#include "object/budget.h"
 #include "object/tree.h"
 #include "session/assembly.h"
+#include "session/grant.h"
 #include "session/pressure.h"
-#include "session/timer.h"
 
 struct assembly {
 	struct rdsib_keyed keyed;
@@ -13,59 +12,6 @@ struct assembly {
 	u32 len;			/* of the whole message */
 	ktime_t begun_at;
 };
-
-/* A grant that is not used for this long is lost to those that wait for one. */
-#define GRANT_PATIENCE_MS	30000
-
-static atomic_t deferred_grants;
-
-/* For the worker. Returns whether to evict the session for it. */
-bool rdsib_assembly_hoards(struct rdsib_session *session, u64 now)
-{
-	u64 deadline = session->inbox.grant_used_at + GRANT_PATIENCE_MS;
-
-	if (!session->inbox.granted_bytes)
-		return false;
-	rdsib_timer_work_at(session, max(deadline, now + RDSIB_TIDY_MS));
-	return now >= deadline && atomic_read(&deferred_grants);
-}
-
-static void set_deferred(struct rdsib_session *session, bool deferred)
-{
-	if (session->inbox.grant_deferred == deferred)
-		return;
-	session->inbox.grant_deferred = deferred;
-	atomic_add(deferred ? 1 : -1, &deferred_grants);
-	if (deferred) {
-		rdsib_count(&session->tally, grants_deferred);
-		rdsib_pressure_enlist(session);
-	}
-}
-
-/* The books have changed: return what they no longer hold, and grant what is asked. */
-void rdsib_assembly_settle(struct rdsib_session *session)
-{
-	struct rdsib_grant *grant = &session->proto.rx_grant;
-	struct rdsib_inbox *inbox = &session->inbox;
-	u32 spare = inbox->granted_bytes - rdsib_grant_held(grant);
-	u32 due = rdsib_grant_due(grant);
-	/* Those that wait are served first, by the relief that also brings us here. */
-	bool in_turn = inbox->grant_deferred || !atomic_read(&deferred_grants);
-
-	if (spare) {
-		rdsib_reserve_return(&rdsib_reassembly_reserve, spare);
-		rdsib_pressure_eased();
-	}
-	if (due && in_turn && rdsib_reserve_take(&rdsib_reassembly_reserve, due)) {
-		rdsib_control_give_grant(&session->proto);
-		rdsib_count(&session->tally, grants_given);
-		inbox->grant_used_at = rdsib_now();
-		rdsib_timer_work_at(session, inbox->grant_used_at + GRANT_PATIENCE_MS);
-		due = 0;
-	}
-	inbox->granted_bytes = rdsib_grant_held(grant);
-	set_deferred(session, due);
-}
 
 static struct assembly *find(struct rdsib_session *session, const struct rdsib_packet *packet)
 {
@@ -82,7 +28,7 @@ static struct rdsib_msg *end(struct rdsib_session *session, struct assembly *ass
 
 	rdsib_grant_end(&session->proto.rx_grant, assembly->len);
 	if (rdsib_grant_needed(assembly->len))
-		rdsib_assembly_settle(session);
+		rdsib_grants_update(session);
 	msg->rx.assembly_ns = min_t(s64, ktime_get() - assembly->begun_at, U32_MAX);
 	rb_erase(&assembly->keyed.rb, &session->inbox.assemblies);
 	kfree(assembly);
@@ -95,19 +41,20 @@ static enum rdsib_failure begin(struct rdsib_session *session, struct rdsib_buf 
 	struct rdsib_grant *grant = &session->proto.rx_grant;
 	u32 len = packet->datalen + packet->remaining;
 	struct assembly *assembly;
+	struct rdsib_piece *last;
 	struct rdsib_msg *msg;
 
 	if (!rdsib_grant_covers(grant, len))
 		return RDSIB_FAIL_BAD_GRANT;
 	assembly = kmalloc(sizeof(*assembly), GFP_ATOMIC | __GFP_NOWARN);
-	msg = assembly ? rdsib_msg_from_packet(buf, packet) : NULL;
+	msg = assembly ? rdsib_msg_from_packet(buf, packet, &last) : NULL;
 	if (!msg) {
 		kfree(assembly);
 		return RDSIB_FAIL_NO_MEMORY;
 	}
 	*assembly = (struct assembly) {
 		.msg = msg,
-		.last = &msg->first,
+		.last = last,
 		.len = len,
 		.begun_at = ktime_get(),
 	};
@@ -120,13 +67,14 @@ static enum rdsib_failure begin(struct rdsib_session *session, struct rdsib_buf 
 static enum rdsib_failure first_packet(struct rdsib_intake *intake, struct rdsib_buf *buf,
 				       const struct rdsib_packet *packet)
 {
+	struct rdsib_piece *last;
 	struct rdsib_msg *msg;
 
 	if (unlikely(rdsib_pressure_defied(intake->session, packet->recvport)))
 		return RDSIB_FAIL_BAD_STALL;
 	if (packet->remaining)
 		return begin(intake->session, buf, packet);
-	msg = rdsib_msg_from_packet(buf, packet);
+	msg = rdsib_msg_from_packet(buf, packet, &last);
 	if (!msg)
 		return RDSIB_FAIL_NO_MEMORY;
 	rdsib_intake_add(intake, msg);
@@ -180,6 +128,6 @@ void rdsib_assembly_drop_all(struct rdsib_session *session)
 	}
 	session->inbox.assemblies = RB_ROOT;
 	session->proto.rx_grant = (struct rdsib_grant) {};
-	rdsib_assembly_settle(session);
+	rdsib_grants_update(session);
 	rdsib_session_dropped(session, RDSIB_STAT_drop_partial, count);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Messages of several packets, and the room that is granted for them. */
+/* Messages of several packets. */
 #ifndef _RDSIB_ASSEMBLY_H
 #define _RDSIB_ASSEMBLY_H
 
@@ -10,8 +10,6 @@ enum rdsib_failure rdsib_assembly_data(struct rdsib_intake *intake, struct rdsib
 				       const struct rdsib_packet *packet);
 enum rdsib_failure rdsib_assembly_abort(struct rdsib_session *session,
 					const struct rdsib_packet *packet);
-bool rdsib_assembly_hoards(struct rdsib_session *session, u64 now);
-void rdsib_assembly_settle(struct rdsib_session *session);
 void rdsib_assembly_drop_all(struct rdsib_session *session);
 
 #endif

@@ -2,8 +2,8 @@
 
 #include "proto/state.h"
 #include "session/dial.h"
+#include "session/event.h"
 #include "session/path.h"
-#include "session/route.h"
 #include "session/timer.h"
 
 #define MIN_STEP_TIMEOUT_MS	250U
@@ -25,7 +25,7 @@ void rdsib_dial_limits(const struct rdsib_net *ns, struct rdsib_link_setup *setu
 /* A session in recent use reconnects even if it owes nothing, to be ready and to say so. */
 bool rdsib_dial_wanted(const struct rdsib_session *session)
 {
-	if (session->local)
+	if (session->local || session->moving)
 		return false;
 	if (session->link)
 		return session->paths.on_second && session->proto.link.ready_received &&
@@ -46,7 +46,7 @@ static atomic_t *line_of(const struct rdsib_session *session)
 	return session->opener ? &session->opener->redialers : &common_line;
 }
 
-static void leave_line(struct rdsib_session *session)
+void rdsib_dial_leave_line(struct rdsib_session *session)
 {
 	if (session->dialer.in_line)
 		atomic_dec(line_of(session));
@@ -86,7 +86,7 @@ bool rdsib_dial_plan(struct rdsib_session *session, struct rdsib_link_setup *set
 		rdsib_timer_work_at(session, dialer->next_at);
 		return false;
 	}
-	leave_line(session);
+	rdsib_dial_leave_line(session);
 	if (!wanted)
 		return false;
 
@@ -134,7 +134,7 @@ void rdsib_dial_cancel(struct rdsib_session *session)
 		rdsib_link_close(session->dialer.link);
 	session->dialer.link = NULL;
 	session->dialer.active = false;
-	leave_line(session);
+	rdsib_dial_leave_line(session);
 }
 
 static void back_off(struct rdsib_session *session, u64 since)
@@ -208,7 +208,7 @@ void rdsib_dial_failed(struct rdsib_session *session, enum rdsib_failure failure
 	if (failure == RDSIB_FAIL_NO_LISTENER && !session->paths.count)
 		dialer->dormant = true;
 	if (conclusive(failure) || dialer->failures >= FREE_ATTEMPTS)
-		rdsib_routes_peer_is_up(session, false);
+		rdsib_events_peer_is_up(session, false);
 }
 
 /* @failure is RDSIB_OK after an orderly close. */
@@ -221,10 +221,12 @@ void rdsib_dial_link_lost(struct rdsib_session *session, enum rdsib_failure fail
 	if (blames_path(failure))
 		rdsib_paths_advance(session);
 	if (conclusive(failure))
-		rdsib_routes_peer_is_up(session, false);
+		rdsib_events_peer_is_up(session, false);
 	/* The end that hung up will call if it wants to, and may have just evicted us. */
-	if (failure == RDSIB_FAIL_DISCONNECTED && was_up)
+	if (failure == RDSIB_FAIL_DISCONNECTED && was_up) {
 		dialer->dormant = true;
+		rdsib_events_tell_all(session);
+	}
 
 	/* These would only happen again at once. */
 	if (!was_up || failure == RDSIB_FAIL_NO_MEMORY || rdsib_failure_is_violation(failure)) {

@@ -10,6 +10,7 @@ void rdsib_dial(struct rdsib_session *session, struct rdsib_link_setup *setup);
 
 /* These need the session's lock. */
 bool rdsib_dial_wanted(const struct rdsib_session *session);
+void rdsib_dial_leave_line(struct rdsib_session *session);
 void rdsib_dial_hasten(struct rdsib_session *session);
 bool rdsib_dial_plan(struct rdsib_session *session, struct rdsib_link_setup *setup, u64 now);
 void rdsib_dial_cancel(struct rdsib_session *session);

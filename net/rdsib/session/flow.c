@@ -1,30 +1,41 @@
 // SPDX-License-Identifier: GPL-2.0
 
 #include "session/flow.h"
-#include "session/sender.h"
+#include "session/line.h"
 
 /* A turn is this many bytes or one packet, so that small messages get a fair share. */
 #define TURN_BYTES		4096
 #define MAX_REPLIES		4096
 #define MAX_REPLIES_A_FLOW	1024
+/* A reply with a cookie frees pinned pages at the peer, so more of those may wait. */
+#define MAX_COOKIE_REPLIES	16384
 
 int rdsib_outbox_init(struct rdsib_outbox *outbox)
 {
 	INIT_LIST_HEAD(&outbox->routes);
-	INIT_LIST_HEAD(&outbox->orphans);
-	INIT_LIST_HEAD(&outbox->refused);
+	INIT_LIST_HEAD(&outbox->untold);
 	INIT_LIST_HEAD(&outbox->ready);
-	INIT_LIST_HEAD(&outbox->waiting[false]);
-	INIT_LIST_HEAD(&outbox->waiting[true]);
+	INIT_LIST_HEAD(&outbox->begun);
+	rdsib_line_init(&outbox->lines[false]);
+	rdsib_line_init(&outbox->lines[true]);
 	INIT_LIST_HEAD(&outbox->frames);
 	INIT_LIST_HEAD(&outbox->unacked);
+	INIT_LIST_HEAD(&outbox->refused);
+	INIT_LIST_HEAD(&outbox->waking);
+	outbox->orphans_due_at = RDSIB_NEVER;
 	outbox->pool = rdsib_pool_create(RDSIB_SEND_BUFFER_SIZE, GFP_KERNEL);
-	return outbox->pool ? 0 : -ENOMEM;
+	outbox->page_pool = rdsib_pool_create(min_t(u32, PAGE_SIZE, RDSIB_SEND_BUFFER_SIZE),
+					      GFP_KERNEL);
+	if (outbox->pool && outbox->page_pool)
+		return 0;
+	rdsib_outbox_destroy(outbox);
+	return -ENOMEM;
 }
 
 void rdsib_outbox_destroy(struct rdsib_outbox *outbox)
 {
 	rdsib_pool_destroy(outbox->pool);
+	rdsib_pool_destroy(outbox->page_pool);
 	kfree(outbox->spare_flow);
 }
 
@@ -38,6 +49,7 @@ static void reweigh(struct rdsib_outbox *outbox, struct rdsib_flow *flow, long u
 {
 	flow->unsent += unsent;
 	flow->count += count;
+	outbox->unsent_bytes += unsent;
 	if (flow->ready)
 		outbox->ready_bytes += unsent + count * (long)sizeof(struct rdsib_wire_packet);
 }
@@ -50,13 +62,11 @@ static void set_ready(struct rdsib_outbox *outbox, struct rdsib_flow *flow, bool
 	flow->served = 0;
 }
 
-/* Take the flow out of the turns, to wait on @list, or without one, for a review. */
-void rdsib_flow_hold(struct rdsib_outbox *outbox, struct rdsib_flow *flow, struct list_head *list)
+/* Take the flow out of the turns, until it is admitted from its line or reviewed. */
+void rdsib_flow_hold(struct rdsib_outbox *outbox, struct rdsib_flow *flow)
 {
 	set_ready(outbox, flow, false);
 	list_del_init(&flow->turn);
-	if (list)
-		list_add_tail(&flow->turn, list);
 }
 
 static void load_flow(struct rdsib_flow *flow, long payload, long memory)
@@ -78,19 +88,24 @@ static void disown(struct rdsib_flow *flow)
 /* After any change: give the flow its turns if it can use them, or free it if it is spent. */
 void rdsib_flow_settle(struct rdsib_outbox *outbox, struct rdsib_flow *flow)
 {
-	if (flow->sent || flow->aborted ||
-	    (flow->count && !flow->stalled && !rdsib_flow_head(flow)->tx.op)) {
-		if (!flow->ready) {
-			list_move_tail(&flow->turn, &outbox->ready);
+	bool begun = flow->sent || flow->aborted;
+
+	if (!flow->load.memory && !rdsib_flow_refused(flow))
+		disown(flow);
+	if (!begun && !flow->line)
+		list_del_init(&flow->grant_node);
+	if (begun || (flow->count && !flow->stalled && !rdsib_flow_head(flow)->tx.op)) {
+		if (!flow->ready && !flow->line) {
+			list_add_tail(&flow->turn, &outbox->ready);
 			set_ready(outbox, flow, true);
 		}
 		return;
 	}
-	rdsib_flow_hold(outbox, flow, NULL);
-	if (flow->count)
+	rdsib_line_leave(flow);
+	rdsib_flow_hold(outbox, flow);
+	if (flow->count || flow->route)
 		return;
 
-	disown(flow);
 	rb_erase(&flow->keyed.rb, &outbox->flows);
 	swap(outbox->spare_flow, flow);
 	kfree(flow);
@@ -108,21 +123,26 @@ static struct rdsib_flow *add_flow(struct rdsib_session *session, u16 sendport, 
 	*flow = (struct rdsib_flow) {
 		.queue = LIST_HEAD_INIT(flow->queue),
 		.turn = LIST_HEAD_INIT(flow->turn),
+		.grant_node = LIST_HEAD_INIT(flow->grant_node),
 		.stalled = rdsib_stall_view_has(&session->proto.stalled, recvport),
 	};
 	rdsib_tree_add(&outbox->flows, &flow->keyed, rdsib_port_pair(sendport, recvport));
 	return flow;
 }
 
-/* Find or make the flow, which the caller must then add to. @route may be NULL. */
+struct rdsib_flow *rdsib_flow_find(struct rdsib_outbox *outbox, u16 sendport, u16 recvport)
+{
+	return rdsib_flow_of(rdsib_tree_find(&outbox->flows, rdsib_port_pair(sendport, recvport)));
+}
+
+/* Find or make the flow, to which the caller adds a message or a refusal. @route may be NULL. */
 struct rdsib_flow *rdsib_flow_open(struct rdsib_session *session, struct rdsib_route *route,
 				   u16 sendport, u16 recvport)
 {
 	struct rdsib_flow *flow;
 
 	lockdep_assert_held(&session->lock);
-	flow = rdsib_flow_of(rdsib_tree_find(&session->outbox.flows,
-					     rdsib_port_pair(sendport, recvport))) ?:
+	flow = rdsib_flow_find(&session->outbox, sendport, recvport) ?:
 	       add_flow(session, sendport, recvport);
 	if (flow && route && flow->route != route) {
 		disown(flow);
@@ -144,12 +164,6 @@ void rdsib_flow_push(struct rdsib_session *session, struct rdsib_flow *flow, str
 	rdsib_count_n(&session->tally, tx_bytes, msg->len);
 }
 
-struct rdsib_flow *rdsib_flow_holding(struct rdsib_session *session, const struct rdsib_msg *msg)
-{
-	return rdsib_flow_of(rdsib_tree_find(&session->outbox.flows,
-					     rdsib_port_pair(msg->sendport, msg->recvport)));
-}
-
 /* More of the first message is in a frame. */
 void rdsib_flow_advance(struct rdsib_outbox *outbox, struct rdsib_flow *flow, u32 bytes)
 {
@@ -165,8 +179,9 @@ void rdsib_flow_remove(struct rdsib_outbox *outbox, struct rdsib_flow *flow, str
 	if (msg == rdsib_flow_head(flow)) {
 		unsent -= flow->sent;
 		flow->sent = 0;
+		rdsib_line_leave(flow);
 	}
-	list_del(&msg->node);
+	rdsib_msg_unlink(msg, &flow->queue, &outbox->bookmark);
 	reweigh(outbox, flow, -unsent, -1);
 	if (msg->tx.route && msg->tx.route == flow->route)
 		load_flow(flow, -(long)msg->len, -(long)msg->memory);
@@ -184,79 +199,64 @@ struct rdsib_flow *rdsib_flow_next_turn(struct rdsib_outbox *outbox)
 	return list_first_entry(&outbox->ready, struct rdsib_flow, turn);
 }
 
-/* There is room under one kind of grant. Those that waited for it go first. */
-void rdsib_flows_wake(struct rdsib_outbox *outbox, bool large)
+static void admit_first(struct rdsib_session *session, struct rdsib_line *line)
 {
-	struct rdsib_flow *flow;
+	const struct rdsib_grant *grant = &session->proto.tx_grant;
+	struct rdsib_flow *flow = rdsib_line_first(line);
+	u32 len;
 
-	list_for_each_entry(flow, &outbox->waiting[large], turn)
-		set_ready(outbox, flow, true);
-	list_splice_init(&outbox->waiting[large], &outbox->ready);
+	if (!flow || flow->ready)
+		return;
+	/* If no grant is on its way, the flow takes its turn to ask for one. */
+	len = rdsib_flow_head(flow)->len;
+	if (rdsib_grant_covers(grant, len) ||
+	    (rdsib_grant_needed(len) && grant->asked == grant->granted)) {
+		list_add(&flow->turn, &session->outbox.ready);
+		set_ready(&session->outbox, flow, true);
+	}
+}
+
+/* Give the next turn to the first flow of each line, if it can use it. */
+void rdsib_flows_admit(struct rdsib_session *session)
+{
+	struct rdsib_line *lines = session->outbox.lines;
+
+	if (likely(!lines[false].count && !lines[true].count))
+		return;
+	admit_first(session, &lines[true]);
+	admit_first(session, &lines[false]);
+}
+
+static bool has_room_for(struct rdsib_outbox *outbox, const struct rdsib_packet *reply)
+{
+	const struct rdsib_flow *flow = rdsib_flow_find(outbox, reply->sendport, reply->recvport);
+
+	if (reply->flags & RDSIB_PACKET_COOKIE)
+		return outbox->replies < MAX_COOKIE_REPLIES;
+	return outbox->replies < MAX_REPLIES && (!flow || flow->count < MAX_REPLIES_A_FLOW);
 }
 
 /* Queue an empty packet of the kernel's own, unless too many wait already. */
-void rdsib_flow_reply(struct rdsib_session *session, enum rdsib_packet_type type, u16 sendport,
-		      u16 recvport)
+void rdsib_flow_reply(struct rdsib_session *session, const struct rdsib_packet *reply)
 {
 	struct rdsib_outbox *outbox = &session->outbox;
 	struct rdsib_flow *flow = NULL;
 	struct rdsib_msg *msg = NULL;
 
-	if (outbox->replies < MAX_REPLIES)
+	if (has_room_for(outbox, reply))
 		msg = rdsib_msg_alloc(0, GFP_ATOMIC);
 	if (msg)
-		flow = rdsib_flow_open(session, NULL, sendport, recvport);
-	if (!flow || flow->count >= MAX_REPLIES_A_FLOW) {
+		flow = rdsib_flow_open(session, NULL, reply->sendport, reply->recvport);
+	if (!flow) {
 		kfree(msg);
 		rdsib_session_dropped(session, RDSIB_STAT_drop_reply_limit, 1);
 		return;
 	}
-	msg->type = type;
-	msg->sendport = sendport;
-	msg->recvport = recvport;
+	msg->type = reply->type;
+	msg->flags = reply->flags;
+	msg->cookie = reply->cookie;
+	msg->sendport = reply->sendport;
+	msg->recvport = reply->recvport;
 	outbox->replies++;
 	rdsib_flow_push(session, flow, msg);
-}
-
-static void set_stalled(struct rdsib_flow *flow, bool stalled)
-{
-	struct rdsib_route *route = flow->route;
-	long sign = stalled ? 1 : -1;
-
-	flow->stalled = stalled;
-	if (!route)
-		return;
-	rdsib_load_add(&route->parked, sign * flow->load.payload, sign * flow->load.memory);
-	if (route->sender && stalled)
-		rdsib_sender_room_made(route->sender);
-}
-
-/* Bring the flows to @port, or to RDSIB_ALL_PORTS, in line with what the peer has stalled. */
-void rdsib_flows_review(struct rdsib_session *session, int port)
-{
-	struct rdsib_outbox *outbox = &session->outbox;
-	struct rdsib_flow *flow, *next;
-
-	flow = rdsib_flow_of(rdsib_tree_from(&outbox->flows, rdsib_port_pair(0, max(port, 0))));
-	while (flow && (port == RDSIB_ALL_PORTS || port == rdsib_flow_recvport(flow))) {
-		bool stalled = rdsib_stall_view_has(&session->proto.stalled,
-						    rdsib_flow_recvport(flow));
-
-		next = rdsib_flow_after(flow);
-		if (flow->stalled != stalled)
-			set_stalled(flow, stalled);
-		rdsib_flow_settle(outbox, flow);
-		flow = next;
-	}
-	rdsib_routes_wake_refused(session, port);
-}
-
-void rdsib_flows_disown(struct rdsib_session *session, struct rdsib_route *route)
-{
-	struct rdsib_flow *flow, *next;
-
-	list_for_each_entry_safe(flow, next, &route->flows, route_node) {
-		disown(flow);
-		rdsib_flow_settle(&session->outbox, flow);
-	}
 }

@@ -22,7 +22,9 @@ struct rdsib_flow {
 	u64 unsent;			/* payload */
 	u32 count;
 
-	struct list_head turn;		/* ready, waiting for a grant, or on no list */
+	struct list_head turn;		/* while it is @ready */
+	struct list_head grant_node;	/* in @line, among the begun flows, or on no list */
+	struct rdsib_line *line;
 	bool ready;
 	bool stalled;
 	u32 served;			/* bytes in this turn */
@@ -42,18 +44,14 @@ void rdsib_outbox_destroy(struct rdsib_outbox *outbox);
 struct rdsib_flow *rdsib_flow_open(struct rdsib_session *session, struct rdsib_route *route,
 				   u16 sendport, u16 recvport);
 void rdsib_flow_push(struct rdsib_session *session, struct rdsib_flow *flow, struct rdsib_msg *msg);
-struct rdsib_flow *rdsib_flow_holding(struct rdsib_session *session, const struct rdsib_msg *msg);
+struct rdsib_flow *rdsib_flow_find(struct rdsib_outbox *outbox, u16 sendport, u16 recvport);
 void rdsib_flow_advance(struct rdsib_outbox *outbox, struct rdsib_flow *flow, u32 bytes);
 void rdsib_flow_remove(struct rdsib_outbox *outbox, struct rdsib_flow *flow, struct rdsib_msg *msg);
 void rdsib_flow_settle(struct rdsib_outbox *outbox, struct rdsib_flow *flow);
-void rdsib_flow_hold(struct rdsib_outbox *outbox, struct rdsib_flow *flow, struct list_head *list);
+void rdsib_flow_hold(struct rdsib_outbox *outbox, struct rdsib_flow *flow);
 struct rdsib_flow *rdsib_flow_next_turn(struct rdsib_outbox *outbox);
-void rdsib_flow_reply(struct rdsib_session *session, enum rdsib_packet_type type, u16 sendport,
-		      u16 recvport);
-
-void rdsib_flows_wake(struct rdsib_outbox *outbox, bool large);
-void rdsib_flows_review(struct rdsib_session *session, int port);
-void rdsib_flows_disown(struct rdsib_session *session, struct rdsib_route *route);
+void rdsib_flow_reply(struct rdsib_session *session, const struct rdsib_packet *reply);
+void rdsib_flows_admit(struct rdsib_session *session);
 
 static inline struct rdsib_flow *rdsib_flow_of(struct rb_node *node)
 {
@@ -65,10 +63,11 @@ static inline struct rdsib_flow *rdsib_flow_after(struct rdsib_flow *flow)
 	return rdsib_flow_of(rb_next(&flow->keyed.rb));
 }
 
-/* The body may settle the flow, and so free it. */
-#define rdsib_for_each_flow(flow, next, outbox)				\
-	for (flow = rdsib_flow_of(rb_first(&(outbox)->flows));		\
-	     flow && (next = rdsib_flow_after(flow), true); flow = next)
+/* A refused socket keeps its flow, even an empty one, so that the unstall finds it. */
+static inline bool rdsib_flow_refused(const struct rdsib_flow *flow)
+{
+	return flow->route && flow->route->refusal.last == flow;
+}
 
 static inline u16 rdsib_flow_recvport(const struct rdsib_flow *flow)
 {

@@ -2,6 +2,8 @@
 
 #include "session/flow.h"
 #include "session/frame.h"
+#include "session/line.h"
+#include "session/review.h"
 #include "session/timer.h"
 
 /* With no SGE left, a message up to this length is copied rather than end the frame. */
@@ -15,11 +17,21 @@ struct cut {
 	struct rdsib_gather gather;
 };
 
+static struct rdsib_buf *take_head(struct rdsib_session *session)
+{
+	struct rdsib_outbox *outbox = &session->outbox;
+	struct rdsib_buf *head = NULL;
+
+	if (session->proto.packet_size > outbox->page_pool->size)
+		head = rdsib_pool_take(outbox->pool, GFP_ATOMIC);
+	return head ?: rdsib_pool_take(outbox->page_pool, GFP_ATOMIC);
+}
+
 /* An empty frame, or NULL for lack of memory. */
 struct rdsib_frame *rdsib_frame_alloc(struct rdsib_session *session)
 {
 	struct rdsib_frame *frame = kmalloc(sizeof(*frame), GFP_ATOMIC | __GFP_NOWARN);
-	struct rdsib_buf *head = frame ? rdsib_pool_take(session->outbox.pool, GFP_ATOMIC) : NULL;
+	struct rdsib_buf *head = frame ? take_head(session) : NULL;
 
 	if (!head) {
 		kfree(frame);
@@ -70,7 +82,9 @@ static u32 room(const struct rdsib_session *session, const struct rdsib_frame *f
 
 static u32 head_room(const struct rdsib_session *session, const struct rdsib_frame *frame)
 {
-	return min_t(u32, room(session, frame), RDSIB_SEND_BUFFER_SIZE - frame->gather.span[0].len);
+	const struct rdsib_span *head = &frame->gather.span[0];
+
+	return min(room(session, frame), head->buf->pool->size - head->len);
 }
 
 static u8 *head_end(const struct rdsib_frame *frame)
@@ -201,27 +215,24 @@ static bool take_grant(struct rdsib_session *session, struct rdsib_frame *frame,
 	struct rdsib_grant *grant = &session->proto.tx_grant;
 	u32 len = rdsib_flow_head(flow)->len;
 	bool large = rdsib_grant_needed(len);
-	struct list_head *line = &session->outbox.waiting[large];
+	struct rdsib_line *line = &session->outbox.lines[large];
+	bool in_turn = !line->count || rdsib_line_first(line) == flow;
 
-	if (list_empty(line) && rdsib_grant_covers(grant, len)) {
+	if (in_turn && rdsib_grant_covers(grant, len)) {
 		rdsib_grant_begin(grant, len);
-		if (large)
+		rdsib_line_leave(flow);
+		list_add(&flow->grant_node, &session->outbox.begun);
+		if (large && !line->count)
 			ask_ahead(session, flow);
 		return true;
 	}
-	if (list_empty(line) && large) {
+	if (in_turn && large) {
 		put_release(session, frame);
 		rdsib_control_ask_grant(&session->proto, len);
 	}
-	rdsib_flow_hold(&session->outbox, flow, line);
+	rdsib_line_join(line, flow, len);
+	rdsib_flow_hold(&session->outbox, flow);
 	return false;
-}
-
-static void return_grant(struct rdsib_session *session, u32 len)
-{
-	rdsib_grant_end(&session->proto.tx_grant, len);
-	if (!rdsib_grant_needed(len))
-		rdsib_flows_wake(&session->outbox, false);
 }
 
 static void finish_message(struct rdsib_session *session, struct rdsib_frame *frame,
@@ -289,7 +300,7 @@ static bool put_data(struct rdsib_session *session, struct rdsib_frame *frame,
 		return true;
 	}
 	if (!first)
-		return_grant(session, msg->len);
+		rdsib_grant_end(&session->proto.tx_grant, msg->len);
 	finish_message(session, frame, flow, msg);
 	return true;
 }
@@ -304,30 +315,50 @@ static void put_abort(struct rdsib_session *session, struct rdsib_frame *frame,
 	};
 
 	put_header(frame, &packet);
-	return_grant(session, flow->aborted);
+	rdsib_grant_end(&session->proto.tx_grant, flow->aborted);
 	rdsib_count(&session->tally, tx_aborts);
 	flow->aborted = 0;
 	rdsib_flow_settle(&session->outbox, flow);
 }
 
+/* Returns false if the frame is full. Otherwise the flow has sent a packet or left the turns. */
+static bool take_turn(struct rdsib_session *session, struct rdsib_frame *frame,
+		      struct rdsib_flow *flow)
+{
+	if (flow->aborted) {
+		put_abort(session, frame, flow);
+	} else if (flow->sent) {
+		return put_data(session, frame, flow);
+	} else if (rdsib_proto_closing(&session->proto)) {
+		rdsib_line_leave(flow);
+		rdsib_flow_hold(&session->outbox, flow);
+	} else if (rdsib_stall_view_has(&session->proto.stalled, rdsib_flow_recvport(flow))) {
+		rdsib_review_flow(session, flow);
+	} else {
+		return put_data(session, frame, flow);
+	}
+	return true;
+}
+
+/* The frame's size bounds the turns that send, and the budget those that do not. */
 static void fill(struct rdsib_session *session, struct rdsib_frame *frame)
 {
 	struct rdsib_outbox *outbox = &session->outbox;
-	bool closing = rdsib_proto_closing(&session->proto);
+	int budget = RDSIB_WALK_BUDGET;
 	struct rdsib_flow *flow;
+	u32 len;
 
 	while (head_room(session, frame) >= sizeof(struct rdsib_wire_packet)) {
+		rdsib_flows_admit(session);
 		flow = rdsib_flow_next_turn(outbox);
 		if (!flow) {
 			if (outbox->release_due)
 				put_release(session, frame);
 			return;
 		}
-		if (flow->aborted)
-			put_abort(session, frame, flow);
-		else if (closing && !flow->sent)
-			rdsib_flow_hold(outbox, flow, NULL);
-		else if (!put_data(session, frame, flow))
+		len = frame->len;
+		if (!take_turn(session, frame, flow) ||
+		    (frame->len == len && !rdsib_session_spend(session, &budget)))
 			return;
 	}
 }

@@ -16,7 +16,7 @@ struct rdsib_intake {
 void rdsib_intake_begin(struct rdsib_intake *intake, struct rdsib_session *session);
 void rdsib_intake_add(struct rdsib_intake *intake, struct rdsib_msg *msg);
 void rdsib_intake_flush(struct rdsib_intake *intake);
-void rdsib_intake_no_port(struct rdsib_session *session, u16 missing, u16 ours);
+void rdsib_intake_no_port(struct rdsib_session *session, const struct rdsib_packet *reply);
 struct rdsib_port *rdsib_intake_port(const struct rdsib_session *session, u16 number);
 
 #endif

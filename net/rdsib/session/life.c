@@ -2,16 +2,20 @@
 
 #include "proto/state.h"
 #include "session/accept.h"
+#include "session/address.h"
 #include "session/assembly.h"
 #include "session/dial.h"
-#include "session/flow.h"
+#include "session/event.h"
+#include "session/grant.h"
 #include "session/life.h"
 #include "session/loss.h"
 #include "session/operation.h"
 #include "session/path.h"
 #include "session/pressure.h"
+#include "session/review.h"
 #include "session/ring.h"
 #include "session/serve.h"
+#include "session/sweep.h"
 #include "session/table.h"
 #include "session/timer.h"
 #include "session/transmit.h"
@@ -92,8 +96,8 @@ void rdsib_session_synced(struct rdsib_session *session)
 	session->silence_logged = false;
 	session->said_goodbye = false;
 	rdsib_paths_synced(session);
-	rdsib_routes_peer_is_up(session, true);
-	rdsib_flows_review(session, RDSIB_ALL_PORTS);
+	rdsib_events_peer_is_up(session, true);
+	rdsib_review_all(session);
 	rdsib_session_kick(session);
 }
 
@@ -105,11 +109,34 @@ void rdsib_session_peer_restarted(struct rdsib_session *session)
 	if (session->said_goodbye)
 		return;
 	rdsib_count(&session->tally, peer_restarts);
-	rdsib_routes_report_loss(session, RDSIB_EVENT_PEER_RESTARTED);
+	session->restarts++;
+	rdsib_events_tell_all(session);
 	rdsib_session_notify(session, (struct rdsib_notice) { RDSIB_NOTICE_KIND_PEER_RESTARTED });
 }
 
-/* Drop all that the session holds, and leave its links for the worker. */
+/* Drop some of what the dead session holds. Returns true once nothing is left. */
+static bool empty_some(struct rdsib_session *session)
+{
+	int budget = RDSIB_WALK_BUDGET;
+
+	return rdsib_loss_of_all(session, &budget) && rdsib_routes_cut_loose(session, &budget) &&
+	       rdsib_pressure_forget(session, &budget);
+}
+
+/* The worker would empty a dead session in time. This is for those that need it done. */
+void rdsib_session_empty(struct rdsib_session *session)
+{
+	bool done;
+
+	do {
+		spin_lock_bh(&session->lock);
+		done = empty_some(session);
+		spin_unlock_bh(&session->lock);
+		cond_resched();
+	} while (!done);
+}
+
+/* Begin to drop all that the session holds, and leave its links for the worker. */
 void rdsib_session_end(struct rdsib_session *session, enum rdsib_counter reason)
 {
 	lockdep_assert_held(&session->lock);
@@ -120,29 +147,32 @@ void rdsib_session_end(struct rdsib_session *session, enum rdsib_counter reason)
 	if (session->link)
 		rdsib_link_fail(session->link, RDSIB_FAIL_RESET);
 	rdsib_table_remove(session);
-	rdsib_loss_of_all(session);
 	rdsib_assembly_drop_all(session);
-	rdsib_pressure_forget(session);
+	empty_some(session);
 	rdsib_session_kick(session);
+}
+
+/* Go on as a new incarnation. The session has no link, and nothing in doubt. */
+static void start_afresh(struct rdsib_session *session)
+{
+	rdsib_proto_renew(&session->proto, rdsib_table_incarnation(), session->proto.token,
+			  rdsib_tunable(session->ns, packet_size));
+	session->close_ordered = false;
+	session->outbox.ack_needed = 0;
+	rdsib_assembly_drop_all(session);
+	rdsib_paths_forget(session);
+	rdsib_review_all(session);
 }
 
 /* Both CLOSEs have passed. What came meanwhile goes on in a new incarnation. */
 static void forget(struct rdsib_session *session)
 {
-	struct rdsib_proto *proto = &session->proto;
-
 	if (!session->outbox.messages && !session->outbox.replies && !session->offered) {
 		rdsib_session_end(session, RDSIB_STAT_sessions_closed);
 		return;
 	}
 	rdsib_count(&session->tally, sessions_closed);
-	session->close_ordered = false;
-	rdsib_proto_renew(proto, rdsib_table_incarnation(), proto->token,
-			  rdsib_tunable(session->ns, packet_size));
-	session->outbox.ack_needed = 0;
-	rdsib_assembly_drop_all(session);
-	rdsib_paths_forget(session);
-	rdsib_flows_review(session, RDSIB_ALL_PORTS);
+	start_afresh(session);
 }
 
 /* The one way in which a link ends. */
@@ -166,6 +196,7 @@ static void detach(struct rdsib_session *session)
 	}
 	rdsib_proto_link_down(proto);
 	rdsib_ring_release(session);
+	rdsib_grants_update(session);
 	rdsib_operations_link_lost(session);
 	rdsib_serve_link_lost(session);
 	if (session->dead)
@@ -191,9 +222,10 @@ static struct rdsib_link_config link_config(const struct rdsib_session *session)
 
 	return (struct rdsib_link_config) {
 		.peer_incarnation = info->incoming ? setup->request.incarnation : promised,
+		.node_id = ns->node_id,
 		.ack_addr = info->ack_addr,
 		.ack_rkey = info->ack_rkey,
-		.features = RDSIB_FEATURE_ATOMICS |
+		.features = RDSIB_FEATURE_ATOMICS | RDSIB_FEATURE_RETURNS | RDSIB_FEATURE_NODE_ID |
 			    (info->can_transfer ? RDSIB_FEATURE_REMOTE : 0) |
 			    (rdsib_tunable(ns, multipath) ? RDSIB_FEATURE_PATHS : 0),
 		.heartbeat_ms = rdsib_tunable(ns, heartbeat_ms),
@@ -225,11 +257,13 @@ static void attach(struct rdsib_session *session, struct rdsib_link *link)
 	session->dialer.dormant = false;
 	session->dialer.call_back = false;
 	WRITE_ONCE(session->outbox.pool->node, rdsib_link_info(link)->numa_node);
+	rdsib_ring_choose_size(session);
 	config = link_config(session);
 	rdsib_pressure_check_budget(session);
 	rdsib_proto_link_up(&session->proto, &config, now);
 	rdsib_link_start(link, &session->lock, &session->tally);
 	rdsib_transmit(session);
+	rdsib_ring_keep_minimum(session);
 	rdsib_timer_tidy_soon(session, now);
 	move_state(session, RDSIB_OK);
 }
@@ -313,25 +347,75 @@ static void consider_ending(struct rdsib_session *session, u64 now)
 		rdsib_timer_work_at(session, idle_at);
 }
 
-static void feed(struct rdsib_session *session)
+/* The peer's address has come to this node, or left it. That counts as a restart of the peer. */
+static void change_sides(struct rdsib_session *session)
 {
-	struct rdsib_pool *ring;
+	int budget = RDSIB_WALK_BUDGET;
+
+	if (session->link)
+		detach(session);
+	rdsib_dial_cancel(session);
+	drop_offer(session);
+	/* No other node can be reached from a loopback address. */
+	if (rdsib_addr_is_loopback(&session->key.addr.local))
+		rdsib_session_end(session, RDSIB_STAT_sessions_evicted);
+	if (session->dead || !rdsib_pressure_forget(session, &budget))
+		return;
+
+	if (session->local || session->proto.peer_incarnation)
+		rdsib_session_peer_restarted(session);
+	session->local = !session->local;
+	session->moving = false;
+	session->dialer = (struct rdsib_dialer) {};
+	start_afresh(session);
+	rdsib_events_peer_is_up(session, true);
+}
+
+/* No event tells when an IPv6 address becomes usable, so a session with no link always looks. */
+static void follow_address(struct rdsib_session *session)
+{
+	struct net *net = session->ns->net;
+
+	if (session->link && !session->moving)
+		return;
+	session->moving = check_net(net) &&
+			  rdsib_pair_is_local(net, &session->key.addr) != session->local;
+	if (session->moving)
+		change_sides(session);
+}
+
+/* Find the memory that an atomic allocation could not. */
+static void stock_pools(struct rdsib_session *session)
+{
 	bool starved;
 
+	rdsib_ring_stock(session);
 	spin_lock_bh(&session->lock);
 	starved = session->starved;
 	session->starved = false;
-	ring = rdsib_ring_pool(session);
 	spin_unlock_bh(&session->lock);
-	if (!starved)
-		return;
-	rdsib_pool_stock(session->outbox.pool);
-	if (ring)
-		rdsib_pool_stock(ring);
+	if (starved)
+		rdsib_pool_stock(session->outbox.page_pool, 1, GFP_KERNEL);
 }
 
-/* Returns whether the caller should dial, with @setup. */
-static bool live(struct rdsib_session *session, struct rdsib_link_setup *setup)
+/* Each of these does a budget's worth, and kicks the worker if there is more. */
+static void continue_walks(struct rdsib_session *session, struct list_head *watchers, u64 now)
+{
+	struct rdsib_sweep *sweep = &session->inbox.sweep;
+
+	rdsib_loss_of_orphans(session, now);
+	rdsib_events_continue(session);
+	rdsib_review_continue(session);
+	sweep->just_ended = rdsib_sweep_continue(session, watchers);
+	rdsib_grants_update(session);
+	sweep->just_ended = false;
+	if (session->local)
+		rdsib_transmit(session);
+}
+
+/* Returns whether the caller should dial, with @setup. It then ends the stalls of @watchers. */
+static bool tend_session(struct rdsib_session *session, struct rdsib_link_setup *setup,
+			 struct list_head *watchers)
 {
 	u64 now = rdsib_now();
 	bool dial;
@@ -340,8 +424,12 @@ static bool live(struct rdsib_session *session, struct rdsib_link_setup *setup)
 	if (session->starved || session->paths.untold)
 		rdsib_timer_work_at(session, now + RDSIB_RETRY_MS);
 	settle_links(session);
-	rdsib_routes_expire(session, now);
-	if (rdsib_assembly_hoards(session, now))
+	if (!session->dead)
+		follow_address(session);
+	if (session->dead)
+		return false;
+	continue_walks(session, watchers, now);
+	if (rdsib_grants_hoarded(session, now))
 		rdsib_session_end(session, RDSIB_STAT_sessions_evicted);
 	else if (!session->link)
 		consider_ending(session, now);
@@ -361,13 +449,13 @@ static bool live(struct rdsib_session *session, struct rdsib_link_setup *setup)
 }
 
 /* Returns true the one time that the table's reference is to be dropped. */
-static bool bury(struct rdsib_session *session)
+static bool finish_session(struct rdsib_session *session)
 {
 	if (session->link)
 		detach(session);
 	rdsib_dial_cancel(session);
 	drop_offer(session);
-	if (session->state == RDSIB_SESSION_STATE_CLOSED)
+	if (session->state == RDSIB_SESSION_STATE_CLOSED || !empty_some(session))
 		return false;
 	move_state(session, RDSIB_OK);
 	return true;
@@ -377,25 +465,28 @@ void rdsib_session_work(struct work_struct *work)
 {
 	struct rdsib_session *session = container_of(work, struct rdsib_session, work);
 	struct rdsib_link_setup setup;
-	bool dial, buried;
+	bool dial, finished;
+	LIST_HEAD(watchers);
 
-	feed(session);
+	stock_pools(session);
 	rdsib_paths_tell(session);
 
 	spin_lock_bh(&session->lock);
-	dial = !session->dead && live(session, &setup);
-	buried = session->dead && bury(session);
+	dial = !session->dead && tend_session(session, &setup, &watchers);
+	finished = session->dead && finish_session(session);
 	spin_unlock_bh(&session->lock);
 
 	if (dial)
 		rdsib_dial(session, &setup);
+	rdsib_pressure_end_stall(&watchers);
 	rdsib_serve_run(session);
 	rdsib_operations_run(session);
-	if (buried) {
+	if (finished) {
 		timer_delete_sync(&session->timer);
 		rdsib_session_put(session);
 	}
 	rdsib_session_put(session);
+	cond_resched();
 }
 
 static void try_now(struct rdsib_session *session)
@@ -429,6 +520,8 @@ void rdsib_session_close(struct rdsib_session *session, bool force)
 		rdsib_session_kick(session);
 	}
 	spin_unlock_bh(&session->lock);
+	if (force)
+		rdsib_session_empty(session);
 }
 
 /* The session and its messages stay, since a list is often built one prefix at a time. */

@@ -8,6 +8,7 @@
 void rdsib_session_work(struct work_struct *work);
 
 /* These take the session's lock. */
+void rdsib_session_empty(struct rdsib_session *session);
 void rdsib_session_reset(struct rdsib_session *session);
 void rdsib_session_close(struct rdsib_session *session, bool force);
 void rdsib_session_apply_allow_list(struct rdsib_session *session);

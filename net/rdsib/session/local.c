@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 
-#include "session/flow.h"
 #include "session/intake.h"
 #include "session/local.h"
 #include "session/pressure.h"
 #include "session/receive.h"
+#include "session/review.h"
 
-/* Hear our own news of stalls. rdsib_pressure_note() has reserved the memory. */
+/* Hear our own news of stalls. pressure.c has reserved the memory. */
 static void loop_back_stalls(struct rdsib_session *session)
 {
 	struct rdsib_proto *proto = &session->proto;
@@ -27,8 +27,8 @@ static bool stall_ahead(struct rdsib_session *session, const struct rdsib_flow *
 	struct rdsib_port *port = rdsib_intake_port(session, rdsib_flow_recvport(flow));
 
 	rdsib_pressure_check_budget(session);
-	if (port && rdsib_port_stalled(port))
-		rdsib_pressure_note(session, port);
+	if (port && rdsib_port_refuses(port))
+		rdsib_pressure_check_port(session, port);
 	return rdsib_stall_news_pending(&session->proto.news);
 }
 
@@ -50,14 +50,20 @@ static void deliver_one(struct rdsib_session *session, struct rdsib_flow *flow)
 	rdsib_intake_flush(&intake);
 }
 
-/* Deliver all that no stall holds back. Needs the session's lock. */
+/* Deliver what no stall holds back. Needs the session's lock. */
 void rdsib_local_deliver(struct rdsib_session *session)
 {
+	int budget = RDSIB_WALK_BUDGET;
 	struct rdsib_flow *flow;
 
 	rcu_read_lock();
-	while (loop_back_stalls(session), (flow = rdsib_flow_next_turn(&session->outbox)))
-		if (!stall_ahead(session, flow))
+	while (loop_back_stalls(session), (flow = rdsib_flow_next_turn(&session->outbox))) {
+		if (!rdsib_session_spend(session, &budget))
+			break;
+		if (rdsib_stall_view_has(&session->proto.stalled, rdsib_flow_recvport(flow)))
+			rdsib_review_flow(session, flow);
+		else if (!stall_ahead(session, flow))
 			deliver_one(session, flow);
+	}
 	rcu_read_unlock();
 }

@@ -5,12 +5,13 @@
 
 #include "session/route.h"
 
-void rdsib_loss_of_route(struct rdsib_session *session, struct rdsib_route *route, int port,
+bool rdsib_loss_of_route(struct rdsib_session *session, struct rdsib_route *route, int port,
 			 enum rdsib_counter reason);
 void rdsib_loss_of_message(struct rdsib_session *session, struct rdsib_msg *msg,
 			   enum rdsib_counter reason);
+void rdsib_loss_of_cookie(struct rdsib_session *session, u64 cookie);
 void rdsib_loss_of_orphans(struct rdsib_session *session, u64 now);
 void rdsib_loss_in_doubt(struct rdsib_session *session);
-void rdsib_loss_of_all(struct rdsib_session *session);
+bool rdsib_loss_of_all(struct rdsib_session *session, int *budget);
 
 #endif

@@ -100,13 +100,16 @@ int rdsib_net_init(struct net *net, const struct rdsib_allow_list *allow)
 
 	ns->net = net;
 	ns->tunables = initial ? defaults : rdsib_net(&init_net)->tunables;
+	ns->node_id = rdsib_table_incarnation();
 	mutex_init(&ns->lock);
+	mutex_init(&ns->listing);
 	rdsib_allow_init(&ns->allow);
 	xa_init_flags(&ns->sockets, XA_FLAGS_ALLOC);
 	ns->stats = alloc_percpu(struct rdsib_stats);
 	if (!ns->stats)
 		return -ENOMEM;
-	err = rdsib_allow_copy(&ns->allow, allow) ?: rdsib_port_table_init(&ns->ports);
+	err = rdsib_payer_init_net(&ns->payer, net) ?: rdsib_allow_copy(&ns->allow, allow) ?:
+	      rdsib_port_table_init(&ns->ports);
 	if (err)
 		goto free_stats;
 	err = rdsib_table_init(ns);
@@ -122,6 +125,7 @@ int rdsib_net_init(struct net *net, const struct rdsib_allow_list *allow)
 free_ports:
 	rhashtable_destroy(&ns->ports);
 free_stats:
+	rdsib_payer_put(&ns->payer);
 	rdsib_allow_destroy(&ns->allow);
 	free_percpu(ns->stats);
 	return err;
@@ -146,6 +150,7 @@ void rdsib_net_exit(struct net *net)
 
 	rhashtable_destroy(&ns->sessions);
 	rhashtable_destroy(&ns->ports);
+	rdsib_payer_put(&ns->payer);
 	rdsib_allow_destroy(&ns->allow);
 	free_percpu(ns->stats);
 }

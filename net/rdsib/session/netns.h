@@ -7,6 +7,7 @@
 #include <linux/xarray.h>
 #include <net/netns/generic.h>
 
+#include "object/account.h"
 #include "object/allow.h"
 #include "object/stats.h"
 #include "object/tunables.h"
@@ -17,14 +18,17 @@ struct rdsib_net {
 	struct rdsib_stats __percpu *stats;
 	struct rdsib_allow_list allow;
 	struct rhashtable ports;
-	struct xarray sockets;		/* of struct sock, for dumps */
+	struct xarray sockets;		/* the port of each, bound or not */
+	struct mutex listing;		/* lets one listing at a time use the queues' bookmarks */
+	struct rdsib_payer payer;
+	u64 node_id;			/* tells peers whether these sockets are the same */
 	struct ctl_table_header *sysctls;
 
 	struct rhashtable sessions;
 	struct xarray session_ids;
 	atomic_t nr_sessions;		/* in the tables */
 	atomic_t nr_alive;		/* not yet freed */
-	struct list_head evictable;	/* table.c's */
+	struct list_head evictable[2];	/* table.c's, by proto.introduced */
 
 	struct mutex lock;		/* guards the listener and its users */
 	struct rdsib_listener *listener;

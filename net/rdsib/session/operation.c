@@ -35,6 +35,7 @@ void rdsib_op_submit(struct rdsib_session *session, struct rdsib_msg *msg)
 	struct rdsib_op *op = msg->tx.op;
 
 	op->msg = msg;
+	list_add_tail(&op->route_node, &msg->tx.route->operations);
 	atomic_inc(&op->owner->unfinished);
 	list_add_tail(&op->node, &session->remote.waiting);
 	rdsib_count(&session->tally, tx_operations);
@@ -60,21 +61,28 @@ static void fail(struct rdsib_session *session, struct rdsib_op *op, int result)
 void rdsib_op_give_up(struct rdsib_session *session, struct rdsib_op *op, int result)
 {
 	op->msg = NULL;
+	list_del_init(&op->route_node);
 	if (op->left)
 		fail(session, op, op->begun ? RDS_RDMA_DROPPED : result);
 }
 
-/* A closing socket takes its memory back, so its operations cannot go on as orphans. */
-void rdsib_operations_cancel(struct rdsib_session *session, struct rdsib_route *route)
+/*
+ * A closing socket takes its memory back, so its operations cannot go on as orphans.
+ * Call until this returns true.
+ */
+bool rdsib_operations_cancel(struct rdsib_session *session, struct rdsib_route *route)
 {
-	struct list_head *lists[] = { &session->remote.begun, &session->remote.waiting };
+	int budget = RDSIB_WALK_BUDGET;
 	struct rdsib_op *op, *next;
-	int i;
 
-	for (i = 0; i < ARRAY_SIZE(lists); i++)
-		list_for_each_entry_safe(op, next, lists[i], node)
-			if (op->msg && op->msg->tx.route == route && (op->left || op->steps))
-				rdsib_loss_of_message(session, op->msg, RDSIB_STAT_drop_cancelled);
+	list_for_each_entry_safe(op, next, &route->operations, route_node) {
+		if (--budget < 0)
+			return false;
+		list_del_init(&op->route_node);
+		if (op->left || op->steps)
+			rdsib_loss_of_message(session, op->msg, RDSIB_STAT_drop_cancelled);
+	}
+	return true;
 }
 
 static void store_old_value(struct rdsib_extent word, u64 value)
@@ -172,6 +180,8 @@ static struct rdsib_op *next_op(struct rdsib_session *session)
 	struct rdsib_remote *remote = &session->remote;
 	struct rdsib_op *op = remote->current_op;
 
+	if (session->dead || session->moving)
+		return NULL;
 	if (!session->local &&
 	    !(rdsib_session_linked(session) && session->proto.link.ready_received))
 		return NULL;
@@ -298,17 +308,19 @@ static void send_steps(struct rdsib_session *session)
 /* Its message may now go, or never will. */
 static void release_message(struct rdsib_session *session, struct rdsib_op *op)
 {
+	struct rdsib_outbox *outbox = &session->outbox;
 	struct rdsib_msg *msg = op->msg;
 
 	if (!msg)
 		return;
 	msg->tx.op = NULL;
+	list_del(&op->route_node);
 	if (op->result != RDS_RDMA_SUCCESS)
 		rdsib_loss_of_message(session, msg, RDSIB_STAT_drop_operation_failed);
 	else if (op->silent)
 		rdsib_loss_of_message(session, msg, RDSIB_STAT_drop_silent);
 	else
-		rdsib_flow_settle(&session->outbox, rdsib_flow_holding(session, msg));
+		rdsib_flow_settle(outbox, rdsib_flow_find(outbox, msg->sendport, msg->recvport));
 }
 
 /* The pages go back before the status, and the status before the message. Drops the lock. */

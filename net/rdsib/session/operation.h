@@ -24,6 +24,7 @@ struct rdsib_op {
 
 	/* Once submitted, under the session's lock. */
 	struct list_head node;
+	struct list_head route_node;	/* while it has its message */
 	struct rdsib_msg *msg;		/* which waits for it; NULL once given up */
 	struct rdsib_wire_op request;	/* for the next step */
 	u32 left;			/* bytes that are in no step yet */
@@ -40,7 +41,7 @@ void rdsib_operations_run(struct rdsib_session *session);
 /* These need the session's lock. */
 void rdsib_op_submit(struct rdsib_session *session, struct rdsib_msg *msg);
 void rdsib_op_give_up(struct rdsib_session *session, struct rdsib_op *op, int result);
-void rdsib_operations_cancel(struct rdsib_session *session, struct rdsib_route *route);
+bool rdsib_operations_cancel(struct rdsib_session *session, struct rdsib_route *route);
 enum rdsib_failure rdsib_operations_result(struct rdsib_session *session,
 					   const struct rdsib_wire_result *result);
 void rdsib_operations_link_lost(struct rdsib_session *session);

@@ -3,10 +3,7 @@
 #include <linux/inetdevice.h>
 #include <net/addrconf.h>
 
-#include "session/dial.h"
-#include "session/life.h"
 #include "session/path.h"
-#include "session/table.h"
 #include "session/transmit.h"
 
 /* Interfaces that are looked at; only some will have an RDMA device. */
@@ -194,77 +191,4 @@ void rdsib_paths_choose(struct rdsib_session *session, struct rdsib_link_setup *
 		setup->path = (struct rdsib_addr_pair) { .peer = paths->others[paths->next - 1] };
 	else
 		setup->path = session->key.addr;
-}
-
-static void address_changed(struct rdsib_session *session, const struct in6_addr *addr, bool added)
-{
-	const struct rdsib_addr_pair *own = &session->key.addr;
-
-	if (session->local) {
-		if (!added && ipv6_addr_equal(addr, &own->peer) && !rdsib_addr_is_loopback(addr))
-			rdsib_session_end(session, RDSIB_STAT_sessions_evicted);
-	} else if (added) {
-		if (ipv6_addr_equal(addr, &own->local))
-			rdsib_dial_hasten(session);
-	} else if (session->link &&
-		   ipv6_addr_equal(addr, &rdsib_link_setup(session->link)->path.local)) {
-		rdsib_link_fail(session->link, RDSIB_FAIL_ADDRESS_GONE);
-	}
-}
-
-/* rdma_cm tells of a lost address only under bonding. */
-static int address_event(struct net_device *dev, const struct in6_addr *addr, unsigned long event)
-{
-	struct rdsib_session *session;
-	unsigned long id;
-
-	if (event != NETDEV_UP && event != NETDEV_DOWN)
-		return NOTIFY_DONE;
-	/* A dying namespace may have been through rdsib_net_exit() already. */
-	if (!check_net(dev_net(dev)))
-		return NOTIFY_DONE;
-	rdsib_for_each_session(rdsib_net(dev_net(dev)), id, session) {
-		spin_lock_bh(&session->lock);
-		address_changed(session, addr, event == NETDEV_UP);
-		spin_unlock_bh(&session->lock);
-	}
-	return NOTIFY_DONE;
-}
-
-static int inet_event(struct notifier_block *block, unsigned long event, void *data)
-{
-	const struct in_ifaddr *ifa = data;
-	struct in6_addr addr;
-
-	ipv6_addr_set_v4mapped(ifa->ifa_local, &addr);
-	return address_event(ifa->ifa_dev->dev, &addr, event);
-}
-
-static int inet6_event(struct notifier_block *block, unsigned long event, void *data)
-{
-	const struct inet6_ifaddr *ifa = data;
-
-	return address_event(ifa->idev->dev, &ifa->addr, event);
-}
-
-static struct notifier_block inet_block = { .notifier_call = inet_event };
-static struct notifier_block inet6_block = { .notifier_call = inet6_event };
-
-/* Call once every namespace is ready. */
-int __init rdsib_paths_init(void)
-{
-	int err = register_inetaddr_notifier(&inet_block);
-
-	if (err)
-		return err;
-	err = register_inet6addr_notifier(&inet6_block);
-	if (err)
-		unregister_inetaddr_notifier(&inet_block);
-	return err;
-}
-
-void rdsib_paths_exit(void)
-{
-	unregister_inet6addr_notifier(&inet6_block);
-	unregister_inetaddr_notifier(&inet_block);
 }

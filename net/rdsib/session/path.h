@@ -1,12 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Second paths, and what becomes of sessions as addresses come and go. */
+/* Second paths. */
 #ifndef _RDSIB_PATH_H
 #define _RDSIB_PATH_H
 
 #include "session/session.h"
-
-int rdsib_paths_init(void);
-void rdsib_paths_exit(void);
 
 /* These sleep. */
 void rdsib_paths_tell(struct rdsib_session *session);

@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 
-#include "object/budget.h"
 #include "object/tree.h"
-#include "session/assembly.h"
+#include "session/intake.h"
 #include "session/pressure.h"
+#include "session/sweep.h"
 #include "session/transmit.h"
 #include "trace.h"
+
+/* How often the budgets are looked at while anybody waits for one. */
+#define WATCH_MS	10
 
 /* The session has stalled one port, and watches it. Whoever unlists the watcher frees this. */
 struct stall_note {
@@ -15,24 +18,43 @@ struct stall_note {
 	u64 horizon;
 };
 
-static void relieve_all(struct work_struct *work);
+static void watch_budgets(struct work_struct *work);
 
 /* Sessions that wait for the node's usage to fall. Each leaves the list as it dies. */
 static LIST_HEAD(pressed);
 static DEFINE_SPINLOCK(pressed_lock);
-static DECLARE_DELAYED_WORK(relief, relieve_all);
-static int anyone_pressed __read_mostly;
+static DECLARE_DELAYED_WORK(watch_work, watch_budgets);
 
 static struct stall_note *note_of(struct rb_node *node)
 {
 	return rb_entry_safe(node, struct stall_note, keyed.rb);
 }
 
-/* Memory was freed, or a limit was changed. The delay gathers many such calls into one look. */
-void rdsib_pressure_eased(void)
+static struct stall_note *find_note(struct rdsib_session *session, u16 number)
 {
-	if (unlikely(READ_ONCE(anyone_pressed)))
-		queue_delayed_work(system_unbound_wq, &relief, 1);
+	return note_of(rdsib_tree_find(&session->inbox.stalls, number));
+}
+
+/* Somebody waits for a budget or a share. Polling spares those who free memory all work. */
+void rdsib_pressure_watch(void)
+{
+	queue_delayed_work(system_unbound_wq, &watch_work, msecs_to_jiffies(WATCH_MS));
+}
+
+/* Stalls may have to begin or end that no session is looking at. */
+void rdsib_pressure_changed(void)
+{
+	rdsib_shares_changed();
+	mod_delayed_work(system_unbound_wq, &watch_work, 0);
+}
+
+/* The port has been bound or closed. That also changes every port's quota. */
+void rdsib_pressure_port_changed(const struct rdsib_port *port)
+{
+	/* A sweep that began with the share's stall has seen the port, or we see the stall. */
+	smp_mb();
+	if (rdsib_share_stalled(&port->payer) || rdsib_budget_high())
+		rdsib_pressure_changed();
 }
 
 static void enlist(struct rdsib_session *session)
@@ -40,39 +62,70 @@ static void enlist(struct rdsib_session *session)
 	spin_lock(&pressed_lock);
 	if (list_empty(&session->pressed_node))
 		list_add_tail(&session->pressed_node, &pressed);
-	WRITE_ONCE(anyone_pressed, true);
 	spin_unlock(&pressed_lock);
+	rdsib_pressure_watch();
 }
 
-/* Usage may have fallen just before, unseen, so this too asks for a look. */
-void rdsib_pressure_enlist(struct rdsib_session *session)
+/* From now on the session sweeps whenever the shares change, until none is spent. */
+void rdsib_pressure_follow_shares(struct rdsib_session *session)
 {
+	struct rdsib_sweep *sweep = &session->inbox.sweep;
+
+	if (sweep->following)
+		return;
+	sweep->following = true;
+	/* A sweep that is under way has not looked for shares, so it must not count. */
+	sweep->epoch--;
+	rdsib_sweep_begin(session);
 	enlist(session);
-	rdsib_pressure_eased();
 }
 
-/* Tell the peer that @port is stalled, until it drains. Returns false for lack of memory. */
-bool rdsib_pressure_note(struct rdsib_session *session, struct rdsib_port *port)
+/* A local session hears its own news, so it needs room for that too. */
+static bool stall_port(struct rdsib_session *session, u16 number)
 {
 	struct rdsib_proto *proto = &session->proto;
+
+	return !(session->local && rdsib_portset_reserve(&proto->stalled.ports, number)) &&
+	       !rdsib_stall_news_stall(&proto->news, number);
+}
+
+/* Stall a port until a sweep finds its shares recovered. Returns false for lack of memory. */
+bool rdsib_pressure_stall_share(struct rdsib_session *session, u16 number)
+{
+	rdsib_pressure_follow_shares(session);
+	if (rdsib_portset_has(&session->proto.news.ports, number))
+		return true;
+	rdsib_count(&session->tally, port_share_stalls);
+	return stall_port(session, number);
+}
+
+/* The port has no note. It stays stalled if a share stalls it. */
+static void review_share(struct rdsib_session *session, u16 number)
+{
+	struct rdsib_port *port = rdsib_intake_port(session, number);
+
+	if (port && rdsib_share_stalled(&port->payer))
+		rdsib_pressure_follow_shares(session);
+	else
+		rdsib_stall_news_unstall(&session->proto.news, number);
+}
+
+/* Stall a full port until it drains. Returns false for lack of memory. */
+static bool note_stall(struct rdsib_session *session, struct rdsib_port *port)
+{
 	u16 number = port->name.port;
 	struct stall_note *note;
 
-	if (READ_ONCE(port->squeezed))
-		rdsib_pressure_enlist(session);
-	if (rdsib_portset_has(&proto->news.ports, number))
-		return true;
 	note = kmalloc(sizeof(*note), GFP_ATOMIC | __GFP_NOWARN);
-	if (!note || (session->local && rdsib_portset_reserve(&proto->stalled.ports, number)) ||
-	    rdsib_stall_news_stall(&proto->news, number)) {
+	if (!note || !stall_port(session, number)) {
 		kfree(note);
 		return false;
 	}
 	note->session = session;
-	note->horizon = proto->horizon;
+	note->horizon = session->proto.horizon;
 	/* Whoever ends the stall needs our lock before it can drop the reference. */
 	if (!rdsib_port_watch(port, &note->watcher)) {
-		rdsib_stall_news_unstall(&proto->news, number);
+		review_share(session, number);
 		kfree(note);
 		return true;
 	}
@@ -84,6 +137,39 @@ bool rdsib_pressure_note(struct rdsib_session *session, struct rdsib_port *port)
 	return true;
 }
 
+static void await_low_usage(struct rdsib_session *session)
+{
+	session->inbox.squeezed = true;
+	enlist(session);
+}
+
+/* The port refuses messages, so tell the peer. Returns false for lack of memory. */
+bool rdsib_pressure_check_port(struct rdsib_session *session, struct rdsib_port *port)
+{
+	u16 number = port->name.port;
+
+	if (READ_ONCE(port->squeezed))
+		await_low_usage(session);
+	if (rdsib_share_stalled(&port->payer) && !rdsib_pressure_stall_share(session, number))
+		return false;
+	return !rdsib_port_stalled(port) || find_note(session, number) || note_stall(session, port);
+}
+
+/* For a sweep. If a quota's stall has ended, the port's watchers move to @watchers. */
+void rdsib_pressure_review(struct rdsib_session *session, u16 number, struct list_head *watchers)
+{
+	struct stall_note *note = find_note(session, number);
+	struct rdsib_port *port = note ? READ_ONCE(note->watcher.port) : NULL;
+
+	if (!note)
+		review_share(session, number);
+	if (!port)
+		return;
+	rdsib_port_review(port, watchers);
+	if (READ_ONCE(port->squeezed))
+		await_low_usage(session);
+}
+
 /* Stall every port if the node's budget is spent. */
 void rdsib_pressure_check_budget(struct rdsib_session *session)
 {
@@ -93,13 +179,13 @@ void rdsib_pressure_check_budget(struct rdsib_session *session)
 		return;
 	rdsib_stall_news_set_all(&proto->news, true);
 	session->inbox.all_horizon = proto->horizon;
-	rdsib_pressure_enlist(session);
+	enlist(session);
 }
 
 /* Whether a message that now begins for @port comes from a peer that knew it to be stalled. */
 bool rdsib_pressure_defied(struct rdsib_session *session, u16 port)
 {
-	const struct stall_note *note = note_of(rdsib_tree_find(&session->inbox.stalls, port));
+	const struct stall_note *note = find_note(session, port);
 	const struct rdsib_proto *proto = &session->proto;
 
 	return (note && rdsib_proto_past_horizon(proto, note->horizon)) ||
@@ -140,7 +226,13 @@ static void tell_peer(struct rdsib_session *session)
 		rdsib_session_kick(session);
 }
 
-/* @watchers come from a port whose stall is over. */
+static void unlist_note(struct rdsib_session *session, struct stall_note *note)
+{
+	rb_erase(&note->keyed.rb, &session->inbox.stalls);
+	RB_CLEAR_NODE(&note->keyed.rb);
+}
+
+/* @watchers come from a port whose stall is over. May sleep. */
 void rdsib_pressure_end_stall(struct list_head *watchers)
 {
 	struct stall_note *note, *next;
@@ -149,73 +241,83 @@ void rdsib_pressure_end_stall(struct list_head *watchers)
 		struct rdsib_session *session = note->session;
 
 		spin_lock_bh(&session->lock);
-		if (!session->dead) {
-			rb_erase(&note->keyed.rb, &session->inbox.stalls);
-			rdsib_stall_news_unstall(&session->proto.news, note->keyed.key);
+		if (!RB_EMPTY_NODE(&note->keyed.rb)) {
+			unlist_note(session, note);
+			rcu_read_lock();
+			if (!session->dead)
+				review_share(session, note->keyed.key);
+			rcu_read_unlock();
 			tell_peer(session);
 		}
 		spin_unlock_bh(&session->lock);
 		rdsib_session_put(session);
 		kfree(note);
+		cond_resched();
 	}
 }
 
-/* The session has died. The table's reference outlasts those dropped here. */
-void rdsib_pressure_forget(struct rdsib_session *session)
+/*
+ * The session has died or is changing sides, and stalls nothing any more. The
+ * caller's reference outlasts those dropped here. Returns false if the budget ran out.
+ */
+bool rdsib_pressure_forget(struct rdsib_session *session, int *budget)
 {
-	struct stall_note *note, *next;
+	struct stall_note *note;
 
 	rcu_read_lock();
-	rbtree_postorder_for_each_entry_safe(note, next, &session->inbox.stalls, keyed.rb) {
+	while ((note = note_of(rb_first(&session->inbox.stalls))) &&
+	       rdsib_session_spend(session, budget)) {
+		unlist_note(session, note);
 		if (rdsib_port_unwatch(&note->watcher)) {
 			rdsib_session_put(session);
 			kfree(note);
 		}
 	}
 	rcu_read_unlock();
-	session->inbox.stalls = RB_ROOT;
+	if (note)
+		return false;
 
+	rdsib_stall_news_clear(&session->proto.news);
+	session->inbox.sweep = (struct rdsib_sweep) {};
+	session->inbox.squeezed = false;
 	spin_lock(&pressed_lock);
 	list_del_init(&session->pressed_node);
 	spin_unlock(&pressed_lock);
+	return true;
 }
 
-/* Returns whether any of the stalled ports is still past its quota. */
-static bool review_ports(struct rdsib_session *session, struct list_head *watchers)
+/* A sweep finds the ports that are still past their quota, and the shares still spent. */
+static void consider_sweeping(struct rdsib_session *session)
 {
-	struct stall_note *note, *next;
-	bool squeezed = false;
+	struct rdsib_inbox *inbox = &session->inbox;
+	struct rdsib_sweep *sweep = &inbox->sweep;
+	bool any_stalled = rdsib_shares_any_stalled();
 
-	rcu_read_lock();
-	rbtree_postorder_for_each_entry_safe(note, next, &session->inbox.stalls, keyed.rb) {
-		struct rdsib_port *port = READ_ONCE(note->watcher.port);
-
-		if (port) {
-			rdsib_port_review(port, watchers);
-			squeezed |= READ_ONCE(port->squeezed);
-		}
+	if (sweep->running)
+		return;
+	if (sweep->epoch != rdsib_shares_epoch() || (inbox->squeezed && !rdsib_budget_high()) ||
+	    (sweep->following && !any_stalled)) {
+		inbox->squeezed = false;
+		sweep->following &= any_stalled;
+		rdsib_sweep_begin(session);
 	}
-	rcu_read_unlock();
-	return squeezed;
 }
 
 static void relieve(struct rdsib_session *session)
 {
 	struct rdsib_stall_news *news = &session->proto.news;
-	LIST_HEAD(watchers);
 
 	spin_lock_bh(&session->lock);
 	if (!session->dead) {
-		if (news->all && rdsib_budget_recovered())
+		if (news->all && rdsib_budget_recovered()) {
 			rdsib_stall_news_set_all(news, false);
-		if (session->inbox.grant_deferred)
-			rdsib_assembly_settle(session);
-		if (review_ports(session, &watchers) || news->all || session->inbox.grant_deferred)
+			tell_peer(session);
+		}
+		consider_sweeping(session);
+		if (news->all || session->inbox.squeezed || session->inbox.sweep.following)
 			enlist(session);
-		tell_peer(session);
 	}
 	spin_unlock_bh(&session->lock);
-	rdsib_pressure_end_stall(&watchers);
 }
 
 static struct rdsib_session *take_first(struct list_head *list)
@@ -226,17 +328,17 @@ static struct rdsib_session *take_first(struct list_head *list)
 	session = list_first_entry_or_null(list, struct rdsib_session, pressed_node);
 	if (session)
 		list_del_init(&rdsib_session_get(session)->pressed_node);
-	else
-		WRITE_ONCE(anyone_pressed, !list_empty(&pressed));
 	spin_unlock_bh(&pressed_lock);
 	return session;
 }
 
-static void relieve_all(struct work_struct *work)
+static void watch_budgets(struct work_struct *work)
 {
 	struct rdsib_session *session;
 	LIST_HEAD(round);
 
+	if (rdsib_shares_review())
+		rdsib_pressure_watch();
 	spin_lock_bh(&pressed_lock);
 	list_splice_init(&pressed, &round);
 	spin_unlock_bh(&pressed_lock);
@@ -248,7 +350,9 @@ static void relieve_all(struct work_struct *work)
 	}
 }
 
+/* Every socket has closed, so the last review lets go of all accounts. */
 void rdsib_pressure_exit(void)
 {
-	cancel_delayed_work_sync(&relief);
+	cancel_delayed_work_sync(&watch_work);
+	rdsib_shares_review();
 }

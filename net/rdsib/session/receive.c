@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 
 #include "session/assembly.h"
-#include "session/flow.h"
+#include "session/grant.h"
 #include "session/life.h"
 #include "session/operation.h"
 #include "session/path.h"
 #include "session/pressure.h"
 #include "session/receive.h"
+#include "session/review.h"
 #include "session/ring.h"
 #include "session/serve.h"
 #include "session/timer.h"
@@ -17,14 +18,15 @@
 void rdsib_receive_stalls(struct rdsib_session *session, const struct rdsib_wire_control *control,
 			  size_t len)
 {
+	int budget = RDSIB_WALK_BUDGET;
 	size_t i;
 
 	if (control->code == RDSIB_STALL_PORTS || control->code == RDSIB_UNSTALL_PORTS) {
-		rdsib_flows_review(session, RDSIB_ALL_PORTS);
+		rdsib_review_all(session);
 		return;
 	}
 	for (i = 0; i < rdsib_stall_port_count(len); i++)
-		rdsib_flows_review(session, be16_to_cpu(control->ports[i]));
+		rdsib_review_port(session, be16_to_cpu(control->ports[i]), &budget);
 }
 
 static void peer_closes(struct rdsib_session *session)
@@ -52,10 +54,9 @@ static enum rdsib_failure follow_up(struct rdsib_session *session,
 		peer_closes(session);
 		break;
 	case RDSIB_GRANT_ASK:
-		rdsib_assembly_settle(session);
+		rdsib_grants_update(session);
 		break;
 	case RDSIB_GRANT:
-		rdsib_flows_wake(&session->outbox, true);
 		rdsib_timer_tidy_soon(session, rdsib_now());
 		break;
 	case RDSIB_ADDRESSES:
@@ -99,12 +100,12 @@ static enum rdsib_failure take_packet(struct rdsib_intake *intake, struct rdsib_
 	case RDSIB_PACKET_ABORT:
 		return rdsib_assembly_abort(session, packet);
 	case RDSIB_PACKET_NO_PORT:
-		rdsib_intake_no_port(session, packet->sendport, packet->recvport);
+		rdsib_intake_no_port(session, packet);
 		return RDSIB_OK;
 	default:
 		if (!rdsib_grant_release(&session->proto.rx_grant, packet->remaining))
 			return RDSIB_FAIL_BAD_GRANT;
-		rdsib_assembly_settle(session);
+		rdsib_grants_update(session);
 		return RDSIB_OK;
 	}
 }
@@ -147,7 +148,7 @@ static enum rdsib_failure take_frame(struct rdsib_session *session, struct rdsib
 	u64 now = rdsib_now();
 	bool fresh;
 
-	if (!rdsib_frame_open(&reader, header, len))
+	if (len > session->proto.packet_size || !rdsib_frame_open(&reader, header, len))
 		return RDSIB_FAIL_BAD_FRAME;
 	trace_rdsib_frame_rx(&session->key, be64_to_cpu(header->bufid), be64_to_cpu(header->ack),
 			     len);
@@ -163,6 +164,7 @@ static enum rdsib_failure take_frame(struct rdsib_session *session, struct rdsib
 
 	session->inbox.recent_frames++;
 	rdsib_timer_used(session, now);
+	rdsib_ring_find_spare(session, buf, len);
 	failure = take_packets(session, buf, &reader);
 	if (!failure)
 		rdsib_window_frame_done(&session->proto, now);
@@ -173,6 +175,7 @@ void rdsib_receive_frame(struct rdsib_session *session, struct rdsib_buf *buf, s
 {
 	enum rdsib_failure failure = take_frame(session, buf, len);
 
+	rdsib_ring_keep_minimum(session);
 	if (failure)
 		rdsib_link_fail(session->link, failure);
 }

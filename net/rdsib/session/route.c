@@ -1,9 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0
 
-#include "session/flow.h"
+#include "session/event.h"
 #include "session/loss.h"
+#include "session/review.h"
 #include "session/sender.h"
+#include "session/table.h"
 #include "session/timer.h"
+
+/* The route is new, or its last session has died and let go of it. */
+void rdsib_route_attach(struct rdsib_session *session, struct rdsib_route *route)
+{
+	route->unasked = (struct rdsib_load) {};
+	route->last_bufid = 0;
+	route->waiting = false;
+	route->restarts = session->restarts;
+	route->told_down = false;
+	list_add_tail(&route->session_node, &session->outbox.routes);
+	rcu_assign_pointer(route->session, session);
+
+	rdsib_table_add_user(session, route->sender->port->payer.user);
+	if (session->proto.link.ready_received)
+		rdsib_events_tell_route(session, route);
+}
 
 void rdsib_route_charge(struct rdsib_session *session, struct rdsib_route *route,
 			struct rdsib_msg *msg)
@@ -13,6 +31,7 @@ void rdsib_route_charge(struct rdsib_session *session, struct rdsib_route *route
 	route->messages++;
 	rdsib_load_add(&route->held, msg->len, msg->memory);
 	rdsib_sender_account(route->sender, msg->len, msg->memory);
+	rdsib_queue_add(RDSIB_UNSENT, &route->sender->port->payer, msg->memory);
 }
 
 /*
@@ -34,17 +53,10 @@ bool rdsib_route_framed(struct rdsib_route *route, const struct rdsib_msg *msg)
 	return true;
 }
 
-static void leave_session(struct rdsib_session *session, struct rdsib_route *route)
+/* It has no message and no refusal, and so is on no flow. */
+static void free_route(struct rdsib_route *route)
 {
-	rdsib_flows_disown(session, route);
-	list_del(&route->session_node);
-	list_del(&route->refusal.node);
-}
-
-static void free_route(struct rdsib_session *session, struct rdsib_route *route)
-{
-	leave_session(session, route);
-	rdsib_user_put(route->user);
+	rdsib_payer_put(&route->orphan_payer);
 	kfree(route);
 }
 
@@ -58,14 +70,17 @@ void rdsib_refund_settle(struct rdsib_session *session, struct rdsib_refund *ref
 	session->outbox.messages -= refund->messages;
 	route->messages -= refund->messages;
 	rdsib_load_add(&route->held, -refund->load.payload, -refund->load.memory);
+	rdsib_queue_add(RDSIB_UNSENT,
+			route->sender ? &route->sender->port->payer : &route->orphan_payer,
+			-refund->load.memory);
 	if (route->sender) {
 		route->waiting = false;
 		rdsib_sender_account(route->sender, -refund->load.payload, -refund->load.memory);
 		rdsib_sender_room_made(route->sender);
 	} else {
-		rdsib_user_release_orphans(route->user, refund->load.memory);
+		rdsib_user_release_orphans(route->orphan_payer.user, refund->load.memory);
 		if (!route->messages)
-			free_route(session, route);
+			free_route(route);
 	}
 	*refund = (struct rdsib_refund) {};
 }
@@ -86,123 +101,77 @@ void rdsib_refund_add(struct rdsib_session *session, struct rdsib_refund *refund
 	rdsib_load_add(&refund->load, msg->len, msg->memory);
 }
 
-static u64 port_bit(u16 port)
-{
-	return BIT_ULL(port % 64);
-}
-
-void rdsib_route_refused(struct rdsib_session *session, struct rdsib_route *route, u16 port,
-			 bool tell)
-{
-	struct rdsib_refusal *refusal = &route->refusal;
-
-	if (list_empty(&refusal->node)) {
-		list_add_tail(&refusal->node, &session->outbox.refused);
-		refusal->tell = false;
-	} else if (refusal->last >= 0 && refusal->last != port) {
-		refusal->earlier |= port_bit(refusal->last);
-	}
-	refusal->last = port;
-	refusal->tell |= tell;
-}
-
-/* The stall of @port, or of RDSIB_ALL_PORTS, may have ended. */
-void rdsib_routes_wake_refused(struct rdsib_session *session, int port)
-{
-	const struct rdsib_stall_view *stalled = &session->proto.stalled;
-	bool all = port == RDSIB_ALL_PORTS;
-	struct rdsib_route *route, *next;
-
-	if (all ? stalled->all : rdsib_stall_view_has(stalled, port))
-		return;
-	list_for_each_entry_safe(route, next, &session->outbox.refused, refusal.node) {
-		struct rdsib_refusal *refusal = &route->refusal;
-		u64 ended = refusal->earlier & (all ? U64_MAX : port_bit(port));
-
-		refusal->earlier &= ~ended;
-		if (refusal->last >= 0 && !rdsib_stall_view_has(stalled, refusal->last)) {
-			ended |= port_bit(refusal->last);
-			refusal->last = -1;
-		}
-		if (refusal->last < 0 && !refusal->earlier)
-			list_del_init(&refusal->node);
-		if (ended)
-			rdsib_sender_unstalled(route->sender, refusal->tell ? ended : 0);
-	}
-}
-
-/* The socket is closing. The route is the session's from here. */
-void rdsib_route_abandon(struct rdsib_session *session, struct rdsib_route *route)
+static void make_orphan(struct rdsib_session *session, struct rdsib_route *route)
 {
 	u64 timeout_s = rdsib_tunable(session->ns, orphan_timeout_s);
-	struct rdsib_sender *sender = route->sender;
+	struct rdsib_payer *payer = &route->sender->port->payer;
+	struct rdsib_outbox *outbox = &session->outbox;
 
-	if (route->messages && !rdsib_user_adopt_orphans(sender->user, route->held.memory))
-		rdsib_loss_of_route(session, route, RDSIB_ALL_PORTS, RDSIB_STAT_drop_orphan_limit);
-	if (!route->messages) {
-		free_route(session, route);
-		return;
-	}
-
-	rdsib_sender_account(sender, -route->held.payload, -route->held.memory);
-	list_del_init(&route->refusal.node);
+	rdsib_sender_account(route->sender, -route->held.payload, -route->held.memory);
+	rdsib_payer_copy(&route->orphan_payer, payer);
+	rdsib_queue_add(RDSIB_UNSENT, payer, -route->held.memory);
+	rdsib_queue_add(RDSIB_UNSENT, &route->orphan_payer, route->held.memory);
 	route->sender = NULL;
-	route->user = rdsib_user_get(sender->user);
+
 	/* Whole seconds, so that many orphans expire in one pass. */
 	route->expires_at = round_up(rdsib_now() + timeout_s * MSEC_PER_SEC, timeout_s ? 1024 : 1);
-	list_move_tail(&route->session_node, &session->outbox.orphans);
+	outbox->orphans_due_at = min(outbox->orphans_due_at, route->expires_at);
 	rdsib_timer_work_at(session, route->expires_at);
 }
 
-void rdsib_routes_expire(struct rdsib_session *session, u64 now)
+/* The socket is closing. Call until this returns true, and the route is the session's. */
+bool rdsib_route_abandon(struct rdsib_session *session, struct rdsib_route *route)
 {
-	struct rdsib_route *route;
-	bool any = false;
+	struct rdsib_account *user = route->sender->port->payer.user;
 
-	list_for_each_entry(route, &session->outbox.orphans, session_node) {
-		if (now >= route->expires_at)
-			any = true;
-		else
-			rdsib_timer_work_at(session, route->expires_at);
-	}
-	if (any)
-		rdsib_loss_of_orphans(session, now);
+	if (route->messages && !route->past_orphan_limit)
+		route->past_orphan_limit = !rdsib_user_adopt_orphans(user, route->held.memory);
+	if (route->past_orphan_limit &&
+	    !rdsib_loss_of_route(session, route, RDSIB_ALL_PORTS, RDSIB_STAT_drop_orphan_limit))
+		return false;
+
+	rdsib_refusal_end(session, route);
+	list_del(&route->session_node);
+	if (route->messages)
+		make_orphan(session, route);
+	else
+		free_route(route);
+	return true;
 }
 
-/* The session has died and dropped its messages, so no orphan is left. */
-void rdsib_routes_cut_loose(struct rdsib_session *session)
+/* An eviction is news only if it cost something. */
+static void cut_loose(struct rdsib_session *session, struct rdsib_route *route)
+{
+	struct rdsib_event event = { RDSIB_EVENT_EVICTED, route->evicted };
+	struct rdsib_sender *sender = route->sender;
+
+	if (route->evicted)
+		rdsib_event_report(session, sender->port, event);
+	route->evicted = 0;
+	rdsib_refusal_end(session, route);
+	list_del(&route->session_node);
+
+	/* A socket that wants events keeps the route, to compare the next session's peer. */
+	if (!READ_ONCE(sender->port->wants_events))
+		route->peer_node = 0;
+	if (!route->peer_node)
+		atomic_inc(&sender->stale_routes);
+	/* The last touch: whoever sees this may free the route and the sender. */
+	smp_store_release((void **)&route->session, NULL);
+}
+
+/* The session has died and dropped its messages. Returns false if the budget ran out. */
+bool rdsib_routes_cut_loose(struct rdsib_session *session, int *budget)
 {
 	struct rdsib_route *route, *next;
 
+	rdsib_events_continue(session);
+	if (!list_empty(&session->outbox.untold))
+		return false;
 	list_for_each_entry_safe(route, next, &session->outbox.routes, session_node) {
-		leave_session(session, route);
-		atomic_inc(&route->sender->stale_routes);
-		/* The last touch: whoever sees this may free the route and the sender. */
-		smp_store_release((void **)&route->session, NULL);
+		if (!rdsib_session_spend(session, budget))
+			return false;
+		cut_loose(session, route);
 	}
-}
-
-void rdsib_routes_peer_is_up(struct rdsib_session *session, bool up)
-{
-	struct rdsib_event event = { .type = up ? RDSIB_EVENT_PEER_UP : RDSIB_EVENT_PEER_DOWN };
-	struct rdsib_route *route;
-
-	list_for_each_entry(route, &session->outbox.routes, session_node) {
-		if (route->told_down == up)
-			rdsib_session_report(session, route->sender->port, event);
-		route->told_down = !up;
-	}
-}
-
-/* Every socket hears of a restart. An eviction is news only if it cost something. */
-void rdsib_routes_report_loss(struct rdsib_session *session, enum rdsib_event_type type)
-{
-	struct rdsib_route *route;
-
-	list_for_each_entry(route, &session->outbox.routes, session_node) {
-		if (route->lost || type == RDSIB_EVENT_PEER_RESTARTED)
-			rdsib_session_report(session, route->sender->port,
-					     (struct rdsib_event) { type, route->lost });
-		route->lost = 0;
-	}
+	return true;
 }

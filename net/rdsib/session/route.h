@@ -15,10 +15,10 @@ struct rdsib_load {
 
 /* The stalled ports that have refused a route. Its size does not grow with their number. */
 struct rdsib_refusal {
-	struct list_head node;
-	int last;		/* the latest port, or -1 once that has drained */
-	u64 earlier;		/* bit (port % 64) for each of the others */
-	bool tell;		/* a send got ENOBUFS; otherwise they only block */
+	struct rdsib_flow *last;	/* to the latest port, until that has drained */
+	u64 earlier;			/* bit (port % 64) for each of the others */
+	struct list_head node;		/* while there are such */
+	bool tell;			/* a send got ENOBUFS; otherwise they only block */
 };
 
 struct rdsib_route {
@@ -29,19 +29,25 @@ struct rdsib_route {
 	struct rcu_head rcu;
 
 	/* Under the session's lock. The sender also reads the loads without it. */
-	struct list_head session_node;
+	struct list_head session_node;		/* unless it is an orphan */
 	struct rdsib_sender *sender;		/* NULL in an orphan */
-	struct rdsib_user *user;		/* whom an orphan counts against */
+	struct rdsib_payer orphan_payer;
 	u64 expires_at;
-	struct list_head flows;			/* those that it last added to */
+	struct list_head flows;			/* those with its messages or its refusal */
+	struct list_head operations;		/* whose messages still wait for them */
 	u32 messages;
 	struct rdsib_load held;			/* by those messages */
 	struct rdsib_load parked;		/* the part that waits for stalled ports */
 	struct rdsib_load unasked;		/* framed since an ack was last asked for */
 	struct rdsib_refusal refusal;
 	u64 last_bufid;
-	u32 lost;				/* messages to tell of in the next event */
 	bool waiting;				/* for room */
+	bool past_orphan_limit;
+
+	/* What the socket has been told, or is yet to be. */
+	u64 peer_node;				/* this one outlasts the session */
+	u32 restarts;
+	u32 in_doubt, evicted;			/* messages */
 	bool told_down;
 };
 
@@ -59,14 +65,9 @@ bool rdsib_route_framed(struct rdsib_route *route, const struct rdsib_msg *msg);
 void rdsib_refund_add(struct rdsib_session *session, struct rdsib_refund *refund,
 		      const struct rdsib_msg *msg);
 void rdsib_refund_settle(struct rdsib_session *session, struct rdsib_refund *refund);
-void rdsib_route_refused(struct rdsib_session *session, struct rdsib_route *route, u16 port,
-			 bool tell);
-void rdsib_routes_wake_refused(struct rdsib_session *session, int port);
-void rdsib_route_abandon(struct rdsib_session *session, struct rdsib_route *route);
-void rdsib_routes_expire(struct rdsib_session *session, u64 now);
-void rdsib_routes_cut_loose(struct rdsib_session *session);
-void rdsib_routes_peer_is_up(struct rdsib_session *session, bool up);
-void rdsib_routes_report_loss(struct rdsib_session *session, enum rdsib_event_type type);
+void rdsib_route_attach(struct rdsib_session *session, struct rdsib_route *route);
+bool rdsib_route_abandon(struct rdsib_session *session, struct rdsib_route *route);
+bool rdsib_routes_cut_loose(struct rdsib_session *session, int *budget);
 
 static inline void rdsib_load_add(struct rdsib_load *load, long payload, long memory)
 {

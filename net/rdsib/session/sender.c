@@ -2,22 +2,25 @@
 
 #include <linux/sched/signal.h>
 
-#include "session/flow.h"
+#include "object/region.h"
+#include "session/address.h"
+#include "session/life.h"
 #include "session/loss.h"
 #include "session/operation.h"
+#include "session/pressure.h"
+#include "session/review.h"
 #include "session/sender.h"
 #include "session/table.h"
 #include "session/timer.h"
 #include "session/transmit.h"
 
-int rdsib_sender_init(struct rdsib_sender *sender, struct rdsib_port *port)
+void rdsib_sender_init(struct rdsib_sender *sender, struct rdsib_port *port)
 {
 	sender->port = port;
 	sender->ns = rdsib_net(sock_net(port->sk));
-	sender->privileged = ns_capable_noaudit(&init_user_ns, CAP_NET_ADMIN);
+	INIT_LIST_HEAD(&sender->share_waiter.node);
+	sender->share_waiter.sk = port->sk;
 	mutex_init(&sender->lock);
-	sender->user = rdsib_user_find(current_uid());
-	return sender->user ? 0 : -ENOMEM;
 }
 
 /* Once, and before the first send. */
@@ -78,37 +81,38 @@ static struct rdsib_session *session_of(struct rdsib_route *route)
 	return session;
 }
 
+/* It returns false to be called again, after others have had the lock and the CPU. */
+typedef bool route_action_t(struct rdsib_session *session, struct rdsib_route *route, int port);
+
 /* Call @act under the session's lock. Returns false if it has died and let go of the route. */
-static bool act_on(struct rdsib_route *route, int port,
-		   void (*act)(struct rdsib_session *session, struct rdsib_route *route, int port))
+static bool act_on(struct rdsib_route *route, int port, route_action_t *act)
 {
 	struct rdsib_session *session = session_of(route);
-	bool alive;
+	bool alive, done;
 
 	if (!session)
 		return false;
-	spin_lock_bh(&session->lock);
-	alive = !session->dead;
-	if (alive)
-		act(session, route, port);
-	spin_unlock_bh(&session->lock);
+	do {
+		spin_lock_bh(&session->lock);
+		alive = !session->dead;
+		done = !alive || act(session, route, port);
+		spin_unlock_bh(&session->lock);
+		cond_resched();
+	} while (!done);
+	if (!alive)
+		rdsib_session_empty(session);
 	rdsib_session_put(session);
-	cond_resched();
 	return alive;
 }
 
-static void forget_route(struct rdsib_sender *sender, struct rdsib_route *route)
+/* The route has no session, and no node id to remember. */
+static void drop_stale_route(struct rdsib_sender *sender, struct rdsib_route *route)
 {
 	rb_erase(&route->node, &sender->routes);
 	sender->nr_routes--;
 	sender->last = NULL;
 	if (rcu_access_pointer(sender->blocked) == route)
 		RCU_INIT_POINTER(sender->blocked, NULL);
-}
-
-static void drop_stale_route(struct rdsib_sender *sender, struct rdsib_route *route)
-{
-	forget_route(sender, route);
 	atomic_dec(&sender->stale_routes);
 	kfree_rcu(route, rcu);
 }
@@ -123,7 +127,7 @@ static void sweep_routes(struct rdsib_sender *sender)
 	for (route = route_of(rb_first(&sender->routes)); route; route = next) {
 		next = route_of(rb_next(&route->node));
 		/* Pairs with rdsib_routes_cut_loose(). */
-		if (!smp_load_acquire((void **)&route->session))
+		if (!smp_load_acquire((void **)&route->session) && !route->peer_node)
 			drop_stale_route(sender, route);
 	}
 }
@@ -136,74 +140,78 @@ static struct rdsib_session *open_session(struct rdsib_sender *sender,
 		.addr = { from->addr, to->addr, from->scope ?: to->scope },
 		.tos = sender->tos,
 	};
-	bool local = ipv6_addr_equal(&from->addr, &to->addr) ||
-		     rdsib_addr_is_ours(sender->ns->net, &to->addr, to->scope);
+	bool local = rdsib_pair_is_local(sender->ns->net, &key.addr);
 	struct rdsib_session *session;
 
 	if (!local && rdsib_addr_is_loopback(&from->addr))
 		return ERR_PTR(-ENETUNREACH);
-	session = rdsib_table_open(sender->ns, &key, local,
-				   sender->privileged ? NULL : sender->user);
+	session = rdsib_table_open(sender->ns, &key, local, sender->port->payer.user);
 	if (session == ERR_PTR(-ENOSPC))
 		rdsib_net_count(sender->ns, RDSIB_STAT_sessions_refused);
 	return session;
 }
 
-/* If the session dies at once, the new route is stale from the start. */
-static int add_route(struct rdsib_sender *sender, const struct rdsib_endpoint *to)
+/* The new route is stale until it has a session. */
+static struct rdsib_route *add_route(struct rdsib_sender *sender, const struct rdsib_endpoint *to)
 {
 	struct rdsib_route *route = kzalloc(sizeof(*route), GFP_KERNEL_ACCOUNT);
-	struct rdsib_session *session = route ? open_session(sender, to) : ERR_PTR(-ENOMEM);
 
-	if (IS_ERR(session)) {
-		kfree(route);
-		return PTR_ERR(session);
-	}
+	if (!route)
+		return NULL;
 	sweep_routes(sender);
-	sender->tos_fixed = true;
 	route->peer = to->addr;
 	route->scope = to->scope;
 	route->sender = sender;
 	INIT_LIST_HEAD(&route->flows);
+	INIT_LIST_HEAD(&route->operations);
 	INIT_LIST_HEAD(&route->refusal.node);
 	rb_add(&route->node, &sender->routes, route_less);
 	sender->nr_routes++;
+	atomic_inc(&sender->stale_routes);
+	return route;
+}
 
+/* Give the route a session. If that dies at once, the route stays without. */
+static int renew_route(struct rdsib_ticket *ticket)
+{
+	struct rdsib_session *session = open_session(ticket->sender, &ticket->to);
+	struct rdsib_sender *sender = ticket->sender;
+	struct rdsib_route *route = ticket->route;
+
+	if (IS_ERR(session)) {
+		if (!route->peer_node)
+			drop_stale_route(sender, route);
+		return PTR_ERR(session);
+	}
+	sender->tos_fixed = true;
 	spin_lock_bh(&session->lock);
-	if (session->dead) {
-		atomic_inc(&sender->stale_routes);
-	} else {
-		rcu_assign_pointer(route->session, session);
-		list_add_tail(&route->session_node, &session->outbox.routes);
+	if (!session->dead) {
+		atomic_sub(!route->peer_node, &sender->stale_routes);
+		rdsib_route_attach(session, route);
 	}
 	spin_unlock_bh(&session->lock);
 	rdsib_session_put(session);
 	return 0;
 }
 
-/* Point the ticket at a route and a session that was alive just now. */
+/* Point the ticket at a route and its session, which may yet prove to be dead. */
 static int resolve(struct rdsib_ticket *ticket)
 {
 	struct rdsib_sender *sender = ticket->sender;
 	int err = 0;
 
-	while (!err) {
-		ticket->route = find_route(sender, &ticket->to);
-		if (!ticket->route) {
-			err = add_route(sender, &ticket->to);
-			continue;
-		}
-		ticket->session = session_of(ticket->route);
-		if (ticket->session)
-			return 0;
-		drop_stale_route(sender, ticket->route);
-	}
+	ticket->route = find_route(sender, &ticket->to) ?: add_route(sender, &ticket->to);
+	if (!ticket->route)
+		return -ENOMEM;
+	while (!err && !(ticket->session = session_of(ticket->route)))
+		err = renew_route(ticket);
 	return err;
 }
 
 /* The ticket's session was found dead. */
 static int resolve_again(struct rdsib_ticket *ticket)
 {
+	rdsib_session_empty(ticket->session);
 	rdsib_session_put(ticket->session);
 	ticket->session = NULL;
 	return resolve(ticket);
@@ -219,6 +227,19 @@ static bool total_full(const struct rdsib_sender *sender)
 static bool full(const struct rdsib_sender *sender, const struct rdsib_route *route)
 {
 	return total_full(sender) || (route && rdsib_route_full(route, rdsib_sndbuf(sender)));
+}
+
+/* Whether the socket's user, namespace or cgroup has spent its share. If so, it will be woken. */
+static bool wait_for_share(struct rdsib_sender *sender)
+{
+	struct rdsib_account *account = rdsib_share_full(&sender->port->payer);
+
+	if (likely(!account))
+		return false;
+	sk_set_bit(SOCKWQ_ASYNC_NOSPACE, sender->port->sk);
+	rdsib_share_wait(account, &sender->share_waiter);
+	rdsib_pressure_watch();
+	return true;
 }
 
 /* Ask to be woken by the next refund. The caller then looks at the loads once more. */
@@ -260,11 +281,11 @@ bool rdsib_sender_writable(struct rdsib_sender *sender)
 		blocked = full(sender, rcu_dereference(sender->blocked));
 	}
 	rcu_read_unlock();
-	return !blocked;
+	return !blocked && !wait_for_share(sender);
 }
 
 /* Somebody waits for the route's messages to be acked, so let nothing dawdle. */
-static void hurry(struct rdsib_session *session, struct rdsib_route *route, int port)
+static bool hurry(struct rdsib_session *session, struct rdsib_route *route, int port)
 {
 	struct rdsib_outbox *outbox = &session->outbox;
 
@@ -272,11 +293,12 @@ static void hurry(struct rdsib_session *session, struct rdsib_route *route, int 
 	outbox->flush = true;
 	outbox->ack_needed = max(outbox->ack_needed, min(route->last_bufid, session->proto.built));
 	rdsib_transmit(session);
+	return true;
 }
 
 static int await_unstall(struct rdsib_ticket *ticket, bool blocking)
 {
-	rdsib_route_refused(ticket->session, ticket->route, ticket->to.port, !blocking);
+	rdsib_refusal_add(ticket->session, ticket->route, ticket->to.port, !blocking);
 	rdsib_count(&ticket->session->tally, send_refused_stalled);
 	return -ENOBUFS;
 }
@@ -331,7 +353,12 @@ static int admit(struct rdsib_ticket *ticket, bool blocking)
 			break;
 		err = resolve_again(ticket);
 	}
-	return err;
+	if (err || likely(!wait_for_share(ticket->sender)))
+		return err;
+	/* The socket's own acks wake it sooner than a review of the shares would. */
+	want_room(ticket->sender);
+	rdsib_net_count(ticket->sender->ns, RDSIB_STAT_send_refused_share);
+	return -EAGAIN;
 }
 
 static int try_ticket(struct rdsib_ticket *ticket, bool blocking)
@@ -440,9 +467,9 @@ int rdsib_ticket_use(struct rdsib_ticket *ticket, struct rdsib_msg *msg)
 	return 0;
 }
 
-static void cancel(struct rdsib_session *session, struct rdsib_route *route, int port)
+static bool cancel(struct rdsib_session *session, struct rdsib_route *route, int port)
 {
-	rdsib_loss_of_route(session, route, port, RDSIB_STAT_drop_cancelled);
+	return rdsib_loss_of_route(session, route, port, RDSIB_STAT_drop_cancelled);
 }
 
 /* Without @to, cancel everything. */
@@ -458,6 +485,7 @@ void rdsib_sender_cancel(struct rdsib_sender *sender, const struct rdsib_endpoin
 		rbtree_postorder_for_each_entry_safe(route, next, &sender->routes, node)
 			act_on(route, RDSIB_ALL_PORTS, cancel);
 	mutex_unlock(&sender->lock);
+	rdsib_regions_flush();
 }
 
 static void linger_for(struct rdsib_sender *sender, long timeout)
@@ -479,10 +507,9 @@ static void linger_for(struct rdsib_sender *sender, long timeout)
 	remove_wait_queue(sk_sleep(sk), &wait);
 }
 
-static void abandon(struct rdsib_session *session, struct rdsib_route *route, int port)
+static bool abandon(struct rdsib_session *session, struct rdsib_route *route, int port)
 {
-	rdsib_operations_cancel(session, route);
-	rdsib_route_abandon(session, route);
+	return rdsib_operations_cancel(session, route) && rdsib_route_abandon(session, route);
 }
 
 /* Wait up to @linger for the acks, and leave the rest to the sessions. Nobody else calls now. */
@@ -496,5 +523,5 @@ void rdsib_sender_close(struct rdsib_sender *sender, long linger)
 		if (!act_on(route, RDSIB_ALL_PORTS, abandon))
 			kfree(route);
 	rdsib_charge_adjust(sender->port->charge, SK_MEM_SEND, 0);
-	rdsib_user_put(sender->user);
+	rdsib_share_stop_waiting(&sender->share_waiter);
 }

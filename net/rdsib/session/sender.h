@@ -12,8 +12,7 @@
 struct rdsib_sender {
 	struct rdsib_port *port;
 	struct rdsib_net *ns;
-	struct rdsib_user *user;
-	bool privileged;			/* not held to max_user_sessions */
+	struct rdsib_share_waiter share_waiter;
 
 	struct mutex lock;			/* outside any session's; guards these six */
 	u8 tos;
@@ -29,7 +28,7 @@ struct rdsib_sender {
 	atomic64_t unstalled;			/* bit (port % 64), for ports that refused it */
 };
 
-/* Leave to send one message. It holds the sender's lock, and a reference to @session. */
+/* A ticket permits one send. It holds the sender's lock, and a reference to @session. */
 struct rdsib_ticket {
 	struct rdsib_sender *sender;
 	struct rdsib_endpoint to;
@@ -37,7 +36,7 @@ struct rdsib_ticket {
 	struct rdsib_session *session;
 };
 
-int rdsib_sender_init(struct rdsib_sender *sender, struct rdsib_port *port);
+void rdsib_sender_init(struct rdsib_sender *sender, struct rdsib_port *port);
 void rdsib_sender_close(struct rdsib_sender *sender, long linger);
 void rdsib_sender_cancel(struct rdsib_sender *sender, const struct rdsib_endpoint *to);
 int rdsib_sender_set_tos(struct rdsib_sender *sender, u8 tos);

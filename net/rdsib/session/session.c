@@ -40,18 +40,6 @@ void rdsib_session_dropped(struct rdsib_session *session, enum rdsib_counter rea
 	trace_rdsib_drop(&session->key, rdsib_counter_name(reason), messages);
 }
 
-/* Tell a socket of an event that concerns this peer. */
-void rdsib_session_report(struct rdsib_session *session, struct rdsib_port *port,
-			  struct rdsib_event event)
-{
-	const struct rdsib_addr_pair *addr = &session->key.addr;
-
-	memcpy(event.addr, &addr->peer, sizeof(event.addr));
-	event.scope_id = rdsib_addr_scope(&addr->peer, addr->scope);
-	if (!rdsib_port_report(port, &event))
-		rdsib_count(&session->tally, events_lost);
-}
-
 static const struct rdsib_upcalls upcalls = {
 	.admit = rdsib_accept_admit,
 	.refused = rdsib_accept_refused,

@@ -8,7 +8,6 @@
 #include <linux/workqueue.h>
 
 #include "object/port.h"
-#include "object/user.h"
 #include "proto/proto.h"
 #include "rdma/link.h"
 #include "session/netns.h"
@@ -21,23 +20,58 @@
 /* The most steps of remote operations that one run of the worker takes in hand. */
 #define RDSIB_STEP_BUDGET	32
 
+#define RDSIB_LINE_QUEUES	6
+
+/* Flows that wait for one kind of grant. See line.c. */
+struct rdsib_line {
+	struct list_head queues[RDSIB_LINE_QUEUES];
+	u32 count;
+	u32 turn;
+};
+
+/* Keys of flows, from @from until before @end. All zero is the empty range. */
+struct rdsib_key_range {
+	u64 from, end;
+};
+
 struct rdsib_outbox {
 	struct rdsib_pool *pool;
+	struct rdsib_pool *page_pool;	/* for frames, when @pool's buffers cannot be had */
 	struct list_head routes;	/* of open sockets */
-	struct list_head orphans;	/* routes of closed ones */
-	struct list_head refused;	/* routes that wait for a stall to end */
+	struct list_head untold;	/* likewise, but they may have an event due */
 	struct rb_root flows;
 	struct rdsib_flow *spare_flow;
 	struct list_head ready;		/* flows, in the order of their turns */
-	struct list_head waiting[2];	/* flows, by rdsib_grant_needed() */
+	struct list_head begun;		/* flows with a message that is open at the peer */
+	struct rdsib_line lines[2];	/* by rdsib_grant_needed() */
 	u64 ready_bytes;
+	u64 unsent_bytes;
 	u32 messages;			/* of sockets, queued or unacked */
 	u32 replies;			/* the kernel's own, queued */
 	struct list_head frames;	/* built and not acked, oldest first */
 	struct list_head unacked;	/* messages that end in those */
+	struct rdsib_msg *bookmark;	/* see rdsib_msg_unlink() */
 	u64 ack_needed;			/* a sender waits for this buffer id */
 	bool flush;			/* and for all that is queued */
 	bool release_due;		/* a grant has gone unused */
+
+	/* These are review.c's. The masks have the bit (port % 64). */
+	struct rdsib_key_range review, next_review;
+	struct list_head refused, waking;	/* routes with earlier refusals */
+	u64 unstalled_ports, waking_ports;
+
+	u64 orphans_due_at;		/* no orphan expires sooner */
+	struct rdsib_key_range expiry;	/* flows that are yet to be searched for them */
+};
+
+/* See sweep.h. */
+struct rdsib_sweep {
+	bool following;			/* the session stalls ports for spent shares */
+	bool running;
+	bool just_ended;
+	u32 epoch;			/* of the shares, when it began */
+	unsigned long next_socket;
+	u32 next_port;
 };
 
 struct rdsib_inbox {
@@ -48,7 +82,11 @@ struct rdsib_inbox {
 	u32 granted_bytes;		/* taken from the reassembly reserve */
 	u64 grant_used_at;
 	bool grant_deferred;
-	struct rb_root stalls;		/* one note for each port in proto.news */
+	u64 deferred_at;
+	struct list_head waiter_node;	/* grant.c's, while @grant_deferred */
+	struct rb_root stalls;		/* a note for each full port in proto.news */
+	bool squeezed;			/* some of them are past their quota */
+	struct rdsib_sweep sweep;	/* the others there are stalled by a share */
 	u64 all_horizon;
 };
 
@@ -86,8 +124,8 @@ struct rdsib_paths {
  * there. It disables softirqs. A port's lock, a pool's, and the locks of the
  * eviction and pressure lists nest inside it; two sessions' locks never nest.
  *
- * Only the worker changes @link, @offered, @dialer.link and @state. Whoever else
- * wants a change fails the link or sets a flag, and kicks the worker.
+ * Only the worker changes @link, @dialer.link, @local and @state, and takes @offered.
+ * Whoever else wants a change fails the link or sets a flag, and kicks the worker.
  *
  * References are held by the table until the worker has buried the session, and
  * by each link, stall note and queued run of the worker. Routes hold none: the
@@ -97,9 +135,7 @@ struct rdsib_session {
 	struct rhash_head hash_node;
 	struct rdsib_session_key key;
 	struct rdsib_net *ns;
-	struct rdsib_user *opener;	/* whose limit it counts against, or NULL */
 	u32 id;
-	bool local;			/* both addresses are ours */
 	refcount_t refs;
 	struct rcu_head rcu;
 	struct work_struct work;
@@ -108,7 +144,12 @@ struct rdsib_session {
 	struct list_head pressed_node;			/* pressure.c's */
 
 	spinlock_t lock;		/* see above */
-	bool dead;			/* out of the table, and holding no message */
+	struct rdsib_account *opener;	/* the user whose limit it counts against, or NULL */
+	bool local;			/* both addresses are ours */
+	bool moving;			/* @local may be out of date, so nothing is sent */
+	bool dead;			/* out of the table; see rdsib_session_empty() */
+	bool peer_down;
+	u32 restarts;			/* of the peer, that sockets are told of */
 	bool starved;			/* an atomic allocation failed */
 	bool silence_logged;
 	bool close_ordered;		/* by the administrator; it lasts until it is done */
@@ -148,8 +189,6 @@ void rdsib_session_put(struct rdsib_session *session);
 void rdsib_session_kick(struct rdsib_session *session);
 void rdsib_session_notify(struct rdsib_session *session, struct rdsib_notice notice);
 void rdsib_session_dropped(struct rdsib_session *session, enum rdsib_counter reason, u32 messages);
-void rdsib_session_report(struct rdsib_session *session, struct rdsib_port *port,
-			  struct rdsib_event event);
 
 static inline u64 rdsib_now(void)
 {

@@ -4,6 +4,7 @@
 #include <linux/rhashtable.h>
 #include <linux/wait_bit.h>
 
+#include "session/dial.h"
 #include "session/flow.h"
 #include "session/life.h"
 #include "session/table.h"
@@ -26,7 +27,8 @@ static const struct rhashtable_params table_params = {
 int rdsib_table_init(struct rdsib_net *ns)
 {
 	xa_init_flags(&ns->session_ids, XA_FLAGS_ALLOC | XA_FLAGS_LOCK_BH);
-	INIT_LIST_HEAD(&ns->evictable);
+	INIT_LIST_HEAD(&ns->evictable[false]);
+	INIT_LIST_HEAD(&ns->evictable[true]);
 	return rhashtable_init(&ns->sessions, &table_params);
 }
 
@@ -74,11 +76,8 @@ static bool evictable(const struct rdsib_session *session)
 	       !rdsib_session_owes(session);
 }
 
-/* Put the session on the lists of those that may be evicted, or take it off. */
-void rdsib_table_review(struct rdsib_session *session)
+static void set_listed(struct rdsib_session *session, bool listed)
 {
-	bool listed = evictable(session);
-
 	lockdep_assert_held(&session->lock);
 	/* Only this function changes whether it is listed, so that can be read first. */
 	if (listed != list_empty(&session->evictable_node))
@@ -88,62 +87,118 @@ void rdsib_table_review(struct rdsib_session *session)
 		list_del_init(&session->evictable_node);
 		list_del_init(&session->opener_node);
 	} else {
-		list_add_tail(&session->evictable_node, &session->ns->evictable);
+		list_add_tail(&session->evictable_node,
+			      &session->ns->evictable[session->proto.introduced]);
 		if (session->opener)
 			list_add_tail(&session->opener_node, &session->opener->evictable);
 	}
 	spin_unlock(&evictable_lock);
 }
 
-/* Evict the oldest candidate of @opener, or without one, of @ns. Returns false if there is none. */
-static bool try_eviction(struct rdsib_net *ns, struct rdsib_user *opener)
+/* Put the session on the lists of those that may be evicted, or take it off. */
+void rdsib_table_review(struct rdsib_session *session)
+{
+	set_listed(session, evictable(session));
+}
+
+/* The session counts against @opener from now on, or with NULL against nobody. */
+static void set_opener(struct rdsib_session *session, struct rdsib_account *opener)
+{
+	set_listed(session, false);
+	rdsib_dial_leave_line(session);
+	atomic_dec(&session->opener->sessions);
+	rdsib_account_put(session->opener);
+	session->opener = rdsib_account_get(opener);
+	if (opener)
+		atomic_inc(&opener->sessions);
+	rdsib_table_review(session);
+}
+
+/* A shared session goes to the user with the fewest, so that no hoarder's line delays it. */
+void rdsib_table_change_opener(struct rdsib_session *session, struct rdsib_account *user)
+{
+	if (user->kind == RDSIB_ACCOUNT_ADMIN)
+		set_opener(session, NULL);
+	else if (atomic_read(&user->sessions) + 1 < atomic_read(&session->opener->sessions))
+		set_opener(session, user);
+	else
+		return;
+	rdsib_dial_hasten(session);
+}
+
+/* The oldest candidate of @user; or without one, of @ns, where those that no peer knows go first. */
+static struct rdsib_session *get_candidate(struct rdsib_net *ns, struct rdsib_account *user)
 {
 	struct rdsib_session *session;
 
 	spin_lock_bh(&evictable_lock);
-	session = opener ?
-		  list_first_entry_or_null(&opener->evictable, struct rdsib_session, opener_node) :
-		  list_first_entry_or_null(&ns->evictable, struct rdsib_session, evictable_node);
+	if (user)
+		session = list_first_entry_or_null(&user->evictable, struct rdsib_session,
+						   opener_node);
+	else
+		session = list_first_entry_or_null(&ns->evictable[list_empty(&ns->evictable[false])],
+						   struct rdsib_session, evictable_node);
 	if (session)
 		rdsib_session_get(session);
 	spin_unlock_bh(&evictable_lock);
-	if (!session)
-		return false;
-
-	spin_lock_bh(&session->lock);
-	if (evictable(session))
-		rdsib_session_end(session, RDSIB_STAT_sessions_evicted);
-	rdsib_table_review(session);
-	spin_unlock_bh(&session->lock);
-	rdsib_session_put(session);
-	cond_resched();
-	return true;
+	return session;
 }
 
-static bool take_place(atomic_t *count, unsigned int limit, struct rdsib_net *ns,
-		       struct rdsib_user *opener)
+/*
+ * If a peer knows the session, it may have messages in doubt that an eviction would
+ * lose, and they need not be the user's. So at its own limit the user merely stops
+ * paying for such a session, and at the namespace's it evicts only a long idle one.
+ */
+static bool make_room(struct rdsib_session *session, struct rdsib_account *user, bool own_limit)
 {
-	while (atomic_inc_return(count) > limit) {
-		atomic_dec(count);
-		if (!try_eviction(ns, opener))
-			return false;
-	}
+	bool harmless = !session->proto.introduced || rdsib_now() >= rdsib_timer_idle_at(session);
+
+	if (!evictable(session) || (own_limit && session->opener != user))
+		rdsib_table_review(session);
+	else if (harmless || !user)
+		rdsib_session_end(session, RDSIB_STAT_sessions_evicted);
+	else if (own_limit)
+		set_opener(session, NULL);
+	else
+		return false;
 	return true;
 }
 
-static void give_places(struct rdsib_net *ns, struct rdsib_user *opener)
+/* Take a place under the limit of @user itself, or else of @ns. @user may then be NULL. */
+static bool take_place(struct rdsib_net *ns, struct rdsib_account *user, bool own_limit)
+{
+	unsigned int limit = own_limit ? READ_ONCE(rdsib_node_tunables.max_user_sessions) :
+					 rdsib_tunable(ns, max_sessions);
+	atomic_t *count = own_limit ? &user->sessions : &ns->nr_sessions;
+	struct rdsib_session *session;
+	bool go_on = true;
+
+	while (go_on && atomic_inc_return(count) > limit) {
+		atomic_dec(count);
+		session = get_candidate(ns, own_limit ? user : NULL);
+		if (!session)
+			return false;
+		spin_lock_bh(&session->lock);
+		go_on = make_room(session, user, own_limit);
+		spin_unlock_bh(&session->lock);
+		rdsib_session_put(session);
+		cond_resched();
+	}
+	return go_on;
+}
+
+static void give_places(struct rdsib_net *ns, struct rdsib_account *opener)
 {
 	atomic_dec(&ns->nr_sessions);
 	if (opener)
 		atomic_dec(&opener->sessions);
 }
 
-static bool take_places(struct rdsib_net *ns, struct rdsib_user *opener)
+static bool take_places(struct rdsib_net *ns, struct rdsib_account *opener)
 {
-	if (opener && !take_place(&opener->sessions,
-				  READ_ONCE(rdsib_node_tunables.max_user_sessions), ns, opener))
+	if (opener && !take_place(ns, opener, true))
 		return false;
-	if (take_place(&ns->nr_sessions, rdsib_tunable(ns, max_sessions), ns, NULL))
+	if (take_place(ns, opener, false))
 		return true;
 	if (opener)
 		atomic_dec(&opener->sessions);
@@ -154,7 +209,7 @@ static bool take_places(struct rdsib_net *ns, struct rdsib_user *opener)
 bool rdsib_table_has_room(struct rdsib_net *ns)
 {
 	return atomic_read(&ns->nr_sessions) < rdsib_tunable(ns, max_sessions) ||
-	       !list_empty(&ns->evictable);
+	       !list_empty(&ns->evictable[false]) || !list_empty(&ns->evictable[true]);
 }
 
 u64 rdsib_table_incarnation(void)
@@ -169,7 +224,7 @@ static u64 new_token(u32 id)
 }
 
 static struct rdsib_session *allocate(struct rdsib_net *ns, const struct rdsib_session_key *key,
-				      bool local, struct rdsib_user *opener)
+				      bool local, struct rdsib_account *opener)
 {
 	struct rdsib_session *session = kzalloc(sizeof(*session), GFP_KERNEL);
 
@@ -181,7 +236,7 @@ static struct rdsib_session *allocate(struct rdsib_net *ns, const struct rdsib_s
 	}
 	session->key = *key;
 	session->ns = ns;
-	session->opener = opener ? rdsib_user_get(opener) : NULL;
+	session->opener = rdsib_account_get(opener);
 	session->local = local;
 	session->state = local ? RDSIB_SESSION_STATE_LOCAL : RDSIB_SESSION_STATE_IDLE;
 	session->tally.node = ns->stats;
@@ -209,7 +264,7 @@ void rdsib_table_free(struct rdsib_session *session)
 		rdsib_pool_destroy(session->inbox.pools[i]);
 	rdsib_outbox_destroy(&session->outbox);
 	rdsib_proto_destroy(&session->proto);
-	rdsib_user_put(session->opener);
+	rdsib_account_put(session->opener);
 	kfree(session->paths.others);
 	kfree_rcu(session, rcu);
 	if (atomic_dec_and_test(&ns->nr_alive))
@@ -242,7 +297,7 @@ static int publish(struct rdsib_session *session)
 }
 
 static struct rdsib_session *create(struct rdsib_net *ns, const struct rdsib_session_key *key,
-				    bool local, struct rdsib_user *opener)
+				    bool local, struct rdsib_account *opener)
 {
 	struct rdsib_session *session;
 	int err;
@@ -259,10 +314,11 @@ static struct rdsib_session *create(struct rdsib_net *ns, const struct rdsib_ses
 	return ERR_PTR(err == -EEXIST ? err : -ENOMEM);
 }
 
-/* Find the session or make it, against the limit of @opener if there is one. May sleep. */
+/* Find the session or make it, for a socket of @user or else for a peer. May sleep. */
 struct rdsib_session *rdsib_table_open(struct rdsib_net *ns, const struct rdsib_session_key *key,
-				       bool local, struct rdsib_user *opener)
+				       bool local, struct rdsib_account *user)
 {
+	struct rdsib_account *opener = user && user->kind == RDSIB_ACCOUNT_USER ? user : NULL;
 	struct rdsib_session *session;
 
 	do {

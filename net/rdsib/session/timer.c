@@ -49,6 +49,7 @@ static void tidy(struct rdsib_session *session, u64 now)
 	bool again = rdsib_ring_tidy(session);
 
 	again |= rdsib_pool_trim(session->outbox.pool);
+	again |= rdsib_pool_trim(session->outbox.page_pool);
 	session->outbox.release_due = rdsib_grant_unused(&session->proto.tx_grant);
 	session->tidy_at = again ? now + RDSIB_TIDY_MS : RDSIB_NEVER;
 }

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 
+#include "session/flow.h"
 #include "session/frame.h"
 #include "session/local.h"
 #include "session/pressure.h"
-#include "session/route.h"
 #include "session/timer.h"
 #include "session/transmit.h"
 #include "trace.h"
@@ -94,6 +94,7 @@ static bool send_new(struct rdsib_session *session, bool flush, u64 now)
 	struct rdsib_outbox *outbox = &session->outbox;
 	struct rdsib_frame *frame;
 
+	rdsib_flows_admit(session);
 	if (list_empty(&outbox->ready) && !outbox->release_due) {
 		outbox->flush = false;
 		return false;
@@ -136,6 +137,8 @@ void rdsib_transmit(struct rdsib_session *session)
 	u64 now = rdsib_now();
 
 	lockdep_assert_held(&session->lock);
+	if (unlikely(session->moving || session->dead))
+		return;
 	if (session->local)
 		rdsib_local_deliver(session);
 	if (!rdsib_session_linked(session))
@@ -167,7 +170,7 @@ void rdsib_transmit_acked(struct rdsib_session *session, enum rdsib_counter way)
 	list_for_each_entry_safe(msg, next, &outbox->unacked, node) {
 		if (msg->tx.bufid > acked)
 			break;
-		list_del(&msg->node);
+		rdsib_msg_unlink(msg, &outbox->unacked, &outbox->bookmark);
 		rdsib_refund_add(session, &refund, msg);
 		rdsib_msg_free(msg);
 	}

@@ -247,14 +247,14 @@ TEST(state_moves)
 		enum rdsib_session_state from;
 		const char *to;
 	} rows[] = {
-		{ "idle", RDSIB_SESSION_STATE_IDLE, "xxxx..x." },
-		{ "waiting", RDSIB_SESSION_STATE_WAITING, "xxxx..x." },
-		{ "connecting", RDSIB_SESSION_STATE_CONNECTING, "xxxx..x." },
+		{ "idle", RDSIB_SESSION_STATE_IDLE, "xxxx..xx" },
+		{ "waiting", RDSIB_SESSION_STATE_WAITING, "xxxx..xx" },
+		{ "connecting", RDSIB_SESSION_STATE_CONNECTING, "xxxx..xx" },
 		{ "syncing", RDSIB_SESSION_STATE_SYNCING, "xxx.xxx." },
 		{ "up", RDSIB_SESSION_STATE_UP, "xxxx.xx." },
 		{ "closing", RDSIB_SESSION_STATE_CLOSING, "xxxx..x." },
 		{ "closed", RDSIB_SESSION_STATE_CLOSED, "........" },
-		{ "local", RDSIB_SESSION_STATE_LOCAL, "......x." },
+		{ "local", RDSIB_SESSION_STATE_LOCAL, "xxx...x." },
 	}, *row;
 
 	for_each_row(row, rows)
