@@ -194,9 +194,7 @@ TEST_WITHIN(both_connect_at_once, 60)
 		expect_one(lane.there, lane.here.addr, 64, round);
 		if (now_ms() - start > longest_ms)
 			longest_ms = now_ms() - start;
-		close_session(lane.here, lane.there.addr);
-		WAIT_FOR(!our_session(lane).exists);
-		WAIT_FOR(!session_of(lane.there, lane.here.addr).exists);
+		close_lane(lane, HERE);
 	}
 	exchange(lane.here, lane.there);
 	note("measured both_first %" PRId64, longest_ms);
@@ -222,6 +220,53 @@ TEST_WITHIN(partition_outlasts_idle_close, 30)
 	mend_path(PEER);
 	exchange(lane.here, lane.there);
 	CHECK_EQ(rise(restarts[0]) + rise(restarts[1]), 0);
+}
+
+/* All that @muted sends is lost, and with it one of the two CLOSE_SESSIONs. */
+static void break_a_close(enum node muted)
+{
+	struct pair lane = impatient_lane();
+	struct watch told = watch(muted, "tx_close_session");
+	struct watch restarts[] = { watch(HERE, "peer_restarts"), watch(PEER, "peer_restarts") };
+
+	WAIT_FOR(!unacked(lane.here) && !unacked(lane.there));
+	cut_path(muted);
+	close_session(lane.here, lane.there.addr);
+	WAIT_FOR(rise(told));
+	WAIT_FOR(our_session(lane).state != RDSIB_SESSION_STATE_CLOSING);
+	mend_path(muted);
+	await_no_session(lane);
+	exchange(lane.here, lane.there);
+	CHECK_EQ(rise(restarts[0]) + rise(restarts[1]), 0);
+}
+
+TEST(close_outlasts_the_loss_of_its_request)
+{
+	break_a_close(HERE);
+}
+
+TEST(close_outlasts_the_loss_of_its_answer)
+{
+	break_a_close(PEER);
+}
+
+/* The reset comes a little later each round, and so meets every step of the close. */
+TEST_WITHIN(reset_during_close, 30)
+{
+	struct pair lane = connected_lane();
+	unsigned int unfinished = 0;
+
+	delay_path(scaled(20));
+	for (unsigned int round = 0; round < 8; round++) {
+		exchange(lane.here, lane.there);
+		WAIT_FOR(!unacked(lane.here) && !unacked(lane.there));
+		close_session(lane.here, lane.there.addr);
+		sleep_ms(scaled(round / 2 * 8));
+		unfinished += our_session(lane).exists;
+		reset(lane, round);
+		await_no_session(lane);
+	}
+	CHECK_GE(unfinished, 1);
 }
 
 static struct pair stalled_without_link(void)

@@ -151,6 +151,9 @@ static void take_session(const struct nlattr *attr, void *data)
 	case RDSIB_A_SESSION_RECONNECTS:
 		session->reconnects = mnl_attr_get_u64(attr);
 		break;
+	case RDSIB_A_SESSION_FAILURE:
+		snprintf(session->failure, sizeof(session->failure), "%s", mnl_attr_get_str(attr));
+		break;
 	case RDSIB_A_SESSION_COUNTER:
 		take_value(attr, query);
 		break;
@@ -254,6 +257,21 @@ void close_session(struct end from, union address to)
 void evict_session(struct end from, union address to)
 {
 	command_session(RDSIB_CMD_SESSION_CLOSE, true, from, to);
+}
+
+void await_no_session(struct pair lane)
+{
+	WAIT_FOR(!session_of(lane.here, lane.there.addr).exists);
+	WAIT_FOR(!session_of(lane.there, lane.here.addr).exists);
+}
+
+void close_lane(struct pair lane, enum node node)
+{
+	if (node == HERE)
+		close_session(lane.here, lane.there.addr);
+	else
+		close_session(lane.there, lane.here.addr);
+	await_no_session(lane);
 }
 
 static void do_close_all(void *unused __attribute__((unused)))

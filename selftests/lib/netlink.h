@@ -28,6 +28,7 @@ struct session {
 	bool exists, stalled_all;
 	uint32_t state, recv_buffers, packet_size, stalled_count;
 	uint64_t queued_bytes, unacked_bytes, reconnects;
+	char failure[32];	/* the name of the last one */
 };
 
 struct socket_state {
@@ -40,6 +41,10 @@ struct session session_of(struct end from, union address to);
 void reset_session(struct end from, union address to);
 void close_session(struct end from, union address to);
 void evict_session(struct end from, union address to);
+/* Waits until neither node has the lane's session. */
+void await_no_session(struct pair lane);
+/* Asks @node, once, to close it in good order, and waits likewise. */
+void close_lane(struct pair lane, enum node node);
 /* In good order: now, and again when the case ends. */
 void close_all_sessions(enum node node);
 /* open_lane() with no session yet; the one that it gets is forgotten when the case ends. */
