@@ -86,14 +86,8 @@ expect_no_harm() {
 	done
 }
 
-# Either node may have a session that the other has yet to hear from.
-close_on_both() {
-	peer rdsctl session close >/dev/null
-	close_sessions
-}
-
 end_sessions() {
-	await 10 close_on_both
+	(close_sessions) || fail_with_state
 }
 
 begin_case() {
@@ -105,7 +99,11 @@ begin_case() {
 
 # await SECONDS COMMAND...: wait_for, which shows both nodes' state if it is in vain.
 await() {
-	(wait_for "$@") || fail "line ${BASH_LINENO[0]}, with:
+	(wait_for "$@") || fail_with_state
+}
+
+fail_with_state() {
+	fail "line ${BASH_LINENO[1]}, with:
 $(both 'rdsctl session show; rdma resource show qp | grep GSI' 2>&1)"
 }
 
@@ -116,6 +114,20 @@ answered() {
 # runs_on DEVICE: whether the link to the peer does.
 runs_on() {
 	[[ $(rdsctl session show "$RDSIB_PEER" tos 0) =~ \ up\ +$1/ ]]
+}
+
+# stamp_log: new_log prints what this node's kernel logs from now on.
+stamp_log() {
+	log_stamp="rdsib selftest $EPOCHREALTIME"
+	echo "$log_stamp" >/dev/kmsg
+}
+
+new_log() {
+	dmesg | sed "1,/$log_stamp/d"
+}
+
+is_down() {
+	[[ -z $(rdsctl session show "$RDSIB_PEER" tos 0 state up) ]]
 }
 
 # Streams
@@ -258,6 +270,12 @@ move_addresses() {
 		"address add $RDSIB_LOCAL/16 dev eth2" \
 		"neighbour replace $RDSIB_PEER lladdr 52:54:00:00:02:0${RDSIB_PEER##*.} dev eth2" |
 		ip -batch -'
+}
+
+# admit NODE PREFIX: puts it on the node's allow list, until the case ends.
+admit() {
+	defer "$1" "! rdsctl allow show | grep -q '^$2\\b' || rdsctl allow del $2"
+	$1 rdsctl allow add "$2"
 }
 
 # unload NODE

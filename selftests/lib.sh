@@ -177,12 +177,45 @@ set_sysctl() {
 forget_sessions() {
 	rdsctl session close force
 	peer rdsctl session close force
-	wait_for 10 close_sessions
+	close_sessions
 }
 
+# close_sessions: in good order, on both nodes, since either may have a session that the other
+# has yet to hear from. Each session is asked once. A second round is for new ones: a ping
+# that crosses a close is answered in the session's next incarnation.
 close_sessions() {
-	rdsctl session close >/dev/null
-	no_sessions && no_sessions peer
+	for _ in 1 2; do
+		close_present_sessions peer
+		close_present_sessions
+	done
+	wait_for 10 no_sessions
+	wait_for 10 no_sessions peer
+}
+
+close_present_sessions() {
+	local present ended
+
+	read -r present ended <<<"$(session_totals "${1-}")"
+	((present)) || return 0
+	${1-} rdsctl session close >/dev/null
+	wait_for 10 sessions_have_ended $((ended + present)) "${1-}"
+}
+
+# session_totals [peer]: prints how many sessions there are, and how many have ended.
+session_totals() {
+	local name value present ended=0
+
+	while read -r name value; do
+		[[ $name == sessions ]] && present=$value || ended=$((ended + value))
+	done < <(${1-} rdsctl stats sessions sessions_closed sessions_evicted)
+	echo "$present $ended"
+}
+
+sessions_have_ended() {
+	local present ended
+
+	read -r present ended <<<"$(session_totals "$2")"
+	((present == 0 || ended >= $1))
 }
 
 no_sessions() {

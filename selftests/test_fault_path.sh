@@ -57,18 +57,12 @@ addresses_move() {
 	measured address_move "$gap_ms"
 }
 
-is_down() {
-	[[ -z $(rdsctl session show "$RDSIB_PEER" tos 0 state up) ]]
-}
-
 # peer_goes_silent idle|busy
 peer_goes_silent() {
-	local stamp="rdsib selftest $EPOCHREALTIME" logged
-
 	begin_case
 	answered
 	[[ $1 == idle ]] || start_stream --pause 5
-	echo "$stamp" >/dev/kmsg
+	stamp_log
 	cut_port 1
 	start_clock
 	await 20 is_down
@@ -77,8 +71,7 @@ peer_goes_silent() {
 
 	# The attempts that fail meanwhile add nothing to the log.
 	[[ $1 == idle ]] || await 20 risen 1 here fail_timeout
-	logged=$(dmesg | sed -n "/$stamp/,\$p" | grep -cF "$RDSIB_PEER")
-	expect_equal "$logged" 1
+	expect_equal "$(new_log | grep -cF "$RDSIB_PEER")" 1
 	mend_port 1
 	answered
 	finish_streams
