@@ -1,64 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* RDSIB_EVENTS: failures on the error queue. */
-#include <time.h>	/* <linux/errqueue.h> needs struct timespec */
-#include <linux/errqueue.h>
-#include <string.h>
+#include <inttypes.h>
 
+#include "lib/events.h"
 #include "lib/netlink.h"
 #include "lib/system.h"
-
-static const int errors[] = {
-	[RDSIB_EVENT_PEER_DOWN] = EHOSTUNREACH,
-	[RDSIB_EVENT_PEER_UP] = ENOMSG,
-	[RDSIB_EVENT_PEER_RESTARTED] = ECONNRESET,
-	[RDSIB_EVENT_NO_PORT] = ECONNREFUSED,
-	[RDSIB_EVENT_EVICTED] = ECONNABORTED,
-};
-
-static struct end with_events(struct end end)
-{
-	set_option(end, SOL_RDS, RDSIB_EVENTS, 1);
-	return end;
-}
-
-static struct rdsib_event next_event(struct end at, union address peer)
-{
-	const struct in6_addr host = as_ipv6(peer).in6.sin6_addr;
-	struct sock_extended_err error;
-	struct rdsib_event event;
-	struct received got;
-
-	awaited = "waiting for an event";
-	CHECK_EQ(poll_for(at, 0, -1), POLLERR);
-	awaited = NULL;
-	CHECK_EQ(receive(at.fd, &got, MSG_ERRQUEUE), sizeof(event));
-	CHECK(got.msg.msg_flags & MSG_ERRQUEUE);
-	memcpy(&event, got.data, sizeof(event));
-	get_cmsg(&got, SOL_RDS, RDSIB_CMSG_EVENT, &error, sizeof(error));
-
-	CHECK(event.type && event.type < ARRAY_SIZE(errors));
-	CHECK_EQ(error.ee_errno, errors[event.type]);
-	CHECK(!memcmp(event.addr, &host, sizeof(host)));
-	CHECK_EQ(ntohs(event.port), event.type == RDSIB_EVENT_NO_PORT ? address_port(peer) : 0);
-	CHECK_EQ(event.scope_id | event.reserved, 0);
-	return event;
-}
-
-static void expect_event(struct end at, union address peer, uint32_t type, uint32_t count)
-{
-	struct rdsib_event event = next_event(at, peer);
-
-	CHECK_EQ(event.type, type);
-	CHECK_EQ(event.count, count);
-}
-
-static void expect_no_event(struct end at)
-{
-	struct received got;
-
-	CHECK_EQ(poll_for(at, 0, QUIET_MS), 0);
-	FAILS(receive(at.fd, &got, MSG_ERRQUEUE), EAGAIN);
-}
 
 static struct pair impatient_lane(void)
 {
@@ -68,14 +14,6 @@ static struct pair impatient_lane(void)
 	lane = open_fresh_lane();
 	exchange(with_events(lane.here), lane.there);
 	return lane;
-}
-
-static union address unused_port(enum node node)
-{
-	struct end gone = open_on(node);
-
-	close_end(gone);
-	return gone.addr;
 }
 
 TEST(off_by_default)
@@ -162,6 +100,38 @@ TEST(peer_down_and_up)
 	expect_no_event(lane.here);
 }
 
+/* The peer's packets still arrive. The "measured" line is for tools/dev/bench-faults. */
+static void go_unheard(void)
+{
+	struct pair lane = open_fresh_lane();
+	struct watch reconnects;
+	int64_t start;
+
+	exchange(with_events(lane.here), lane.there);
+	WAIT_FOR(!unacked(lane.here) && !unacked(lane.there));
+	reconnects = watch_session(lane.here, lane.there.addr, "reconnects");
+	cut_path(HERE);
+	start = now_ms();
+	expect_event(lane.here, lane.there.addr, RDSIB_EVENT_PEER_DOWN, 0);
+	note("measured unheard_idle %" PRId64, now_ms() - start);
+	mend_path(HERE);
+	exchange(lane.here, lane.there);
+	expect_event(lane.here, lane.there.addr, RDSIB_EVENT_PEER_UP, 0);
+	CHECK_GE(rise(reconnects), 1);
+}
+
+TEST_WITHIN(idle_and_unheard, 12)
+{
+	go_unheard();
+}
+
+/* This peer would not give up before the case does. */
+TEST_WITHIN(idle_and_unheard_by_a_patient_peer, 12)
+{
+	set_sysctl(PEER, "peer_timeout_ms", scaled(30000));
+	go_unheard();
+}
+
 TEST_WITHIN(peer_restarted, 30)
 {
 	struct pair lane = impatient_lane();
@@ -189,6 +159,62 @@ TEST_WITHIN(peer_restarted, 30)
 	CHECK_EQ(first.count + second.count, 1);
 	CHECK_EQ(rise(dropped), 1);
 	expect_nothing(lane.there);
+}
+
+static struct pair lane_after_one_message(void)
+{
+	struct pair lane = open_fresh_lane();
+
+	send_one(with_events(lane.here), lane.there.addr, 10, 0);
+	expect_one(lane.there, lane.here.addr, 10, 0);
+	WAIT_FOR(!unacked(lane.here));
+	return lane;
+}
+
+/* Nothing is in doubt, but the peer has lost what it knew, and the socket must learn that. */
+static void reload_and_send_again(struct pair lane)
+{
+	setting("RDSIB_GUEST");
+	close_end(lane.there);
+	shell(PEER, "rmmod rdsib && exec guest-load");
+	lane.there = open_at(PEER, lane.there.addr);
+	set_tos(lane.there, FRESH_TOS);
+	send_one(lane.here, lane.there.addr, 10, 1);
+	WAIT_FOR(!unacked(lane.here));
+	expect_one_restart(lane.here, lane.there.addr, 0);
+	expect_one(lane.there, lane.here.addr, 10, 1);
+	CHECK_EQ(counter(PEER, "rx_messages"), 1);
+
+	close_lane(lane, HERE);
+	send_one(lane.here, lane.there.addr, 10, 2);
+	WAIT_FOR(!unacked(lane.here));
+	expect_no_event(lane.here);
+}
+
+TEST_WITHIN(reload_between_two_sends, 20)
+{
+	reload_and_send_again(lane_after_one_message());
+}
+
+TEST_WITHIN(reload_after_an_orderly_close, 20)
+{
+	struct pair lane = lane_after_one_message();
+
+	close_lane(lane, HERE);
+	reload_and_send_again(lane);
+}
+
+TEST(orderly_close_is_no_event)
+{
+	struct pair lane = lane_after_one_message();
+	struct watch closed = watch(HERE, "sessions_closed");
+
+	for (enum node node = HERE; node <= PEER; node++) {
+		close_lane(lane, node);
+		exchange(lane.here, lane.there);
+		expect_no_event(lane.here);
+	}
+	CHECK_GE(rise(closed), 2);
 }
 
 TEST(full_error_queue)
