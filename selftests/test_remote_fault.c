@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Remote operations that are under way when a link, a device, a region or a socket goes. */
+#include "lib/netem.h"
 #include "lib/netlink.h"
 #include "lib/remote.h"
 #include "lib/system.h"
@@ -150,27 +151,14 @@ TEST_WITHIN(resets_in_a_burst, 30)
 	expect_nothing(s.user);
 }
 
-#define NETEM	"exec tc qdisc %s dev '%s' root netem %s"
-
-/* A qdisc that comes or goes can break soft-RoCE, so that happens with no session. */
 static struct scene lossy_scene(size_t len)
 {
-	const struct interface ports[] = { interface_of(HERE), interface_of(PEER) };
 	struct scene s;
 
-	setting("RDSIB_GUEST");
-	close_all_sessions(HERE);
-	for (enum node node = HERE; node <= PEER; node++) {
-		shell(node, NETEM, "add", ports[node].name, "");
-		defer_shell(node, NETEM, "del", ports[node].name, "");
-	}
-	close_all_sessions(HERE);
+	prepare_netem();
 	s = open_scene(PEER, len);
 	exchange(s.user, s.region.owner);
-	for (enum node node = HERE; node <= PEER; node++) {
-		shell(node, NETEM, "change", ports[node].name, "loss 2%");
-		defer_shell(node, NETEM, "change", ports[node].name, "loss 0%");
-	}
+	set_netem("loss 2%");
 	return s;
 }
 

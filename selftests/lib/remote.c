@@ -76,16 +76,21 @@ struct buffer part(struct buffer whole, size_t offset, size_t len)
 	return (struct buffer){ whole.node, { whole.vec.addr + offset, len } };
 }
 
-static void do_scribble(void *arg)
+static void do_fill(void *arg)
 {
 	const struct memory_call *call = arg;
 
 	random_fill(start_of(call), call->vec.bytes, call->value);
 }
 
+void fill(struct buffer buffer, uint64_t seed)
+{
+	on_memory(buffer, do_fill, seed);
+}
+
 void scribble(struct buffer buffer)
 {
-	on_memory(buffer, do_scribble, new_seed());
+	fill(buffer, new_seed());
 }
 
 static void do_digest(void *arg)
@@ -335,25 +340,36 @@ static void expect_cookie(struct end user, struct region region)
 	expect_one(user, region.owner.addr, NOTE_SIZE, 0);
 }
 
-struct region map_region(struct end owner, struct buffer memory, uint64_t flags, struct end user)
+struct region offer_region(struct end owner, struct buffer memory, uint64_t flags,
+			   union address to)
 {
 	struct rds_get_mr_args args = map_args(memory, flags);
-	struct message message = note_to(user.addr, 0);
-	struct region region = { owner, memory, 0 };
+	struct message message = note_to(to, 0);
 
 	attach(&message, RDS_CMSG_RDMA_MAP, &args, sizeof(args));
 	post(owner, message);
-	region.cookie = cookie_of(owner.node, args);
+	return (struct region){ owner, memory, cookie_of(owner.node, args) };
+}
+
+void offer_again(struct region region, union address to)
+{
+	struct message message = note_to(to, 0);
+
+	attach(&message, RDS_CMSG_RDMA_DEST, &region.cookie, sizeof(region.cookie));
+	post(region.owner, message);
+}
+
+struct region map_region(struct end owner, struct buffer memory, uint64_t flags, struct end user)
+{
+	struct region region = offer_region(owner, memory, flags, user.addr);
+
 	expect_cookie(user, region);
 	return region;
 }
 
 void give_region(struct region region, struct end user)
 {
-	struct message message = note_to(user.addr, 0);
-
-	attach(&message, RDS_CMSG_RDMA_DEST, &region.cookie, sizeof(region.cookie));
-	post(region.owner, message);
+	offer_again(region, user.addr);
 	expect_cookie(user, region);
 }
 

@@ -32,6 +32,8 @@ struct buffer {
 struct buffer new_buffer(enum node node, size_t len);
 struct buffer part(struct buffer whole, size_t offset, size_t len);
 void scribble(struct buffer buffer);
+/* With the bytes that random_fill() makes of @seed. */
+void fill(struct buffer buffer, uint64_t seed);
 uint32_t digest(struct buffer buffer);
 void protect(struct buffer buffer, int protection);
 /* 64-bit words, by index. */
@@ -72,6 +74,11 @@ rds_rdma_cookie_t cookie_of(enum node node, struct rds_get_mr_args args);
 int try_get(struct end owner, struct rds_get_mr_args args);
 struct region get_region(struct end owner, struct buffer memory, uint64_t flags);
 struct region get_region_for(struct end owner, struct buffer memory, union address peer);
+/* Sends a note with RDS_CMSG_RDMA_MAP, which need not arrive. */
+struct region offer_region(struct end owner, struct buffer memory, uint64_t flags,
+			   union address to);
+/* The same with RDS_CMSG_RDMA_DEST. */
+void offer_again(struct region region, union address to);
 /* Sends the cookie to @user, by RDS_CMSG_RDMA_MAP or RDS_CMSG_RDMA_DEST, and receives it. */
 struct region map_region(struct end owner, struct buffer memory, uint64_t flags, struct end user);
 void give_region(struct region region, struct end user);
