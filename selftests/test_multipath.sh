@@ -92,5 +92,50 @@ both_ends_must_agree() {
 	wait $!
 }
 
+# stays_down NODE OTHER_NODE: the first lets no link come up, though the other keeps trying.
+stays_down() {
+	await 10 is_down
+	mark here peer
+	await 20 risen 4 "$2" connect_attempts
+	expect_equal "$(rise "$1" links_up)" 0
+}
+
+# second_path_needs_admission NODE OTHER_NODE FIRST_ADDRESS SECOND_ADDRESS: the list is the
+# first node's, and the addresses are the other's.
+second_path_needs_admission() {
+	local address
+
+	only_in_guests
+	set_both multipath=1 "${tuned[@]}"
+	begin_case
+	admit "$1" 203.0.113.0/24
+	admit "$1" "$3"
+	start_stream --pause 5
+	cut_port 1
+	stays_down "$1" "$2"
+	admit "$1" "$4"
+	await 20 runs_on rxe2
+
+	for address in "$4" "$3"; do
+		mark "$1"
+		$1 rdsctl allow del "$address"
+		await 10 risen 1 "$1" fail_denied
+		stays_down "$1" "$2"
+		$1 rdsctl allow add "$address"
+		await 20 runs_on rxe2
+		flows
+	done
+	risen 1 here failovers
+	finish_streams
+}
+
+our_list_binds_the_second_path() {
+	second_path_needs_admission here peer "$RDSIB_PEER" "$RDSIB_PEER2"
+}
+
+their_list_binds_the_second_path() {
+	second_path_needs_admission peer here "$RDSIB_LOCAL" "$RDSIB_LOCAL2"
+}
+
 run_cases port_goes_silent port_goes_silent_with_tuned_timers port_goes_down \
-	peer_loses_its_device both_ends_must_agree
+	peer_loses_its_device both_ends_must_agree {our,their}_list_binds_the_second_path
