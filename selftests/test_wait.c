@@ -101,6 +101,59 @@ TEST(signals_restart)
 	CHECK_EQ(signals, 2);
 }
 
+/* recvmmsg() for @count messages, each of which must be one byte long. */
+static int receive_batch(struct end at, unsigned int count)
+{
+	struct mmsghdr batch[4] = { 0 };
+	int got;
+
+	CHECK_LE(count, ARRAY_SIZE(batch));
+	got = recvmmsg(at.fd, batch, count, MSG_TRUNC, NULL);
+	for (int i = 0; i < got; i++)
+		CHECK_EQ(batch[i].msg_len, 1);
+	return got;
+}
+
+static void queue_bytes(struct end from, struct end at, unsigned int count)
+{
+	send_many(from, at.addr, 1, count);
+	WAIT_FOR(!unacked(from));
+}
+
+/* recvmmsg() keeps the error that cut it short, and would give it to the next call. */
+TEST(batch_cut_short_by_a_timeout)
+{
+	struct end here = open_on(HERE);
+
+	set_timeout(here.fd, SO_RCVTIMEO, 100);
+	for (enum node node = HERE; node <= PEER; node++) {
+		struct end sender = open_on(node);
+
+		queue_bytes(sender, here, 1);
+		CHECK_EQ(receive_batch(here, 4), 1);
+		queue_bytes(sender, here, 3);
+		CHECK_EQ(receive_batch(here, 4), 3);
+		FAILS(receive_batch(here, 4), ETIMEDOUT);
+		FAILS(receive_batch(here, 4), ETIMEDOUT);
+	}
+}
+
+TEST(batch_cut_short_by_a_signal)
+{
+	struct end here = open_on(HERE), there = open_on(PEER);
+
+	for (int restart = 0; restart < 2; restart++) {
+		catch_signal(SIGUSR1, restart ? SA_RESTART : 0);
+		queue_bytes(there, here, 1);
+		MEANWHILE(WAIT_FOR(!next_size(here)); interrupt_case());
+		CHECK_EQ(receive_batch(here, 4), 1);
+		join();
+		queue_bytes(there, here, 2);
+		CHECK_EQ(receive_batch(here, 2), 2);
+	}
+	CHECK_EQ(signals, 2);
+}
+
 TEST(new_socket_is_only_writable)
 {
 	struct end unbound = { .fd = rds_socket() };
