@@ -16,6 +16,7 @@ text=$(seq -s , 1039)
 fields=(ipv6.src _ws.col.Info _ws.lua.error infiniband.bth.{opcode,psn}
 	rdsib.{magic,version,lane,tos,reject,link_id,incarnation,code,packet_size,timeout_ms}
 	rdsib.{stall_port,asked,granted,final_bufid,op.kind,op.length,op.value,cookie,ack_word}
+	rdsib.{feature.no_port_cookie,feature.node_id,node_id}
 	rdsib.{bufid,type,recvport,message_length,payload,part,malformed,incomplete})
 
 echo_text() {
@@ -26,22 +27,27 @@ ping_on_older_link() {
 	rdsctl ping -c 1 -Q 8 "$RDSIB_PEER6" >/dev/null
 }
 
-make_traffic() {
+# This node's module must not answer for rds-peer when the other calls back.
+play_peer() {
 	local before
 
-	background peer rds-stream receive "$RDSIB_PEER6" "$RDSIB_LOCAL6" >/dev/null
-	rds-stream --sizes 30001 --count 1 send "$RDSIB_LOCAL6" "$RDSIB_PEER6" >/dev/null
-	echo_text "$text"
-	ping_on_older_link
-
-	# This node's module must not answer for rds-peer when the other calls back.
 	rdsctl allow add "$RDSIB_PEER6"
 	defer rdsctl allow del "$RDSIB_PEER6"
 	defer peer rdsctl session close force
 	before=$(counter fail_bad_frame peer)
 	expect_status 0 rds-peer good_{abort_and_release,ack_words,stalls_the_module} \
-		good_{close_from_either_end,remote_operations} bad_{requests,frame_headers}
+		good_{close_from_either_end,remote_operations,no_port_returns_the_cookie} \
+		good_node_id_outlasts_sessions bad_{requests,frame_headers}
 	echo $(($(counter fail_bad_frame peer) - before)) >"$work/bad_frames"
+}
+
+make_traffic() {
+	background peer rds-stream receive "$RDSIB_PEER6" "$RDSIB_LOCAL6" >/dev/null
+	rds-stream --sizes 30001 --count 1 send "$RDSIB_LOCAL6" "$RDSIB_PEER6" >/dev/null
+	echo_text "$text"
+	ping_on_older_link
+	# As a case of its own, so that the allow list is empty again for the last message.
+	run_case play_peer
 	echo_text "the capture's end"
 }
 
@@ -99,6 +105,19 @@ hello() {
 	expect 'from($peer) | set(.timeout_ms) == ["123456"]' --arg peer "$RDSIB_PEER6"
 }
 
+node_ids() {
+	expect 'modules | map(select(.code == ["7"])) | all(.node_id and
+		(."feature.node_id" + ."feature.no_port_cookie" | all(. == "1" or . == "True")))'
+	expect '(modules | set(.node_id) | length == 2) and
+		set(.node_id) - (modules | set(.node_id)) == ["0x0123456789abcdef"]'
+	# Otherwise rds-peer does not offer the feature, and its HELLO is the shorter one.
+	expect 'any(.code == ["7"] and .node_id == null and .malformed == null)'
+}
+
+returned_cookie() {
+	expect 'map(select(.type == ["3"])) | set(.cookie) == ["0x1122334455667788"]'
+}
+
 control_packets() {
 	expect '[1, 2, 3, 4, 6, 7, 8, 9, 10, 11, 14, 15] - (set(.code) | map(tonumber)) == []'
 	expect 'set(.stall_port) == ["7000"] and set(.final_bufid) == ["1"] and
@@ -108,8 +127,8 @@ control_packets() {
 
 remote_operations() {
 	expect 'set(."op.kind") == ["1", "2", "3"] and set(."op.length") == ["4096"] and
-		(set(.cookie) | length == 1) and says("^Remote memory") and
-		(set(."op.value") | index("0x0101010101010106"))'
+		(set(.cookie) - ["0x1122334455667788"] | length == 1) and
+		says("^Remote memory") and (set(."op.value") | index("0x0101010101010106"))'
 }
 
 frames_are_reassembled() {
@@ -131,5 +150,5 @@ malformed_frames() {
 		--argjson count "$(<"$work/bad_frames")"
 }
 
-run_cases capture_is_dissected handshake hello control_packets remote_operations \
-	frames_are_reassembled link_without_its_handshake malformed_frames
+run_cases capture_is_dissected handshake hello node_ids returned_cookie control_packets \
+	remote_operations frames_are_reassembled link_without_its_handshake malformed_frames

@@ -104,6 +104,66 @@ TEST(good_ping_and_no_port)
 	CHECK_EQ(answer->recvport, OUR_PORT);
 }
 
+/* Sends an empty message with a cookie to the module's port, and returns the answer. */
+static struct message *offer_cookie(struct meeting m, uint64_t cookie)
+{
+	const struct packet packet = {
+		TYPE_DATA, FIRST | REPORT | COOKIE, .sendport = OUR_PORT, .recvport = m.port,
+	};
+	struct parcel frame = make_frame();
+
+	frame_add(&frame, packet, NULL);
+	put(frame.bytes + HEADER_SIZE, PACKET_COOKIE, cookie);
+	frame.len += COOKIE_SIZE;
+	peer_keep(m.peer, &frame);
+	return peer_receive(m.peer);
+}
+
+static void meet_empty_port(uint32_t features)
+{
+	const uint64_t cookie = 0x1122334455667788;
+	struct watch refused = watch(PEER, "drop_no_port");
+	struct meeting m = prepare();
+	struct message *answer;
+
+	m.peer->features = features;
+	peer_connect(m.peer);
+	CHECK_EQ(m.peer->on_link.features, features);
+	close_end(m.there);
+	answer = offer_cookie(m, cookie);
+	CHECK_EQ(answer->type, TYPE_NO_PORT);
+	CHECK_EQ(answer->cookie, features & RETURNS ? cookie : 0);
+	CHECK_EQ(rise(refused), 1);
+}
+
+TEST(good_no_port_returns_the_cookie)
+{
+	meet_empty_port(RETURNS);
+}
+
+TEST(good_no_port_keeps_the_cookie_unless_agreed)
+{
+	meet_empty_port(0);
+}
+
+TEST(good_node_id_outlasts_sessions)
+{
+	struct meeting m = prepare();
+	uint64_t ids[2];
+
+	for (size_t i = 0; i < ARRAY_SIZE(ids); i++) {
+		m.peer->features = NODE_ID;
+		m.peer->node_id = 0x0123456789abcdef;
+		peer_connect(m.peer);
+		CHECK_EQ(m.peer->on_link.features, NODE_ID);
+		exchange_with_module(m);
+		ids[i] = m.peer->their_node_id;
+		evict(m);
+		restart(&m);
+	}
+	CHECK_EQ(ids[1], ids[0]);
+}
+
 TEST(good_ack_words)
 {
 	struct watch by_word = watch(PEER, "acks_by_word");

@@ -78,6 +78,7 @@ struct peer {
 	uint32_t features, packet_size;
 	unsigned int quirks;
 	uint64_t incarnation, token, their_incarnation, their_token;
+	uint64_t node_id, their_node_id;
 	uint16_t stalled_port;	/* of ours; 0 for none */
 	bool closing;
 	struct messages outbox, open, inbox;

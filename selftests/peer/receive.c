@@ -77,7 +77,7 @@ static void take_data(struct peer *peer, struct packet packet, uint64_t cookie,
 	free(message);
 }
 
-static void take_notice(struct peer *peer, struct packet packet)
+static void take_notice(struct peer *peer, struct packet packet, uint64_t cookie)
 {
 	struct message *message;
 
@@ -91,7 +91,9 @@ static void take_notice(struct peer *peer, struct packet packet)
 		free(message);
 		break;
 	case TYPE_NO_PORT:
+		CHECK(!(packet.flags & COOKIE) || (peer->on_link.features & RETURNS));
 		message = message_new(packet, 0);
+		message->cookie = cookie;
 		TAILQ_INSERT_TAIL(&peer->inbox, message, list);
 		break;
 	case TYPE_RELEASE:
@@ -125,7 +127,7 @@ static void take_packet(struct peer *peer, struct span *packets, struct span *bu
 	if (packet.type == TYPE_DATA)
 		take_data(peer, packet, cookie, payload);
 	else
-		take_notice(peer, packet);
+		take_notice(peer, packet, cookie);
 }
 
 static void take_header(struct peer *peer, const uint8_t *bytes)

@@ -181,6 +181,10 @@ struct parcel peer_hello(struct peer *peer)
 	put(hello.bytes, HELLO_PACKET_SIZE, peer->packet_size);
 	put(hello.bytes, HELLO_TIMEOUT_MS, TIMEOUT_MS);
 	put(hello.bytes, HELLO_FEATURES, peer->features);
+	if (peer->features & NODE_ID) {
+		hello.len += NODE_ID_SIZE;
+		put(hello.bytes, HELLO_NODE_ID, peer->node_id);
+	}
 	return hello;
 }
 
@@ -200,6 +204,15 @@ static void agree_on_packet_size(struct peer *peer, uint32_t size)
 		size = peer->packet_size;
 	CHECK(!peer->history.packet_size || peer->history.packet_size == size);
 	peer->history.packet_size = size;
+}
+
+static void take_node_id(struct peer *peer, const uint8_t *hello, size_t len)
+{
+	if (!(get(hello, HELLO_FEATURES) & NODE_ID))
+		return;
+	CHECK_GE(len, HELLO_SIZE + NODE_ID_SIZE);
+	peer->their_node_id = get(hello, HELLO_NODE_ID);
+	CHECK(peer->their_node_id);
 }
 
 void peer_take_hello(struct peer *peer, const uint8_t *bytes, size_t len)
@@ -226,6 +239,7 @@ void peer_take_hello(struct peer *peer, const uint8_t *bytes, size_t len)
 
 	peer->their_incarnation = incarnation;
 	peer->their_token = get(bytes, HELLO_TOKEN);
+	take_node_id(peer, bytes, len);
 	link->ack_addr = get(bytes, HELLO_ACK_ADDR);
 	link->ack_rkey = get(bytes, HELLO_ACK_RKEY);
 	link->timeout_ms = get(bytes, HELLO_TIMEOUT_MS);

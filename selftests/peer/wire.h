@@ -15,7 +15,8 @@
 #define REQUEST_SIZE	32
 #define REPLY_SIZE	16
 #define HEADER_SIZE	32	/* of a control packet, and of a frame */
-#define HELLO_SIZE	80
+#define HELLO_SIZE	80	/* without a node id */
+#define NODE_ID_SIZE	8
 #define OP_REQUEST_SIZE	88
 #define OP_RESULT_SIZE	48
 #define CONTROL_MAX	256
@@ -44,7 +45,7 @@ enum type { TYPE_DATA = 1, TYPE_ABORT, TYPE_NO_PORT, TYPE_RELEASE };
 enum kind { OP_READ = 1, OP_WRITE, OP_FETCH_ADD, OP_COMPARE_SWAP };
 
 enum { SECOND_PATH = 0x1 };
-enum { PATHS = 0x1, REMOTE = 0x2, ATOMICS = 0x4 };
+enum { PATHS = 0x1, REMOTE = 0x2, ATOMICS = 0x4, RETURNS = 0x8, NODE_ID = 0x10 };
 enum { ACK_NOW = 0x1 };
 enum { FIRST = 0x1, BULK = 0x2, REPORT = 0x4, COOKIE = 0x8 };
 
@@ -78,6 +79,7 @@ enum field {
 	HELLO_PACKET_SIZE	= AT(68, 4),
 	HELLO_TIMEOUT_MS	= AT(72, 4),
 	HELLO_FEATURES		= AT(76, 4),
+	HELLO_NODE_ID		= AT(80, 8),
 
 	OP_ID			= AT(32, 4),
 	OP_KIND			= AT(36, 1),

@@ -7,6 +7,7 @@ local MAGIC, VERSION = "RDSI", 5
 local HEADER_SIZE, CONTROL_MAX, PACKET_SIZE, COOKIE_SIZE = 32, 256, 12, 8
 local MAX_MESSAGE, MIN_SEGMENT = 16 * 1024 * 1024, 1024
 local FIRST, BULK, COOKIE = 0x1, 0x2, 0x8
+local FEATURE_NODE_ID = 0x10
 
 local LANES = { [0] = "control", "data" }
 local REASONS = { [0] = "none", "MALFORMED", "VERSION", "DENIED", "BUSY", "CROSSED", "NO_SESSION",
@@ -55,7 +56,8 @@ local BODIES = {
 		opaque("token", 48, 8), opaque("ack_addr", 56, 8), opaque("ack_rkey", 64, 4),
 		number("packet_size", 68, 4), number("timeout_ms", 72, 4),
 		flag("feature.paths", 79, 0x1), flag("feature.remote", 79, 0x2),
-		flag("feature.atomics", 79, 0x4),
+		flag("feature.atomics", 79, 0x4), flag("feature.no_port_cookie", 79, 0x8),
+		flag("feature.node_id", 79, FEATURE_NODE_ID),
 	},
 	GRANT_ASK = { number("asked", 32, 8) },
 	GRANT = { number("granted", 32, 8) },
@@ -68,6 +70,7 @@ local BODIES = {
 		number("op.id", 32, 4), number("op.refused", 36, 4), opaque("op.value", 40, 8),
 	},
 }
+local NODE_ID = { opaque("node_id", 80, 8) }
 local TRANSFER = {
 	opaque("op.addr", 56, 8), opaque("op.rkey", 64, 4), number("op.length", 68, 4),
 	number("op.rest", 72, 4),
@@ -154,6 +157,9 @@ local function dissect_body(tree, bytes, code)
 	end
 	if not add_layout(tree, bytes, BODIES[code] or {}) then
 		return false
+	end
+	if code == "HELLO" and has(bytes:range(79, 1):uint(), FEATURE_NODE_ID) then
+		return add_layout(tree, bytes, NODE_ID)
 	end
 	if code ~= "OP_REQUEST" then
 		return true
