@@ -133,14 +133,14 @@ TEST_WITHIN(restart, 20)
 
 	WAIT_FOR(!unacked(lane.here));
 	arrivals = watch_session(lane.there, lane.here.addr, "rx_messages");
+	/* No credit returns now, and a new link has only a few. */
 	cut_path(PEER);
-	lend_twice(&loans, lane.there.addr, lane.there.addr);
 	lend_in_vain(&loans, lane.there.addr);
-	WAIT_FOR(rise(arrivals) == 4);
+	WAIT_FOR(rise(arrivals) == 2);
 	evict_session(lane.there, lane.here.addr);
 	reset_session(lane.here, lane.there.addr);
 	mend_path(PEER);
-	WAIT_FOR(rise(in_doubt) == 4);
+	WAIT_FOR(rise(in_doubt) == 2);
 	expect_one_ended(&loans);
 }
 
