@@ -53,11 +53,11 @@ static void expect_shut_out(struct pair lane)
 	expect_denial(lane);
 
 	for (int round = 0; round < 2; round++) {
-		struct watch refused = watch_session(lane.there, lane.here.addr, "fail_peer_denied");
+		struct watch denied = watch_session(lane.there, lane.here.addr, "fail_peer_denied");
 
 		reset_session(lane.here, lane.there.addr);
 		reset_session(lane.there, lane.here.addr);
-		WAIT_FOR(rise(refused));
+		WAIT_FOR(rise(denied));
 	}
 	expect_nothing(lane.here);
 	expect_nothing(lane.there);

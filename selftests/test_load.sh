@@ -44,12 +44,12 @@ list_comes_before_the_listener() {
 	answered
 }
 
-# refuses CAUSE PARAMETER...: the kernel's own line names only the parameter, so it does not count.
+# refuses CAUSE PARAMETER...
 refuses() {
 	stamp_log
 	expect_status 1 modprobe rdsib "${@:2}"
 	[[ ! -e /sys/module/rdsib ]]
-	expect_match "$(new_log | grep -v 'invalid for parameter')" "rdsib: .*($1)"
+	expect_match "$(new_log)" "rdsib: allow: .*$1"
 }
 
 bad_list_fails_the_load() {
@@ -57,13 +57,13 @@ bad_list_fails_the_load() {
 	refuses empty allow=
 	refuses empty allow=10.77.0.0/16,,10.78.0.2
 	refuses empty allow=10.77.0.0/16,
-	refuses address allow=10.77.0.256
-	refuses address allow=10.77.0.0/16 allow=fd77:::1
-	refuses length allow=10.77.0.0/33
-	refuses length allow=fd77::/129
-	refuses length allow=10.77.0.0/
-	refuses bits allow=10.77.0.1/16
-	refuses bits allow=10.77.0.0/16,fd77::1/64
+	refuses 'not an IPv4 or IPv6' allow=10.77.0.256
+	refuses 'not an IPv4 or IPv6' allow=10.77.0.0/16 allow=fd77:::1
+	refuses 'bad prefix length' allow=10.77.0.0/33
+	refuses 'bad prefix length' allow=fd77::/129
+	refuses 'bad prefix length' allow=10.77.0.0/
+	refuses 'bits set' allow=10.77.0.1/16
+	refuses 'bits set' allow=10.77.0.0/16,fd77::1/64
 }
 
 # modprobe takes EEXIST for success.
