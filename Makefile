@@ -6,6 +6,8 @@ KERNELS ?= 6.1 6.12
 O := $(CURDIR)/build
 PROGRAM_DIRS := $(dir $(wildcard tools/*/Makefile selftests/Makefile))
 MAKEFLAGS += --no-print-directory
+# It takes groups of tools/dev/packages. selftests/vm/run asks for those of the guests.
+DEPS := tools/dev/deps
 
 all: module tools ## the module for the running kernel (or KDIR=), and the programs
 
@@ -15,6 +17,10 @@ module: ## the module alone; with KERNEL=6.1, 6.12 or debug, for that guest kern
 tools: $(PROGRAM_DIRS) ## rdsctl, the examples and the selftests, into build/bin
 
 rdsctl: tools/rdsctl/
+
+# These need none of the packages that only the test programs need.
+guest-tools: $(filter tools/%,$(PROGRAM_DIRS))
+	@$(MAKE) -C selftests O=$(O) helpers
 
 vm-tools: selftests/vm/
 
@@ -30,45 +36,55 @@ uninstall: ## remove what install put there
 deb: ## rdsib-dkms and rdsib-tools, into build/deb
 	@tools/packaging/build-debs
 
-deps: ## install the Debian packages that the targets below need
-	@tools/dev/deps
+deps: ## install all Debian packages at once; each target below installs its own
+	@$(DEPS)
 
 demo: ## boot two guests and show rdsib at work
-	@selftests/vm/run $(if $(KERNEL),-k $(KERNEL)) tools/dev/demo
+	@echo "The demo downloads a guest kernel, and needs these Debian packages:"
+	@$(DEPS) --list build kernels guests | fold -s -w 76 | sed 's/^/  /'
+	@selftests/vm/run --no-tests $(if $(KERNEL),-k $(KERNEL)) tools/dev/demo
 
 shell: ## a prompt in guest 1, on KERNEL=
 	@selftests/vm/shell $(if $(KERNEL),-k $(KERNEL))
 
-test: deps ## the unit tests, then the selftests on KERNELS="6.1 6.12"; TESTS= picks some
+test: ## the unit tests, then the selftests on KERNELS="6.1 6.12"; TESTS= picks some
+	@$(DEPS) build tests $(if $(TESTS),,unit)
 	@tools/dev/test "$(if $(TESTS),,unit) $(KERNELS)" $(TESTS)
 
-test-debug: deps ## the selftests on the debug kernel, then a search for leaks
+test-debug: ## the selftests on the debug kernel, then a search for leaks
+	@$(DEPS) tests
 	@tools/dev/test debug $(TESTS)
 
-test-newest: deps ## the selftests on Debian's newest kernel; needs root or sudo
+test-newest: ## the selftests on Debian's newest kernel; needs root or sudo
+	@$(DEPS) tests
 	@tools/dev/test newest $(TESTS)
 
-test-install: deps ## make install, lintian, DKMS, and the packages in a guest
+test-install: ## make install, lintian, DKMS, and the packages in a guest
+	@$(DEPS) build kernels guests install
 	@selftests/install/run
 
-cross: deps ## compile for arm64 and for big-endian s390x; needs root or sudo
+cross: ## compile for arm64 and for big-endian s390x; needs root or sudo
+	@$(DEPS) build kernels newest
 	@tools/dev/cross
 
-docs: deps ## the manual as HTML, into build/docs
+docs: ## the manual as HTML, into build/docs
+	@$(DEPS) docs
 	@tools/dev/docs
 
-bench: deps ## compare with Linux's RDS, verbs and TCP; BENCH=--help lists the choices
+bench: ## compare with Linux's RDS, verbs and TCP; BENCH=--help lists the choices
+	@$(DEPS) bench
 	@tools/bench/bench $(if $(KERNEL),-k $(KERNEL)) $(BENCH)
 
 soak: SOAK_MINUTES ?= 30
-soak: deps ## random faults on the debug kernel for SOAK_MINUTES=30; SOAK_SEED= repeats a run
+soak: ## random faults on the debug kernel for SOAK_MINUTES=30; SOAK_SEED= repeats a run
 	@selftests/vm/run -k debug -c 2 -t $$((60 * $(SOAK_MINUTES) + 900)) \
 		"selftests/soak.sh $(SOAK_MINUTES) $(SOAK_SEED) && guest-leaks"
 
-bench-faults: deps ## how long recovery from each fault takes, on KERNEL=, over ROUNDS=3 boots
+bench-faults: ## how long recovery from each fault takes, on KERNEL=, over ROUNDS=3 boots
 	@tools/dev/bench-faults $(or $(KERNEL),6.12) $(ROUNDS)
 
-lint: deps ## checkpatch, sparse, layering, the netlink spec, cppcheck, shellcheck and docs
+lint: ## checkpatch, sparse, layering, the netlink spec, cppcheck, shellcheck and docs
+	@$(DEPS) build kernels lint docs
 	@tools/dev/lint
 
 clean: ## remove build/; the guest kernels stay in ~/.cache/rdsib
@@ -79,5 +95,5 @@ help: ## this list
 
 .PHONY: all module tools vm-tools deps demo shell test test-debug bench lint clean help
 .PHONY: rdsctl install uninstall deb test-newest test-install cross docs
-.PHONY: soak bench-faults
+.PHONY: soak bench-faults guest-tools
 .PHONY: $(PROGRAM_DIRS) selftests/vm/

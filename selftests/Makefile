@@ -14,7 +14,9 @@ DEBUG_TESTS := $(patsubst debug/%.c,$(O)/bin/debug_%,$(wildcard debug/*.c))
 TESTS32 := $(if $(filter x86_64-%,$(shell $(CC) -dumpmachine)),\
 	$(patsubst %.c,$(O)/bin/%_32,$(wildcard test_*abi.c)))
 
-all: $(TEST_PROGS) $(DEBUG_TESTS) $(TESTS32) $(HELPERS) $(O)/bin/rds-stream $(O)/bin/rds-peer
+all: helpers $(TEST_PROGS) $(DEBUG_TESTS) $(TESTS32) $(O)/bin/rds-peer
+
+helpers: $(HELPERS) $(O)/bin/rds-stream
 
 $(TEST_PROGS): $(O)/bin/%: $(OBJ)/%.o $(OBJ)/lib.a
 	$(LINK) -lmnl
@@ -48,4 +50,4 @@ $(OBJ)/%.o: %.c
 
 -include $(wildcard $(OBJ)/*.d $(OBJ)/*/*.d $(OBJ)/32/*/*.d)
 
-.PHONY: all
+.PHONY: all helpers
