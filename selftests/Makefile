@@ -19,7 +19,9 @@ all: helpers $(TEST_PROGS) $(DEBUG_TESTS) $(TESTS32) $(O)/bin/rds-peer
 helpers: $(HELPERS) $(O)/bin/rds-stream
 
 $(TEST_PROGS): $(O)/bin/%: $(OBJ)/%.o $(OBJ)/lib.a
-	$(LINK) -lmnl
+	$(LINK) -lmnl $(LIBS)
+
+$(O)/bin/test_io_uring: LIBS := -luring
 
 $(HELPERS): $(O)/bin/%: $(OBJ)/helpers/%.o $(OBJ)/lib.a
 	$(LINK) -lmnl
