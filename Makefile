@@ -14,6 +14,9 @@ all: module tools ## the module for the running kernel (or KDIR=), and the progr
 module: ## the module alone; with KERNEL=6.1, 6.12 or debug, for that guest kernel
 	+@tools/dev/build-module $(if $(KERNEL),$(KERNEL),host "$(KDIR)")
 
+releases:
+	@tools/dev/build-releases $(KERNEL)
+
 tools: $(PROGRAM_DIRS) ## rdsctl, the examples and the selftests, into build/bin
 
 rdsctl: tools/rdsctl/
@@ -95,5 +98,5 @@ help: ## this list
 
 .PHONY: all module tools vm-tools deps demo shell test test-debug bench lint clean help
 .PHONY: rdsctl install uninstall deb test-newest test-install cross docs
-.PHONY: soak bench-faults guest-tools
+.PHONY: soak bench-faults guest-tools releases
 .PHONY: $(PROGRAM_DIRS) selftests/vm/
