@@ -3,6 +3,6 @@
 #ifndef _RDSIB_VERSION_H
 #define _RDSIB_VERSION_H
 
-#define RDSIB_VERSION "0.1.0"
+#define RDSIB_VERSION "0.2.0"
 
 #endif
