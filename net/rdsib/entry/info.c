@@ -148,9 +148,9 @@ static void list_message(struct listing *listing, const struct rdsib_endpoint *l
 		FILL_MESSAGE((struct rds_info_message *)record, local, far, msg, seq, tos);
 }
 
-/* A queue of messages, and what guards it. */
+/* Where a queue of messages is. */
 struct queue_view {
-	spinlock_t *lock;
+	spinlock_t *lock;			/* guards it, and its bookmark */
 	struct rdsib_msg **bookmark;
 	const struct rdsib_session *session;	/* if they are outgoing */
 	const struct rdsib_port *port;		/* otherwise */
@@ -160,13 +160,14 @@ static void list_queued(struct listing *listing, const struct queue_view *view,
 			const struct rdsib_msg *msg)
 {
 	const struct rdsib_session_key *key = view->session ? &view->session->key : NULL;
-	struct rdsib_endpoint from = { key ? key->addr.local : msg->rx.from, .port = msg->sendport };
-	struct rdsib_endpoint to = { .port = msg->recvport };
+	struct rdsib_endpoint from = { .port = msg->sendport }, to = { .port = msg->recvport };
 
 	if (key) {
+		from.addr = key->addr.local;
 		to.addr = key->addr.peer;
 		list_message(listing, &from, &to, msg, msg->tx.bufid, key->tos);
 	} else {
+		from.addr = msg->rx.from;
 		list_message(listing, &view->port->name, &from, msg, 0, 0);
 	}
 }

@@ -66,9 +66,17 @@ struct rdsib_payer {
 	};
 };
 
-#define rdsib_for_each_account(account, i, payer)		\
-	for (i = 0; i < ARRAY_SIZE((payer)->accounts); i++)	\
-		if (!(account = (payer)->accounts[i])) {} else
+/* The payer's first account from *@index on, or NULL. */
+static inline struct rdsib_account *rdsib_payer_next(const struct rdsib_payer *payer, int *index)
+{
+	for (; *index < ARRAY_SIZE(payer->accounts); ++*index)
+		if (payer->accounts[*index])
+			return payer->accounts[*index];
+	return NULL;
+}
+
+#define rdsib_for_each_account(account, i, payer) \
+	for (i = 0; (account = rdsib_payer_next(payer, &(i))); (i)++)
 
 int rdsib_usage_init(struct rdsib_usage *usage);
 void rdsib_usage_destroy(struct rdsib_usage *usage);

@@ -128,6 +128,7 @@ bool rdsib_pool_stock(struct rdsib_pool *pool, u32 count, gfp_t gfp)
 {
 	struct rdsib_buf *buf;
 
+	/* A stale count is harmless: others only add spares, or take what is not reserved. */
 	while (data_race(pool->nr_free) < count) {
 		buf = buf_alloc(pool, gfp);
 		if (!buf)

@@ -126,18 +126,19 @@ void rdsib_table_change_opener(struct rdsib_session *session, struct rdsib_accou
 	rdsib_dial_hasten(session);
 }
 
-/* The oldest candidate of @user; or without one, of @ns, where those that no peer knows go first. */
+/* The oldest candidate of @user, or else of @ns, where those that no peer knows go first. */
 static struct rdsib_session *get_candidate(struct rdsib_net *ns, struct rdsib_account *user)
 {
 	struct rdsib_session *session;
+	struct list_head *all;
 
 	spin_lock_bh(&evictable_lock);
+	all = &ns->evictable[list_empty(&ns->evictable[false])];
 	if (user)
 		session = list_first_entry_or_null(&user->evictable, struct rdsib_session,
 						   opener_node);
 	else
-		session = list_first_entry_or_null(&ns->evictable[list_empty(&ns->evictable[false])],
-						   struct rdsib_session, evictable_node);
+		session = list_first_entry_or_null(all, struct rdsib_session, evictable_node);
 	if (session)
 		rdsib_session_get(session);
 	spin_unlock_bh(&evictable_lock);

@@ -50,6 +50,37 @@ TEST(hello_comes_first_and_once)
 	CHECK_EQ(hear(RDSIB_HELLO), RDSIB_FAIL_BAD_HANDSHAKE);
 }
 
+TEST(hello_carries_the_node_id)
+{
+	static const struct {
+		const char *name;
+		u32 features;
+		u64 node_id;
+		size_t missing;
+		u64 learnt;
+	} rows[] = {
+		{ "told", RDSIB_FEATURE_NODE_ID, 77, 0, 77 },
+		{ "without the feature", 0, 77, 0, RDSIB_ANONYMOUS_NODE },
+		{ "cut short", RDSIB_FEATURE_NODE_ID, 77, 1, RDSIB_ANONYMOUS_NODE },
+		{ "zero", RDSIB_FEATURE_NODE_ID, 0, 0, RDSIB_ANONYMOUS_NODE },
+	}, *row;
+
+	for_each_row(row, rows) {
+		new_session();
+		config.features = RDSIB_FEATURE_NODE_ID;
+		config.node_id = row->node_id;
+		new_link();
+		CHECK_EQ(said_length, 88);
+
+		/* Our own HELLO serves as the peer's. */
+		said.hello.incarnation = cpu_to_be64(PEER_INCARNATION);
+		said.hello.features = cpu_to_be32(row->features);
+		CHECK_OK(rdsib_control_receive(&proto, &said, said_length - row->missing, now,
+					       &restarted));
+		CHECK(proto.peer_node == row->learnt);
+	}
+}
+
 TEST(hello_must_match_the_request)
 {
 	new_session();
