@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <netdb.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -26,6 +27,15 @@ struct address_text address_text(const struct address *address)
 	socklen_t length = address_to_socket(address, 0, &name);
 
 	getnameinfo(&name.any, length, result.text, sizeof(result.text), NULL, 0, NI_NUMERICHOST);
+	return result;
+}
+
+struct address_text endpoint_text(const char *address, uint16_t port)
+{
+	struct address_text result;
+
+	snprintf(result.text, sizeof(result.text), strchr(address, ':') ? "[%s]:%u" : "%s:%u",
+		 address, port);
 	return result;
 }
 

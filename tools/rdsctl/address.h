@@ -23,7 +23,7 @@ union socket_address {
 
 /* A struct, so that it can be returned: address_text(&peer).text. */
 struct address_text {
-	char text[INET6_ADDRSTRLEN + IF_NAMESIZE];
+	char text[INET6_ADDRSTRLEN + IF_NAMESIZE + sizeof("[]:65535")];
 };
 
 static inline bool address_is_ipv4(const struct address *address)
@@ -43,6 +43,7 @@ static inline bool address_equal(const struct address *a, const struct address *
 
 bool address_from_text(struct address *address, const char *text);
 struct address_text address_text(const struct address *address);
+struct address_text endpoint_text(const char *address, uint16_t port);
 struct address address_from_socket(const struct sockaddr *name);
 socklen_t address_to_socket(const struct address *address, uint16_t port,
 			    union socket_address *name);

@@ -31,6 +31,7 @@ int bench_open(const struct address *local, uint16_t port);
 void bench_fit_buffers(int fd, size_t bytes);
 void *bench_alloc(size_t count, size_t size);
 uint16_t bench_parse_port(const char *text);
+uint16_t bench_first_port(uint16_t given, uint16_t otherwise);
 struct address bench_nth_address(const struct address *first, unsigned int n);
 
 /* One of a client's sockets, and the server address that it talks to. */
@@ -40,6 +41,7 @@ struct flow {
 };
 
 struct client {
+	const char *local_text;		/* as -I gave it, or NULL */
 	struct address local, peer;
 	unsigned int locals, peers;	/* how many consecutive addresses of each */
 	uint16_t port;

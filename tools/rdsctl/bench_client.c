@@ -9,6 +9,7 @@
 #include "args.h"
 #include "bench.h"
 #include "clock.h"
+#include "host.h"
 #include "output.h"
 #include "rdsctl.h"
 
@@ -34,7 +35,7 @@ void client_option(struct client *client, int option)
 {
 	switch (option) {
 	case 's':
-		client->size = parse_number("SIZE", optarg, 1, BENCH_MAX_SIZE);
+		client->size = parse_size("SIZE", optarg, 1, BENCH_MAX_SIZE);
 		break;
 	case 't':
 		client->duration_us = parse_seconds_as_us("-t", optarg, 0.001);
@@ -52,7 +53,7 @@ void client_option(struct client *client, int option)
 		client->peers = parse_number("-A", optarg, 1, BENCH_MAX_ADDRESSES);
 		break;
 	case 'I':
-		client->local = parse_address("LOCAL", optarg);
+		client->local_text = optarg;
 		break;
 	case 'p':
 		client->port = bench_parse_port(optarg);
@@ -65,8 +66,12 @@ void client_option(struct client *client, int option)
 
 void client_last_words(struct client *client, char **argv)
 {
-	client->peer = parse_address("PEER", needed_word(argv, "PEER"));
+	const char *peer = needed_word(argv, "PEER");
+	uint16_t port;
+
 	no_more_words(argv);
+	port = parse_ends(client->local_text, peer, &client->local, &client->peer);
+	client->port = bench_first_port(port, client->port);
 	if (!client->count && !client->duration_us)
 		client->duration_us = US_PER_S;
 }

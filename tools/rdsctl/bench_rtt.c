@@ -7,6 +7,7 @@
 #include "args.h"
 #include "bench.h"
 #include "clock.h"
+#include "host.h"
 #include "output.h"
 #include "rdsctl.h"
 
@@ -182,6 +183,15 @@ static json_object *run_beside_stall(const struct client *client)
 	return result;
 }
 
+static struct address parse_bulk_peer(const char *text)
+{
+	struct address local = {}, peer;
+
+	if (parse_ends(NULL, text, &local, &peer))
+		usage_error("-b takes no port, since that of PEER is used");
+	return peer;
+}
+
 int bench_rtt(int argc, char **argv)
 {
 	struct client client = client_defaults();
@@ -193,7 +203,7 @@ int bench_rtt(int argc, char **argv)
 		if (option == 'd')
 			client.depth = parse_number("DEPTH", optarg, 1, MAX_DEPTH);
 		else if (option == 'b')
-			bulk_peer = parse_address("-b", optarg);
+			bulk_peer = parse_bulk_peer(optarg);
 		else if (option == 'x')
 			stall = true;
 		else

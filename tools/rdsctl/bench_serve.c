@@ -7,6 +7,7 @@
 
 #include "args.h"
 #include "bench.h"
+#include "host.h"
 #include "output.h"
 #include "rdsctl.h"
 
@@ -92,6 +93,27 @@ static void serve_address(const struct address *address, uint16_t first_port)
 	}
 }
 
+/* Of a name's several addresses, those that RDMA cannot reach are passed over. */
+static void serve_host(const char *text, unsigned int count, uint16_t port)
+{
+	struct host host = parse_local_host("ADDR", text);
+	bool served = false;
+
+	for_each_address(first, &host) {
+		if (host.count > 1 && (first->scope || !has_rdma_port(first)))
+			continue;
+		for (unsigned int i = 0; i < count; i++) {
+			struct address address = bench_nth_address(first, i);
+
+			serve_address(&address, bench_first_port(host.port, port));
+		}
+		served = true;
+	}
+	if (!served)
+		errx(EXIT_FAILURE, "no address of %s has an RDMA device here", escaped(text));
+	free(host.addresses);
+}
+
 int bench_serve(int argc, char **argv)
 {
 	uint16_t port = BENCH_PORT;
@@ -105,15 +127,8 @@ int bench_serve(int argc, char **argv)
 		else
 			port = bench_parse_port(optarg);
 	}
-	for (word = needed_word(argv, "ADDR"); word; word = next_word(argv)) {
-		struct address first = parse_address("ADDR", word);
-
-		for (unsigned int i = 0; i < count; i++) {
-			struct address address = bench_nth_address(&first, i);
-
-			serve_address(&address, port);
-		}
-	}
+	for (word = needed_word(argv, "ADDR"); word; word = next_word(argv))
+		serve_host(word, count, port);
 	puts(json_wanted ? "{\"ready\":true}" : "ready");
 	flush_output();
 	for (;;)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What the two ends of rdsctl bench share. */
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <sys/resource.h>
@@ -75,6 +76,15 @@ void *bench_alloc(size_t count, size_t size)
 uint16_t bench_parse_port(const char *text)
 {
 	return parse_number("PORT", text, 2, UINT16_MAX + 1 - SERVICE_COUNT);
+}
+
+/* @given is the port of an ADDR:PORT, or 0. */
+uint16_t bench_first_port(uint16_t given, uint16_t otherwise)
+{
+	char text[sizeof("65535")];
+
+	snprintf(text, sizeof(text), "%u", given ?: otherwise);
+	return bench_parse_port(text);
 }
 
 struct address bench_nth_address(const struct address *first, unsigned int n)

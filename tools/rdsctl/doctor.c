@@ -4,6 +4,7 @@
 
 #include "args.h"
 #include "doctor.h"
+#include "host.h"
 #include "output.h"
 #include "rdsctl.h"
 #include "report.h"
@@ -39,7 +40,7 @@ static bool examine_subnet(const struct address *gid, const char *port_name)
 
 static const char *optional_value(char **argv, const char *keyword, const char *what)
 {
-	if (!argv[optind] || strcmp(argv[optind], keyword))
+	if (!argv[optind] || !*expand_word(argv[optind], WORDS(keyword)))
 		return NULL;
 	next_word(argv);
 	return needed_word(argv, what);
@@ -49,7 +50,7 @@ int doctor(int argc, char **argv)
 {
 	int64_t timeout_us = PROBE_TIMEOUT_US;
 	struct probe probe = { .fd = -1 };
-	const char *word;
+	const char *word, *peer;
 
 	while (next_option(argc, argv, ":W:", NULL) != -1)
 		timeout_us = parse_seconds_as_us("-W", optarg, 0.001);
@@ -65,10 +66,9 @@ int doctor(int argc, char **argv)
 		return report_finish(examine_subnet(&gid, word));
 	}
 
-	probe.peer = parse_address("PEER", next_word(argv));
+	peer = next_word(argv);
 	word = optional_value(argv, "local", "ADDR");
-	if (word)
-		probe.local = parse_address("ADDR", word);
 	no_more_words(argv);
+	parse_ends(word, peer, &probe.local, &probe.peer);
 	return report_finish(examine_peer(&probe, timeout_us));
 }

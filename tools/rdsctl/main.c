@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "args.h"
 #include "output.h"
 #include "rdsctl.h"
 #include "version.h"
@@ -18,11 +19,15 @@ struct command {
 	const char *details;
 };
 
+static int help(int argc, char **argv);
+static int version(int argc, char **argv);
+
 static const struct command commands[] = {
 	{ "session", "show", session_show, "[-s] [PEER] [local ADDR] [tos N] [state STATE]",
 	  "List the sessions, and why each last failed.",
 	  "-s, --stats  add each session's counters\n"
-	  "STATE is idle, waiting, connecting, syncing, up, closing or local.\n" },
+	  "STATE is idle, waiting, connecting, syncing, up, closing or local;\n"
+	  "or down, for all but up and local.\n" },
 	{ "session", "reset", session_reset, "[PEER] [local ADDR] [tos N]",
 	  "Drop links and connect again. No message is lost.",
 	  "With no filter, every session is reset.\n" },
@@ -30,13 +35,15 @@ static const struct command commands[] = {
 	  "Close sessions once their messages are delivered.",
 	  "That needs a link. \"force\" evicts at once, and drops what is queued.\n"
 	  "With no filter, every session is closed.\n" },
-	{ "socket", "show", socket_show, "[ADDR] [port N] [pid N] [uid N] [stalled]",
+	{ "list", NULL, session_show, "...", "The same as \"session show\".", "" },
+	{ "socket", "show", socket_show, "[ADDR[:PORT]] [port N] [pid N] [uid N] [stalled]",
 	  "List the sockets, with their queues and processes.",
 	  "Only root sees the processes of other users.\n" },
 	{ "stats", NULL, stats, "[-i SECONDS [-c COUNT]] [NAME...]",
 	  "Print counters and gauges.",
 	  "-i SECONDS  show rates at this interval; without a NAME, of what is moving\n"
-	  "-c COUNT    stop after this many intervals\n" },
+	  "-c COUNT    stop after this many intervals\n"
+	  "A NAME may be a pattern, such as 'drop_*'.\n" },
 	{ "monitor", NULL, monitor, "[-c COUNT] [PEER]",
 	  "Follow state changes, restarts and stalls as they happen.",
 	  "-c COUNT  stop after this many events\n" },
@@ -45,16 +52,18 @@ static const struct command commands[] = {
 	  "-c COUNT    stop after this many (default: at an interrupt)\n"
 	  "-i SECONDS  from one ping to the next (1)\n"
 	  "-W SECONDS  how long to wait for each answer (5)\n"
-	  "-I LOCAL    the address to send from (default: the route's)\n"
+	  "-I LOCAL    the address or interface to send from (default: the route's)\n"
 	  "-Q TOS      the type of service, which has a session of its own (0)\n" },
 	{ "allow", "show", allow_show, "",
 	  "List the prefixes that may connect. Empty means all.", "" },
-	{ "allow", "add", allow_add, "PREFIX",
-	  "Let a prefix connect, such as 192.0.2.0/24.",
+	{ "allow", "add", allow_add, "PREFIX...",
+	  "Admit prefixes, such as 192.0.2.0/24, or hosts.",
 	  "The first entry shuts out every address beyond it.\n" },
-	{ "allow", "del", allow_del, "PREFIX",
-	  "Take a prefix off the list.",
+	{ "allow", "del", allow_del, "PREFIX...",
+	  "Take prefixes off the list.",
 	  "Deleting the last entry lets every address connect.\n" },
+	{ "allow", "flush", allow_flush, "",
+	  "Empty the list, which admits every address.", "" },
 	{ "doctor", NULL, doctor, "[-W SECONDS] [PEER [local ADDR] | gid GID [port DEVICE/PORT]]",
 	  "Find the first broken step on the way to a peer, and name its cure.",
 	  "With no PEER, it examines this node alone.\n"
@@ -70,10 +79,10 @@ static const struct command commands[] = {
 	  "Send one way to a bench server, and print the rate.",
 	  "-m BATCH    send this many at a time, with sendmmsg\n"
 	  "OPTION is one of:\n"
-	  "-s SIZE     bytes in a message (64)\n"
+	  "-s SIZE     bytes in a message, as in 100, 64k or 1M (64)\n"
 	  "-t SECONDS  stop after this long (1, unless there is a COUNT)\n"
 	  "-c COUNT    stop after this many messages\n"
-	  "-I LOCAL    the address to send from (default: the route's)\n"
+	  "-I LOCAL    the address or interface to send from (default: the route's)\n"
 	  "-a N, -A N  use N consecutive addresses, from LOCAL and from PEER on (1)\n"
 	  "-n N        sockets, which take turns (one for each pair of addresses)\n"
 	  "-p PORT     the server's first port (18640)\n"
@@ -82,6 +91,15 @@ static const struct command commands[] = {
 	  "Answer bench clients, until interrupted.",
 	  "-A N     serve N consecutive addresses, from each ADDR on (1)\n"
 	  "-p PORT  the first of four ports (18640)\n" },
+	{ "help", NULL, help, "[COMMAND]", "List the commands, or describe one.", "" },
+	{ "version", NULL, version, "", "Print the version.", "" },
+};
+
+/* Other words for a verb. */
+static const struct {
+	const char *word, *verb;
+} synonyms[] = {
+	{ "list", "show" }, { "ls", "show" }, { "delete", "del" },
 };
 
 #define for_each_command(c) \
@@ -119,7 +137,9 @@ static void print_overview(void)
 	puts("\n  -j, --json     print JSON\n"
 	     "  -h, --help     this text; after a command, more about it\n"
 	     "  -V, --version  print the version\n\n"
-	     "PEER, ADDR and LOCAL are IPv4 or IPv6 addresses of RDMA ports.\n"
+	     "Words may be cut short, as in \"rdsctl sess sh\".\n"
+	     "PEER, ADDR and LOCAL are addresses of RDMA ports, or host names. An address of\n"
+	     "this node may be given as its interface. SECONDS may have a unit, as in 500ms.\n"
 	     "When traffic stops, begin with \"rdsctl doctor PEER\".\n"
 	     "Exit status: 0 done, 1 failed, 2 bad usage, 3 no module, 4 not permitted.");
 }
@@ -140,14 +160,71 @@ static void print_help(const char *object)
 
 static void print_version(void)
 {
-	json_object *version = json_object_new_object();
+	json_object *object = json_object_new_object();
 
-	set_text(version, "version", RDSIB_VERSION);
+	set_text(object, "version", RDSIB_VERSION);
 	if (json_wanted)
-		print_json(version);
+		print_json(object);
 	else
 		puts("rdsctl " RDSIB_VERSION);
-	json_object_put(version);
+	json_object_put(object);
+}
+
+/* Gives the first row of the object that @word stands for. */
+static const struct command *find_object(const char *word)
+{
+	const char *objects[ARRAY_SIZE(commands) + 1] = {}, *object;
+	size_t count = 0;
+
+	for_each_command(command)
+		if (!count || strcmp(objects[count - 1], command->object))
+			objects[count++] = command->object;
+	object = expand_word(word, objects);
+	for_each_command(command)
+		if (!strcmp(command->object, object))
+			return command;
+	usage_error("there is no command \"%s\"", escaped(word));
+}
+
+/* Gives the row of @first's object whose verb @word stands for, or NULL. */
+static const struct command *find_verb(const struct command *first, const char *word)
+{
+	const char *verbs[ARRAY_SIZE(commands) + 1] = {}, *verb;
+	size_t count = 0;
+
+	for_each_command(command)
+		if (!strcmp(command->object, first->object))
+			verbs[count++] = command->verb;
+	verb = expand_word(word, verbs);
+	for (size_t i = 0; i < ARRAY_SIZE(synonyms) && !*verb; i++)
+		if (*expand_word(word, WORDS(synonyms[i].word)))
+			verb = synonyms[i].verb;
+	for (size_t i = 0; verbs[i]; i++)
+		if (!strcmp(verbs[i], verb))
+			return first + i;
+	return NULL;
+}
+
+/* A verb may follow the command, and changes nothing: an object's verbs are described together. */
+static int help(int argc, char **argv)
+{
+	const char *word;
+
+	no_options(argc, argv);
+	word = next_word(argv);
+	if (word)
+		print_help(find_object(word)->object);
+	else
+		print_overview();
+	return EXIT_SUCCESS;
+}
+
+static int version(int argc, char **argv)
+{
+	no_options(argc, argv);
+	no_more_words(argv);
+	print_version();
+	return EXIT_SUCCESS;
 }
 
 static void remove_argument(int *argc, char **argv, int index)
@@ -178,29 +255,21 @@ static int first_word(char **argv)
 
 static const struct command *take_command(int *argc, char **argv)
 {
-	const struct command *fallback = NULL;
-	const char *object = argv[first_word(argv)];
+	const struct command *first = find_object(argv[first_word(argv)]), *command = NULL;
 	int verb;
 
 	remove_argument(argc, argv, first_word(argv));
 	verb = first_word(argv);
-	for_each_command(command) {
-		if (strcmp(command->object, object))
-			continue;
-		if (command->verb && argv[verb] && !strcmp(command->verb, argv[verb])) {
-			remove_argument(argc, argv, verb);
-			return command;
-		}
-		fallback = fallback ?: command;
-	}
-	if (!fallback)
-		usage_error("there is no command \"%s\"", escaped(object));
-	return fallback;
+	if (argv[verb])
+		command = find_verb(first, argv[verb]);
+	if (command)
+		remove_argument(argc, argv, verb);
+	return command ?: first;
 }
 
 int main(int argc, char **argv)
 {
-	bool help = take_flag(&argc, argv, "-h", "--help");
+	bool help_wanted = take_flag(&argc, argv, "-h", "--help");
 	int status = EXIT_SUCCESS;
 
 	json_wanted = take_flag(&argc, argv, "-j", "--json");
@@ -208,11 +277,11 @@ int main(int argc, char **argv)
 		print_version();
 	} else if (argv[first_word(argv)]) {
 		running = take_command(&argc, argv);
-		if (help)
+		if (help_wanted || (argv[1] && !strcmp(argv[1], "help")))
 			print_help(running->object);
 		else
 			status = running->run(argc, argv);
-	} else if (help) {
+	} else if (help_wanted) {
 		print_overview();
 	} else {
 		usage_error("a command is needed");

@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "args.h"
+#include "host.h"
 #include "netlink.h"
 #include "output.h"
 #include "rdsctl.h"
@@ -51,17 +52,24 @@ static void print_notice(json_object *notice)
 	flush_output();
 }
 
+/* A notice that names no port concerns them all. */
+static bool concerns(json_object *notice, const struct host *peer)
+{
+	return host_matches(peer, get_text(notice, "peer")) &&
+	       (!peer->port || !get(notice, "port") || get_number(notice, "port") == peer->port);
+}
+
 int monitor(int argc, char **argv)
 {
-	struct address_text peer = {};
 	uint64_t left = UINT64_MAX;
+	struct host peer = {};
 	const char *word;
 
 	while (next_option(argc, argv, ":c:", NULL) != -1)
 		left = parse_count(optarg);
 	word = next_word(argv);
 	if (word)
-		peer = address_text(&(struct address){ .ip = parse_address("PEER", word).ip });
+		peer = parse_host("PEER", word);
 	no_more_words(argv);
 
 	netlink_subscribe();
@@ -73,7 +81,7 @@ int monitor(int argc, char **argv)
 			continue;
 		}
 		for_each_item(notice, notices) {
-			if (left && (!word || !strcmp(get_text(notice, "peer"), peer.text))) {
+			if (left && concerns(notice, &peer)) {
 				print_notice(notice);
 				left--;
 			}

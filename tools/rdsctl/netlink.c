@@ -169,6 +169,14 @@ json_object *netlink_do(struct nlmsghdr *request, const struct field *fields)
 	return take_first(replies_or_exit(talk(request, NLM_F_ACK, fields)));
 }
 
+bool netlink_try(struct nlmsghdr *request, int tolerated)
+{
+	struct exchange exchange = talk(request, NLM_F_ACK, NULL);
+
+	json_object_put(exchange.error == tolerated ? exchange.replies : replies_or_exit(exchange));
+	return !exchange.error;
+}
+
 json_object *netlink_dump(struct nlmsghdr *request, const struct field *fields)
 {
 	return replies_or_exit(talk(request, NLM_F_DUMP, fields));

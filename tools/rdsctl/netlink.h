@@ -25,6 +25,9 @@ void netlink_put_address(struct nlmsghdr *request, uint16_t type, const struct a
 /* Gives the reply as an object, or NULL if there is none. */
 json_object *netlink_do(struct nlmsghdr *request, const struct field *fields);
 
+/* For a request with no reply. Gives false if it failed with @tolerated, an error number. */
+bool netlink_try(struct nlmsghdr *request, int tolerated);
+
 /* Gives the replies as an array. */
 json_object *netlink_dump(struct nlmsghdr *request, const struct field *fields);
 

@@ -10,6 +10,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <string.h>
 
 #define for_each_item(item, array)						\
 	for (size_t item##_index = 0;						\
@@ -34,6 +35,11 @@ static inline uint64_t get_number(const json_object *object, const char *key)
 static inline bool get_flag(const json_object *object, const char *key)
 {
 	return json_object_get_boolean(get(object, key));
+}
+
+static inline bool has_text(const json_object *object, const char *key, const char *text)
+{
+	return !strcmp(get_text(object, key) ?: "", text);
 }
 
 static inline void set_text(json_object *object, const char *key, const char *text)

@@ -9,6 +9,7 @@
 
 #include "args.h"
 #include "clock.h"
+#include "host.h"
 #include "netlink.h"
 #include "output.h"
 #include "probe.h"
@@ -33,6 +34,7 @@ static void on_interrupt(int number)
 
 static void parse_arguments(struct run *run, int argc, char **argv)
 {
+	const char *local = NULL, *peer;
 	int option;
 
 	while ((option = next_option(argc, argv, ":c:i:W:I:Q:", NULL)) != -1) {
@@ -43,12 +45,15 @@ static void parse_arguments(struct run *run, int argc, char **argv)
 		else if (option == 'W')
 			run->timeout_us = parse_seconds_as_us("-W", optarg, 0.001);
 		else if (option == 'I')
-			run->probe.local = parse_address("LOCAL", optarg);
+			local = optarg;
 		else
 			run->probe.tos = parse_number("TOS", optarg, 0, 255);
 	}
-	run->probe.peer = parse_address("PEER", needed_word(argv, "PEER"));
+	peer = needed_word(argv, "PEER");
 	no_more_words(argv);
+	if (parse_ends(local, peer, &run->probe.local, &run->probe.peer))
+		warnx("the peer's kernel answers pings; \"rdsctl doctor %s\" checks the port",
+		      escaped(peer));
 }
 
 static void exit_on_error(const struct probe *probe, int error, const char *what,

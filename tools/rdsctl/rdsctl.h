@@ -31,6 +31,7 @@ int ping(int argc, char **argv);
 int allow_show(int argc, char **argv);
 int allow_add(int argc, char **argv);
 int allow_del(int argc, char **argv);
+int allow_flush(int argc, char **argv);
 int doctor(int argc, char **argv);
 int bench_rtt(int argc, char **argv);
 int bench_stream(int argc, char **argv);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "args.h"
+#include "host.h"
 #include "netlink.h"
 #include "output.h"
 #include "rdsctl.h"
@@ -13,20 +14,23 @@
 #define ANY_TOS (-1)
 #define STALLED_PORTS_SHOWN 4
 
+/* A session serves every port, so the ports of the two hosts are passed over. */
 struct filter {
-	struct address local, peer;
-	bool has_local, has_peer;
+	struct host local, peer;
 	int tos;
 	const char *state;
-	bool force;
+	bool force, with_counters;
 };
 
 static const char *parse_state(const char *text)
 {
-	for (const char *const *state = session_states; *state; state++)
-		if (!strcmp(*state, text))
-			return *state;
-	usage_error("there is no state \"%s\"", escaped(text));
+	const char *state = expand_word(text, session_states);
+
+	if (!*state)
+		state = expand_word(text, WORDS("down"));
+	if (!*state)
+		usage_error("there is no state \"%s\"", escaped(text));
+	return state;
 }
 
 static struct filter parse_filter(char **argv, uint8_t command)
@@ -35,48 +39,100 @@ static struct filter parse_filter(char **argv, uint8_t command)
 	const char *word;
 
 	while ((word = next_word(argv))) {
-		if (!strcmp(word, "local")) {
-			filter.local = parse_address("ADDR", needed_word(argv, "ADDR"));
-			filter.has_local = true;
-		} else if (!strcmp(word, "tos")) {
+		const char *key = expand_word(word, WORDS("local", "peer", "tos", "state", "force"));
+
+		if (!strcmp(key, "local"))
+			filter.local = parse_local_host("ADDR", needed_word(argv, "ADDR"));
+		else if (!strcmp(key, "tos"))
 			filter.tos = parse_number("tos", needed_word(argv, "the tos"), 0, 255);
-		} else if (!strcmp(word, "state") && command == RDSIB_CMD_SESSION_GET) {
+		else if (!strcmp(key, "state") && command == RDSIB_CMD_SESSION_GET)
 			filter.state = parse_state(needed_word(argv, "STATE"));
-		} else if (!strcmp(word, "force") && command == RDSIB_CMD_SESSION_CLOSE) {
+		/* It loses messages, so this one word must be written out. */
+		else if (!strcmp(word, "force") && command == RDSIB_CMD_SESSION_CLOSE)
 			filter.force = true;
-		} else if (!filter.has_peer) {
-			filter.peer = parse_address("PEER", word);
-			filter.has_peer = true;
-		} else {
+		else if ((!*key || !strcmp(key, "peer")) && !filter.peer.count)
+			filter.peer = parse_host("PEER", *key ? needed_word(argv, "PEER") : word);
+		else
 			unexpected_word(word);
-		}
 	}
 	return filter;
 }
 
-static struct nlmsghdr *filtered_request(uint8_t command, const struct filter *filter)
+/* The module takes one address for each end, so there is a request for each pair. */
+static size_t pair_count(const struct filter *filter)
+{
+	return (filter->local.count ?: 1) * (filter->peer.count ?: 1);
+}
+
+static struct nlmsghdr *filtered_request(uint8_t command, const struct filter *filter, size_t pair)
 {
 	struct nlmsghdr *request = netlink_request(command);
+	size_t peers = filter->peer.count ?: 1;
 
-	if (filter->has_local)
-		netlink_put_address(request, RDSIB_A_SESSION_LOCAL, &filter->local);
-	if (filter->has_peer)
-		netlink_put_address(request, RDSIB_A_SESSION_PEER, &filter->peer);
+	if (filter->local.count)
+		netlink_put_address(request, RDSIB_A_SESSION_LOCAL,
+				    &filter->local.addresses[pair / peers]);
+	if (filter->peer.count)
+		netlink_put_address(request, RDSIB_A_SESSION_PEER,
+				    &filter->peer.addresses[pair % peers]);
 	if (filter->tos != ANY_TOS)
 		mnl_attr_put_u8(request, RDSIB_A_SESSION_TOS, filter->tos);
 	if (filter->force)
 		mnl_attr_put(request, RDSIB_A_SESSION_FORCE, 0, "");
+	if (filter->with_counters)
+		mnl_attr_put(request, RDSIB_A_SESSION_WITH_COUNTERS, 0, "");
 	return request;
+}
+
+static int by_peer(const void *left, const void *right)
+{
+	return compare_by(left, right, "peer") ?: compare_by(left, right, "local") ?:
+	       compare_by(left, right, "tos");
+}
+
+static json_object *dump_sessions(const struct filter *filter)
+{
+	json_object *sessions = json_object_new_array(), *session;
+
+	for (size_t pair = 0; pair < pair_count(filter); pair++) {
+		struct nlmsghdr *request = filtered_request(RDSIB_CMD_SESSION_GET, filter, pair);
+		json_object *some = netlink_dump(request, session_fields);
+
+		for_each_item(session, some)
+			json_object_array_add(sessions, json_object_get(session));
+		json_object_put(some);
+	}
+	json_object_array_sort(sessions, by_peer);
+	return sessions;
 }
 
 json_object *session_find(const struct address *local, const struct address *peer, uint8_t tos)
 {
+	struct address ends[] = { *local, *peer };
 	const struct filter filter = {
-		.local = *local, .has_local = true, .peer = *peer, .has_peer = true, .tos = tos,
+		.local = { .addresses = &ends[0], .count = 1 },
+		.peer = { .addresses = &ends[1], .count = 1 },
+		.tos = tos,
 	};
 
-	return take_first(netlink_dump(filtered_request(RDSIB_CMD_SESSION_GET, &filter),
-				       session_fields));
+	return take_first(dump_sessions(&filter));
+}
+
+json_object *session_list(const struct address *peer, bool with_counters)
+{
+	struct address only = peer ? *peer : (struct address){};
+	const struct filter filter = {
+		.peer = { .addresses = &only, .count = !!peer },
+		.tos = ANY_TOS,
+		.with_counters = with_counters,
+	};
+
+	return dump_sessions(&filter);
+}
+
+bool session_is_up(json_object *session)
+{
+	return has_text(session, "state", "up") || has_text(session, "state", "local");
 }
 
 static void cell_peer(FILE *out, json_object *session, const char *key)
@@ -169,13 +225,9 @@ static void print_counters(json_object *session)
 
 static bool is_in_state(json_object *session, const void *state)
 {
-	return !state || !strcmp(get_text(session, "state"), state);
-}
-
-static int by_peer(const void *left, const void *right)
-{
-	return compare_by(left, right, "peer") ?: compare_by(left, right, "local") ?:
-	       compare_by(left, right, "tos");
+	if (state && !strcmp(state, "down"))
+		return !session_is_up(session);
+	return !state || has_text(session, "state", state);
 }
 
 int session_show(int argc, char **argv)
@@ -183,17 +235,13 @@ int session_show(int argc, char **argv)
 	static const struct option options[] = { { .name = "stats", .val = 's' }, {} };
 	json_object *sessions, *session;
 	bool with_counters = false;
-	struct nlmsghdr *request;
 	struct filter filter;
 
 	while (next_option(argc, argv, ":s", options) != -1)
 		with_counters = true;
 	filter = parse_filter(argv, RDSIB_CMD_SESSION_GET);
-	request = filtered_request(RDSIB_CMD_SESSION_GET, &filter);
-	if (with_counters)
-		mnl_attr_put(request, RDSIB_A_SESSION_WITH_COUNTERS, 0, "");
-	sessions = keep_rows(netlink_dump(request, session_fields), is_in_state, filter.state);
-	json_object_array_sort(sessions, by_peer);
+	filter.with_counters = with_counters;
+	sessions = keep_rows(dump_sessions(&filter), is_in_state, filter.state);
 	print_rows(sessions, session_columns);
 	for_each_item(session, sessions)
 		if (!json_wanted && get(session, "counter"))
@@ -205,17 +253,21 @@ int session_show(int argc, char **argv)
 static int change_sessions(int argc, char **argv, uint8_t command)
 {
 	struct filter filter;
-	json_object *reply;
+	uint64_t matched = 0;
 	bool missed;
 
 	no_options(argc, argv);
 	filter = parse_filter(argv, command);
-	reply = netlink_do(filtered_request(command, &filter), matched_fields);
-	missed = !get_number(reply, "matched") &&
-		 (filter.has_peer || filter.has_local || filter.tos != ANY_TOS);
+	for (size_t pair = 0; pair < pair_count(&filter); pair++) {
+		json_object *reply = netlink_do(filtered_request(command, &filter, pair),
+						matched_fields);
+
+		matched += get_number(reply, "matched");
+		json_object_put(reply);
+	}
+	missed = !matched && (filter.peer.count || filter.local.count || filter.tos != ANY_TOS);
 	if (json_wanted)
-		print_json(reply);
-	json_object_put(reply);
+		printf("{\"matched\":%" PRIu64 "}\n", matched);
 	if (missed)
 		warnx("no session matches: \"rdsctl session show\" lists them");
 	return missed ? EXIT_FAILURE : EXIT_SUCCESS;

@@ -10,4 +10,10 @@
 /* Gives that one session as an object, or NULL. */
 json_object *session_find(const struct address *local, const struct address *peer, uint8_t tos);
 
+/* An array of the sessions with @peer, or of all if that is NULL. */
+json_object *session_list(const struct address *peer, bool with_counters);
+
+/* Whether it can carry messages now. */
+bool session_is_up(json_object *session);
+
 #endif

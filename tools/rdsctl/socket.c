@@ -4,15 +4,17 @@
 #include <string.h>
 
 #include "args.h"
+#include "host.h"
 #include "netlink.h"
 #include "output.h"
 #include "owner.h"
 #include "rdsctl.h"
+#include "socket.h"
 
 #define ANY (-1)
 
 struct filter {
-	struct address_text local;
+	struct host local;
 	int64_t port, pid, uid;
 	bool stalled;
 };
@@ -23,18 +25,19 @@ static struct filter parse_filter(char **argv)
 	const char *word;
 
 	while ((word = next_word(argv))) {
-		if (!strcmp(word, "port")) {
-			filter.port = parse_number(word, needed_word(argv, "the port"), 0, 65535);
-		} else if (!strcmp(word, "pid")) {
-			filter.pid = parse_number(word, needed_word(argv, "the pid"), 1, INT32_MAX);
-		} else if (!strcmp(word, "uid")) {
-			filter.uid = parse_number(word, needed_word(argv, "the uid"), 0, ~0U);
-		} else if (!strcmp(word, "stalled")) {
+		const char *key = expand_word(word, WORDS("port", "pid", "uid", "stalled"));
+
+		if (!strcmp(key, "port")) {
+			filter.port = parse_number(key, needed_word(argv, "the port"), 0, 65535);
+		} else if (!strcmp(key, "pid")) {
+			filter.pid = parse_number(key, needed_word(argv, "the pid"), 1, INT32_MAX);
+		} else if (!strcmp(key, "uid")) {
+			filter.uid = parse_number(key, needed_word(argv, "the uid"), 0, ~0U);
+		} else if (!strcmp(key, "stalled")) {
 			filter.stalled = true;
-		} else if (!*filter.local.text) {
-			filter.local = address_text(&(struct address){
-				.ip = parse_address("ADDR", word).ip
-			});
+		} else if (!filter.local.count) {
+			filter.local = parse_local_host("ADDR", word);
+			filter.port = filter.local.port ?: filter.port;
 		} else {
 			unexpected_word(word);
 		}
@@ -61,19 +64,17 @@ static bool matches(json_object *socket, const void *data)
 {
 	const struct filter *filter = data;
 
-	if (*filter->local.text && strcmp(get_text(socket, "local") ?: "", filter->local.text))
-		return false;
-	return has_number(socket, "local_port", filter->port) &&
+	return host_matches(&filter->local, get_text(socket, "local")) &&
+	       has_number(socket, "local_port", filter->port) &&
 	       has_number(socket, "uid", filter->uid) && is_held_by(socket, filter->pid) &&
 	       (!filter->stalled || get_flag(socket, "stalled"));
 }
 
 static void cell_endpoint(FILE *out, json_object *socket, const char *key)
 {
-	const char *address = get_text(socket, key);
+	const char *port_key = strcmp(key, "local") ? "peer_port" : "local_port";
 
-	fprintf(out, strchr(address, ':') ? "[%s]:%s" : "%s:%s", address,
-		get_text(socket, strcmp(key, "local") ? "peer_port" : "local_port"));
+	fputs(endpoint_text(get_text(socket, key), get_number(socket, port_key)).text, out);
 }
 
 static void cell_stalled(FILE *out, json_object *socket, const char *key)
@@ -113,6 +114,11 @@ static int by_local_address(const void *left, const void *right)
 	return compare_by(left, right, "local") ?: compare_by(left, right, "local_port");
 }
 
+json_object *socket_list(void)
+{
+	return netlink_dump(netlink_request(RDSIB_CMD_SOCKET_GET), socket_fields);
+}
+
 int socket_show(int argc, char **argv)
 {
 	struct filter filter;
@@ -120,7 +126,7 @@ int socket_show(int argc, char **argv)
 
 	no_options(argc, argv);
 	filter = parse_filter(argv);
-	sockets = netlink_dump(netlink_request(RDSIB_CMD_SOCKET_GET), socket_fields);
+	sockets = socket_list();
 	add_owners(sockets);
 	sockets = keep_rows(sockets, matches, &filter);
 	json_object_array_sort(sockets, by_local_address);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* rdsctl stats. The module names its own counters. */
+#include <fnmatch.h>
 #include <stdlib.h>
 
 #include "args.h"
@@ -20,30 +21,37 @@ static struct sample take_sample(void)
 	return (struct sample){ node, now_us() };
 }
 
-static void copy_values(json_object *to, json_object *from)
+static bool copy_matching(json_object *to, json_object *from, const char *pattern)
 {
-	json_object_object_foreach(from, name, value)
+	bool found = false;
+
+	json_object_object_foreach(from, name, value) {
+		if (fnmatch(pattern, name, 0))
+			continue;
 		json_object_object_add(to, name, json_object_get(value));
+		found = true;
+	}
+	return found;
 }
 
-/* One object of the counters and gauges in @names, or of all if that is empty. */
+static void select_matching(json_object *values, json_object *node, const char *pattern)
+{
+	bool found = copy_matching(values, get(node, "counter"), pattern);
+
+	if (!copy_matching(values, get(node, "gauge"), pattern) && !found)
+		usage_error("there is no counter \"%s\": \"rdsctl stats\" lists them",
+			    escaped(pattern));
+}
+
+/* One object of the counters and gauges that match @names, or of all if that is empty. */
 static json_object *select_values(json_object *node, char **names)
 {
 	json_object *values = json_object_new_object();
 
-	if (!*names) {
-		copy_values(values, get(node, "counter"));
-		copy_values(values, get(node, "gauge"));
-	}
-	for (; *names; names++) {
-		json_object *value = get(get(node, "counter"), *names) ?:
-				     get(get(node, "gauge"), *names);
-
-		if (!value)
-			usage_error("there is no counter \"%s\": \"rdsctl stats\" lists them",
-				    escaped(*names));
-		json_object_object_add(values, *names, json_object_get(value));
-	}
+	if (!*names)
+		select_matching(values, node, "*");
+	for (; *names; names++)
+		select_matching(values, node, *names);
 	return values;
 }
 
