@@ -4,7 +4,7 @@ CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 LIBRARIES := libmnl json-c smartcols libibumad
 
-objects := $(patsubst %.c,$(O)/rdsctl/%.o,$(wildcard *.c))
+objects := $(patsubst %.c,$(O)/rdsctl/%.o,$(wildcard *.c) meanings.c)
 flags := -D_GNU_SOURCE -Wall -Wextra -Werror -I../../include/uapi -iquote ../../net/rdsib
 
 all: $(O)/bin/rdsctl
@@ -18,9 +18,17 @@ $(O)/rdsctl/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(flags) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
+$(O)/rdsctl/meanings.c: meanings.awk ../../Documentation/counters.rst
+	@mkdir -p $(@D)
+	awk -f $^ >$@
+
+$(O)/rdsctl/meanings.o: $(O)/rdsctl/meanings.c meaning.h
+	$(CC) $(flags) -iquote . $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
+
 check-spec:
 	@./check-spec
 
 -include $(objects:.o=.d)
 
+.DELETE_ON_ERROR:
 .PHONY: all check-spec

@@ -21,9 +21,9 @@ union socket_address {
 	struct sockaddr_in6 v6;
 };
 
-/* A struct, so that it can be returned: address_text(&peer).text. */
+/* A struct, so that it can be returned: address_text(&peer).text. Escapes fit too. */
 struct address_text {
-	char text[INET6_ADDRSTRLEN + IF_NAMESIZE + sizeof("[]:65535")];
+	char text[INET6_ADDRSTRLEN + 4 * IF_NAMESIZE + sizeof("[]:65535")];
 };
 
 static inline bool address_is_ipv4(const struct address *address)

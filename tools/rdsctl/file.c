@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "file.h"
@@ -26,4 +27,9 @@ struct line read_line(const char *path_format, ...)
 	if (length > 0 && line.text[length - 1] == '\n')
 		line.text[length - 1] = '\0';
 	return line;
+}
+
+uint64_t read_sysctl(const char *directory, const char *name)
+{
+	return strtoull(read_line("/proc/sys/%s/%s", directory, name).text, NULL, 10);
 }

@@ -3,11 +3,16 @@
 #ifndef RDSCTL_FILE_H
 #define RDSCTL_FILE_H
 
+#include <stdint.h>
+
 struct line {
 	char text[128];
 };
 
 /* The file's text less its final newline; empty if it cannot be read. */
 struct line read_line(const char *path_format, ...) __attribute__((format(printf, 1, 2)));
+
+/* A number under /proc/sys, or 0. */
+uint64_t read_sysctl(const char *directory, const char *name);
 
 #endif

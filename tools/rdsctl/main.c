@@ -39,11 +39,15 @@ static const struct command commands[] = {
 	{ "socket", "show", socket_show, "[ADDR[:PORT]] [port N] [pid N] [uid N] [stalled]",
 	  "List the sockets, with their queues and processes.",
 	  "Only root sees the processes of other users.\n" },
-	{ "stats", NULL, stats, "[-i SECONDS [-c COUNT]] [NAME...]",
+	{ "stats", NULL, stats, "[-d | -i SECONDS [-c COUNT]] [NAME...]",
 	  "Print counters and gauges.",
+	  "-d          say what each means (--describe)\n"
 	  "-i SECONDS  show rates at this interval; without a NAME, of what is moving\n"
 	  "-c COUNT    stop after this many intervals\n"
 	  "A NAME may be a pattern, such as 'drop_*'.\n" },
+	{ "metrics", NULL, metrics, "[node]",
+	  "Print the node's and each session's figures for Prometheus.",
+	  "\"node\" leaves out the sessions.\n" },
 	{ "monitor", NULL, monitor, "[-c COUNT] [PEER]",
 	  "Follow state changes, restarts and stalls as they happen.",
 	  "-c COUNT  stop after this many events\n" },

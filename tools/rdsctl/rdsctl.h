@@ -26,6 +26,7 @@ int session_reset(int argc, char **argv);
 int session_close(int argc, char **argv);
 int socket_show(int argc, char **argv);
 int stats(int argc, char **argv);
+int metrics(int argc, char **argv);
 int monitor(int argc, char **argv);
 int ping(int argc, char **argv);
 int allow_show(int argc, char **argv);

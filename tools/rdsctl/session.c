@@ -135,13 +135,21 @@ bool session_is_up(json_object *session)
 	return has_text(session, "state", "up") || has_text(session, "state", "local");
 }
 
+struct address_text session_peer(json_object *session)
+{
+	unsigned int scope = get_number(session, "scope");
+	char interface[IF_NAMESIZE];
+	bool scoped = scope && if_indextoname(scope, interface);
+	struct address_text result;
+
+	snprintf(result.text, sizeof(result.text), "%s%s%s", get_text(session, "peer"),
+		 scoped ? "%" : "", scoped ? escaped(interface) : "");
+	return result;
+}
+
 static void cell_peer(FILE *out, json_object *session, const char *key)
 {
-	char interface[IF_NAMESIZE];
-
-	cell_text(out, session, key);
-	if (get_number(session, "scope") && if_indextoname(get_number(session, "scope"), interface))
-		fprintf(out, "%%%s", escaped(interface));
+	fputs(get(session, "scope") ? session_peer(session).text : get_text(session, key), out);
 }
 
 /* The device in use, and where it leads if that is a second path. */

@@ -13,6 +13,9 @@ json_object *session_find(const struct address *local, const struct address *pee
 /* An array of the sessions with @peer, or of all if that is NULL. */
 json_object *session_list(const struct address *peer, bool with_counters);
 
+/* The peer's address, with its interface if it is link-local. */
+struct address_text session_peer(json_object *session);
+
 /* Whether it can carry messages now. */
 bool session_is_up(json_object *session);
 
