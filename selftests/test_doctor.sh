@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # Breaks each step of the chain in turn, and expects rdsctl doctor to name it.
-# test_subnet.sh has the steps of InfiniBand.
+# test_subnet.sh has the steps of InfiniBand, and test_doctor_traffic.sh those past the ping.
 # shellcheck disable=SC2317 # run_cases calls the cases
 # shellcheck source=selftests/lib.sh
 . "$(dirname "$0")/lib.sh"
@@ -14,11 +14,11 @@ expect_broken() {
 	expect_match "$output" "(^|"$'\n'")broken +$1 +[^"$'\n'"]*$2.*cure: .*$3"
 }
 
-# expect_healthy STEPS [ARGUMENT...]
+# expect_healthy STEPS [ARGUMENT...]: the kernel's default ceilings draw the only warnings.
 expect_healthy() {
 	expect_status 0 rdsctl -j doctor -W "$patience" "${@:2}"
-	expect_json "$output" ".healthy and all(.steps[]; .status == \"ok\") and
-		(.steps | map(.step) | join(\" \") | test(\"^$1\$\"))"
+	expect_json "$output" ".healthy and (.steps | map(select(.step != \"buffers\")) |
+		all(.status == \"ok\") and (map(.step) | join(\" \") | test(\"^$1\$\")))"
 }
 
 start_afresh() {
@@ -51,17 +51,17 @@ take_port_down() {
 }
 
 healthy_node() {
-	expect_healthy 'module( port)+( address)+ listener'
+	expect_healthy 'module( port)+( address)+ listener traffic'
 	expect_match "$output" "$RDSIB_LOCAL on $RDSIB_DEV belongs to"
 	[[ $output != *'127.0.0.1'* ]]
 }
 
 healthy_peer() {
-	expect_healthy 'module( port)+ route address mtu listener allow peer ping' "$1"
+	expect_healthy 'module( port)+ route address mtu listener allow peer ping traffic' "$1"
 }
 
 healthy_loopback() {
-	expect_healthy 'module( port)+ route address listener ping' 127.0.0.1
+	expect_healthy 'module( port)+ route address listener ping traffic' 127.0.0.1
 }
 
 module_missing() {

@@ -10,6 +10,7 @@
 #include "output.h"
 #include "rdsctl.h"
 #include "report.h"
+#include "session.h"
 
 #define LOOK_EVERY_US (100 * US_PER_MS)
 
@@ -17,13 +18,14 @@ struct diagnosis {
 	const char *failure;	/* as the module names it */
 	const char *step;
 	const char *cure;
-	bool final;		/* the peer said so itself, and waiting will not help */
+	bool final;		/* it was a refusal, and waiting will not help */
 };
 
 static const struct diagnosis diagnoses[] = {
 	{ "no_listener", "peer_listener",
 	  "run modprobe rdsib on the peer, with the same port parameter as here", true },
 	{ "peer_denied", "peer_allow", "on the peer, rdsctl allow add this node's address", true },
+	{ "denied", "allow", "on this node, rdsctl allow add the peer's address", true },
 	{ "peer_version", "peer_version", "install the same release of rdsib on both nodes", true },
 	{ "peer_busy", "peer_limit",
 	  "on the peer, raise net.rds.max_sessions or net.rds.max_half_open", false },
@@ -70,12 +72,31 @@ static bool report_silence(json_object *session)
 {
 	const struct diagnosis *diagnosis = diagnose(session);
 
+	/* A node that has stalled every port holds back the answer as well. */
+	if (!session && receive_memory_is_short())
+		return step_broken("budget", "rdsctl doctor, with no PEER, names the processes",
+				   "no answer in time, and this node is short of receive memory");
 	step_broken(diagnosis->step, diagnosis->cure, "%s",
 		    get_text(session, "failure_text") ?: "no answer in time");
 	if (session)
-		set_text(last_step(), "failure", get_text(session, "failure"));
+		step_detail("failure", json_object_get(get(session, "failure")));
 	json_object_put(session);
 	return false;
+}
+
+static bool report_unsent(const struct probe *probe, int error)
+{
+	json_object *session = session_find(&probe->local, &probe->peer, probe->tos);
+	bool all_stalled = error == -ENOBUFS && get_flag(session, "stalled_all");
+
+	json_object_put(session);
+	if (all_stalled)
+		return step_broken("peer_budget", PEER_BUDGET_CURE, PEER_BUDGET_SPENT,
+				   address_text(&probe->peer).text);
+	if (error == -ENOSPC)
+		return step_broken("ping", "raise net.rds.max_sessions or net.rds.max_user_sessions",
+				   "cannot send: too many sessions");
+	return step_broken("ping", "see rdsctl session show", "cannot send: %s", strerror(-error));
 }
 
 bool check_ping(struct probe *probe, int64_t timeout_us)
@@ -84,10 +105,7 @@ bool check_ping(struct probe *probe, int64_t timeout_us)
 	int64_t deadline_us = probe->sent_us + timeout_us;
 
 	if (error)
-		return step_broken("ping", error == -ENOSPC ?
-				   "raise net.rds.max_sessions or net.rds.max_user_sessions" :
-				   "see rdsctl session show", "cannot send: %s",
-				   error == -ENOSPC ? "too many sessions" : strerror(-error));
+		return report_unsent(probe, error);
 	for (;;) {
 		int64_t time_us = probe_wait(probe, MIN(deadline_us, now_us() + LOOK_EVERY_US));
 		json_object *session;

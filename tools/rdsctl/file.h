@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The one-line files of /proc and /sys. */
+/* The small files of /proc and /sys. */
 #ifndef RDSCTL_FILE_H
 #define RDSCTL_FILE_H
 
@@ -11,6 +11,10 @@ struct line {
 
 /* The file's text less its final newline; empty if it cannot be read. */
 struct line read_line(const char *path_format, ...) __attribute__((format(printf, 1, 2)));
+
+/* What follows @label and its blanks, on the line that begins with it; or empty. */
+struct line read_labelled(const char *label, const char *path_format, ...)
+	__attribute__((format(printf, 2, 3)));
 
 /* A number under /proc/sys, or 0. */
 uint64_t read_sysctl(const char *directory, const char *name);

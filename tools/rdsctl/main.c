@@ -68,10 +68,13 @@ static const struct command commands[] = {
 	  "Deleting the last entry lets every address connect.\n" },
 	{ "allow", "flush", allow_flush, "",
 	  "Empty the list, which admits every address.", "" },
-	{ "doctor", NULL, doctor, "[-W SECONDS] [PEER [local ADDR] | gid GID [port DEVICE/PORT]]",
-	  "Find the first broken step on the way to a peer, and name its cure.",
-	  "With no PEER, it examines this node alone.\n"
+	{ "doctor", NULL, doctor,
+	  "[-W SECONDS] [-i SECONDS] [PEER[:PORT] [local ADDR] | gid GID [port DEVICE/PORT]]",
+	  "Find what stops the traffic with a peer, and name its cure.",
+	  "With no PEER, it examines this node and its sessions.\n"
+	  "With a PORT on another node, the program there receives one empty message.\n"
 	  "-W SECONDS  how long to wait for the peer's answer (5)\n"
+	  "-i SECONDS  how long to watch for stalls and drops (1)\n"
 	  "gid GID     only ask the InfiniBand subnet manager for the path to that port\n" },
 	{ "bench", "rtt", bench_rtt, "[-d DEPTH] [-b ADDR | -x] [OPTION...] PEER",
 	  "Time round trips to a bench server, and print percentiles.",

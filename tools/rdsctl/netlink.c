@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "clock.h"
 #include "netlink.h"
 #include "output.h"
 #include "rdsctl.h"
@@ -216,4 +217,23 @@ json_object *netlink_notices(void)
 		return replies_or_exit(exchange);
 	json_object_put(exchange.replies);
 	return NULL;
+}
+
+void netlink_follow_until(int64_t deadline_us, void (*take)(json_object *notice, void *data),
+			  void *data)
+{
+	netlink_subscribe();
+	while (now_us() < deadline_us) {
+		json_object *notices, *notice;
+
+		if (poll_until(mnl_socket_get_fd(channel), deadline_us) <= 0)
+			continue;
+		notices = netlink_notices() ?: json_object_new_array();
+		for_each_item(notice, notices)
+			take(notice, data);
+		json_object_put(notices);
+	}
+	/* Notices that are still queued must not pass for the replies to later requests. */
+	mnl_socket_close(channel);
+	open_channel();
 }

@@ -39,4 +39,8 @@ void netlink_subscribe(void);
 /* Waits for notices and gives them as an array; NULL means that some were lost. */
 json_object *netlink_notices(void);
 
+/* Hands over each notice until the deadline. Some may be lost. Requests work again afterwards. */
+void netlink_follow_until(int64_t deadline_us, void (*take)(json_object *notice, void *data),
+			  void *data);
+
 #endif

@@ -42,6 +42,25 @@ json_object *keep_rows(json_object *rows, bool (*wanted)(json_object *row, const
 	return kept;
 }
 
+bool holds_number(json_object *array, uint64_t number)
+{
+	json_object *item;
+
+	if (array)
+		for_each_item(item, array)
+			if (json_object_get_uint64(item) == number)
+				return true;
+	return false;
+}
+
+void add_to_set(json_object *object, const char *key, uint64_t number)
+{
+	if (!get(object, key))
+		json_object_object_add(object, key, json_object_new_array());
+	if (!holds_number(get(object, key), number))
+		json_object_array_add(get(object, key), json_object_new_uint64(number));
+}
+
 int compare_by(const void *left, const void *right, const char *key)
 {
 	json_object *a = get(*(json_object *const *)left, key);
@@ -99,6 +118,20 @@ static void write_scaled(FILE *out, double amount, const struct unit *unit)
 		scaled = true;
 	}
 	fprintf(out, "%.*f%s", scaled && amount < 10, amount, unit->name);
+}
+
+struct amount_text bytes_text(uint64_t bytes)
+{
+	struct amount_text result = {};
+	FILE *out = fmemopen(result.text, sizeof(result.text) - 1, "w");
+
+	if (!out)
+		err(EXIT_FAILURE, "cannot allocate memory");
+	write_scaled(out, bytes, byte_units);
+	if (bytes < byte_units->step)
+		fputc('B', out);
+	fclose(out);
+	return result;
 }
 
 void cell_text(FILE *out, json_object *row, const char *key)

@@ -57,6 +57,10 @@ json_object *take_first(json_object *rows);
 json_object *keep_rows(json_object *rows, bool (*wanted)(json_object *row, const void *data),
 		       const void *data);
 
+/* Sets of numbers, kept as arrays. An @array of NULL is empty, and add_to_set() makes one. */
+bool holds_number(json_object *array, uint64_t number);
+void add_to_set(json_object *object, const char *key, uint64_t number);
+
 /* For json_object_array_sort(). Numbers within the values compare as numbers. */
 int compare_by(const void *left, const void *right, const char *key);
 
@@ -71,6 +75,13 @@ void flush_output(void);
 
 /* Prints an object as JSON, or as one "name value" a line. */
 void print_values(json_object *values);
+
+struct amount_text {
+	char text[32];
+};
+
+/* As the tables have it, but with "B" after a plain number. */
+struct amount_text bytes_text(uint64_t bytes);
 
 /* Writes one cell; @key is the column's. An empty cell is shown as "-". */
 typedef void cell_writer(FILE *out, json_object *row, const char *key);

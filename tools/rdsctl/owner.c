@@ -80,3 +80,17 @@ void add_owners(json_object *sockets)
 	scan_processes(owners_by_link);
 	json_object_put(owners_by_link);
 }
+
+struct owner_text owner_text(json_object *socket)
+{
+	json_object *process = json_object_array_get_idx(get(socket, "process"), 0);
+	struct owner_text result;
+
+	if (process)
+		snprintf(result.text, sizeof(result.text), "%s[%s]", get_text(process, "name"),
+			 get_text(process, "pid"));
+	else
+		snprintf(result.text, sizeof(result.text), "a process of user %s",
+			 get_text(socket, "uid"));
+	return result;
+}

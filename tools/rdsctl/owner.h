@@ -8,4 +8,11 @@
 /* Gives each of @sockets a "process": an array of objects with "pid" and "name". */
 void add_owners(json_object *sockets);
 
+struct owner_text {
+	char text[96];
+};
+
+/* The first process of a socket that has been through add_owners(), as "name[pid]". */
+struct owner_text owner_text(json_object *socket);
+
 #endif

@@ -10,6 +10,7 @@
 #include "session.h"
 
 #include <linux/rds.h>
+#include <linux/rdsib.h>
 
 int probe_open(struct probe *probe)
 {
@@ -34,13 +35,18 @@ int probe_open(struct probe *probe)
 	return 0;
 }
 
-int probe_send(struct probe *probe)
+static int send_empty(const struct probe *probe, uint16_t port)
 {
 	union socket_address name;
-	socklen_t length = address_to_socket(&probe->peer, 0, &name);
+	socklen_t length = address_to_socket(&probe->peer, port, &name);
 
-	probe->sent_us = now_us();
 	return sendto(probe->fd, "", 0, 0, &name.any, length) < 0 ? -errno : 0;
+}
+
+int probe_send(struct probe *probe)
+{
+	probe->sent_us = now_us();
+	return send_empty(probe, 0);
 }
 
 /* Anyone may send to our port, so the source is checked. */
@@ -66,6 +72,35 @@ int64_t probe_wait(const struct probe *probe, int64_t deadline_us)
 			return now_us() - probe->sent_us;
 	} while (now_us() < deadline_us);
 	return -ETIMEDOUT;
+}
+
+static bool was_refused(const struct probe *probe, uint16_t port)
+{
+	struct rdsib_event event;
+
+	while (recv(probe->fd, &event, sizeof(event), MSG_ERRQUEUE) == sizeof(event))
+		if (event.type == RDSIB_EVENT_NO_PORT && ntohs(event.port) == port)
+			return true;
+	return false;
+}
+
+/*
+ * The peer says nothing of a message that it takes, so pings mark the end of the wait.
+ * Order holds only for one pair of ports, and the first ping may overtake the message.
+ */
+int probe_knock(struct probe *probe, uint16_t port, int64_t timeout_us)
+{
+	int64_t result;
+	int on = 1;
+
+	if (setsockopt(probe->fd, SOL_RDS, RDSIB_EVENTS, &on, sizeof(on)))
+		return -errno;
+	result = send_empty(probe, port);
+	for (int pings = 0; pings < 2 && result >= 0; pings++)
+		result = probe_send(probe) ?: probe_wait(probe, probe->sent_us + timeout_us);
+	if (was_refused(probe, port))
+		return -ECONNREFUSED;
+	return result < 0 ? result : 0;
 }
 
 json_object *probe_failure(const struct probe *probe)

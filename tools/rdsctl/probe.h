@@ -24,6 +24,12 @@ int probe_send(struct probe *probe);
 /* Gives the round trip in microseconds, -ETIMEDOUT at the deadline, or -EINTR. */
 int64_t probe_wait(const struct probe *probe, int64_t deadline_us);
 
+/*
+ * Sends one empty message to @port, which the program there receives. Gives 0 if it
+ * was taken, -ECONNREFUSED if no socket is bound there, or another -errno.
+ */
+int probe_knock(struct probe *probe, uint16_t port, int64_t timeout_us);
+
 /* The session, if it has failed since probe_send(); else NULL. */
 json_object *probe_failure(const struct probe *probe);
 

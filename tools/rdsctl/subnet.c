@@ -117,7 +117,7 @@ static bool report_path(const struct address *gid, const struct umad_sa_packet *
 	step_ok("subnet", "path to %s: LID %s, SL %s, MTU %s, rate %g Gb/s, partition 0x%04x",
 		address_text(gid).text, get_text(facts, "lid"), get_text(facts, "sl"),
 		get_text(facts, "mtu"), rate, be16toh(path.pkey));
-	json_object_object_add(last_step(), "path", facts);
+	step_detail("path", facts);
 	return true;
 }
 

@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The doctor's warnings of limits: socket buffers, budgets and locked memory. */
+#include <inttypes.h>
+#include <linux/capability.h>
+#include <linux/rdsib.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "budget.h"
+#include "doctor.h"
+#include "file.h"
+#include "netlink.h"
+#include "output.h"
+#include "report.h"
+#include "session.h"
+
+/* The least that a new socket's buffers are, in the terms of setsockopt(). */
+#define INITIAL_BUFFER (512 << 10)
+#define NEARLY_SPENT_PERCENT 90
+
+static bool is_nearly_spent(uint64_t used, uint64_t limit)
+{
+	return used && used >= (double)limit * NEARLY_SPENT_PERCENT / 100;
+}
+
+/* Some kernels hide these sysctls in a network namespace, and they then read as 0. */
+static void check_buffer(const char *option, const char *ceiling_name, const char *default_name)
+{
+	uint64_t initial = MAX(read_sysctl("net/core", default_name) / 2, INITIAL_BUFFER);
+	uint64_t ceiling = read_sysctl("net/core", ceiling_name);
+
+	if (!ceiling || ceiling >= initial)
+		return;
+	step_trouble(WARNING, "buffers", "raising %s would shrink it, from %s to the %s of net.core.%s",
+		     option, bytes_text(initial).text, bytes_text(ceiling).text, ceiling_name);
+	step_cure("if programs set it, run sysctl -w net.core.%s=%" PRIu64, ceiling_name,
+		  MAX(initial, RDSIB_MAX_MESSAGE));
+}
+
+static uint64_t read_gauge(const char *name)
+{
+	json_object *node = netlink_node();
+	uint64_t level = get_number(get(node, "gauge"), name);
+
+	json_object_put(node);
+	return level;
+}
+
+bool receive_memory_is_short(void)
+{
+	uint64_t high_water = read_sysctl("net/rds", "recv_budget_kb") * 1024 *
+			      read_sysctl("net/rds", "recv_high_water") / 100;
+
+	return high_water && read_gauge("recv_memory") > high_water;
+}
+
+static struct amount_text amount_of(const struct budget *budget, uint64_t amount)
+{
+	struct amount_text result;
+
+	snprintf(result.text, sizeof(result.text), "%" PRIu64, amount);
+	return budget->in_kb ? bytes_text(amount) : result;
+}
+
+/* Ports begin to stall well before the receive budget is spent. */
+static void check_budget(const struct budget *budget)
+{
+	uint64_t used = read_gauge(budget->gauge), limit = budget_limit(budget);
+	bool receiving = !strcmp(budget->gauge, "recv_memory");
+
+	if (!limit || !(is_nearly_spent(used, limit) || (receiving && receive_memory_is_short())))
+		return;
+	step_trouble(WARNING, "budget", "%s is %s, and its limit %s, so %s", budget->gauge,
+		     amount_of(budget, used).text, amount_of(budget, limit).text,
+		     budget->when_spent);
+	step_cure("%sraise net.rds.%s",
+		  receiving ? "find the large MEMORY in rdsctl socket show, or " : "",
+		  budget->sysctl);
+}
+
+bool check_limits(void)
+{
+	check_buffer("SO_SNDBUF", "wmem_max", "wmem_default");
+	check_buffer("SO_RCVBUF", "rmem_max", "rmem_default");
+	for (const struct budget *budget = budgets; budget->gauge; budget++)
+		check_budget(budget);
+	return true;
+}
+
+static uint64_t read_status(json_object *process, const char *label, int base)
+{
+	return strtoull(read_labelled(label, "/proc/%s/status", get_text(process, "pid")).text,
+			NULL, base);
+}
+
+/* Gives the processes that have pinned memory. The limit does not bind CAP_IPC_LOCK. */
+static json_object *find_pinners(json_object *sockets)
+{
+	json_object *seen = json_object_new_object(), *pinners = json_object_new_array();
+	json_object *socket, *process;
+
+	for_each_item(socket, sockets) {
+		for_each_item(process, get(socket, "process")) {
+			if (get(seen, get_text(process, "pid")))
+				continue;
+			set_number(seen, get_text(process, "pid"), true);
+			if (read_status(process, "VmPin:", 10) &&
+			    !(read_status(process, "CapEff:", 16) & 1 << CAP_IPC_LOCK))
+				json_object_array_add(pinners, json_object_get(process));
+		}
+	}
+	json_object_put(seen);
+	return pinners;
+}
+
+static uint64_t pinned_by_user(json_object *pinners, uint64_t uid)
+{
+	json_object *process;
+	uint64_t total = 0;
+
+	for_each_item(process, pinners)
+		if (read_status(process, "Uid:", 10) == uid)
+			total += read_status(process, "VmPin:", 10) * 1024;
+	return total;
+}
+
+/* Each process has its own limit, but what counts against it is all that its user has pinned. */
+void check_memlock(const struct watch *watch)
+{
+	json_object *pinners = find_pinners(watch->after.sockets), *process;
+
+	for_each_item(process, pinners) {
+		struct line soft = read_labelled("Max locked memory", "/proc/%s/limits",
+						 get_text(process, "pid"));
+		uint64_t limit = strtoull(soft.text, NULL, 10);
+		uint64_t uid = read_status(process, "Uid:", 10), pinned;
+
+		if (!limit)
+			continue;
+		pinned = pinned_by_user(pinners, uid);
+		if (!is_nearly_spent(pinned, limit))
+			continue;
+		step_trouble(WARNING, "memlock", "user %" PRIu64 " has pinned %s, and %s[%s] may "
+			     "pin %s, so remote memory gives it EAGAIN", uid, bytes_text(pinned).text,
+			     get_text(process, "name"), get_text(process, "pid"),
+			     bytes_text(limit).text);
+		step_cure("free regions, or raise its limit: ulimit -l, or systemd's LimitMEMLOCK");
+	}
+	json_object_put(pinners);
+}
+
+/* The node's counter tells a session that fell back from one that was set to small frames. */
+void check_frame_sizes(const struct watch *watch)
+{
+	json_object *session;
+
+	if (!get_number(get(watch->after.node, "counter"), "small_frame_sessions"))
+		return;
+	for_each_item(session, watch->after.sessions) {
+		uint64_t size = get_number(session, "packet_size");
+
+		if (!size || size > (uint64_t)getpagesize() ||
+		    size >= read_sysctl("net/rds", "packet_size"))
+			continue;
+		step_trouble(WARNING, "frames", "the session with %s has slow frames of %s, as when "
+			     "memory is fragmented", session_peer(session).text,
+			     bytes_text(size).text);
+		step_cure("rdsctl session close %s starts it afresh", session_peer(session).text);
+	}
+}
