@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# Each command of rdsctl but doctor, and the example programs.
+# Each command of rdsctl but doctor and metrics, and the example programs.
 # shellcheck disable=SC2317 # run_cases calls the cases
 # shellcheck source=selftests/lib.sh
 . "$(dirname "$0")/lib.sh"
@@ -10,6 +10,24 @@ patience=$((10 * RDSIB_TIME_SCALE))
 
 connect() {
 	rdsctl ping -c 1 -W "$patience" "$@" >/dev/null
+}
+
+# with_hosts COMMAND...: names resolve through these lines alone, and never over the network.
+with_hosts() {
+	local etc
+
+	etc=$(mktemp -d)
+	echo 'hosts: files' >"$etc/nsswitch.conf"
+	echo 'multi on' >"$etc/host.conf"
+	printf '%s\n' "$RDSIB_LOCAL near" "$RDSIB_PEER far far-both" "$RDSIB_PEER6 far-both" \
+		"$RDSIB_PEER_MGMT far-mixed" "$RDSIB_PEER2 far-mixed" >"$etc/hosts"
+	# shellcheck disable=SC2016 # for the inner shell
+	unshare --mount sh -ec 'for file in "$0"/*; do mount --bind "$file" "/etc/${file##*/}"; done
+		"$@" || status=$?; rm -r "$0"; exit ${status-0}' "$etc" "$@"
+}
+
+admit_all() {
+	rdsctl -j allow flush >/dev/null
 }
 
 new_log() {
@@ -45,21 +63,126 @@ version_and_help() {
 	done
 }
 
+words_may_be_short() {
+	local words
+
+	forget_sessions
+	connect "$RDSIB_PEER"
+	for words in 'sess sh' 'session list' 'se ls' list 'SESSION show st UP' \
+		"sess lo $RDSIB_LOCAL t 0" "sess l peer $RDSIB_PEER"; do
+		# shellcheck disable=SC2086 # several words
+		expect_json "$(rdsctl -j $words)" "map(.peer) == [\"$RDSIB_PEER\"]"
+	done
+	expect_equal "$(rdsctl -j sess r "$RDSIB_PEER")" '{"matched":1}'
+	expect_equal "$(rdsctl version)" "$(rdsctl --version)"
+	expect_equal "$(rdsctl help)" "$(rdsctl --help)"
+	expect_equal "$(rdsctl help pi)" "$(rdsctl ping --help)"
+	expect_equal "$(rdsctl allow help)" "$(rdsctl allow --help)"
+}
+
+down_is_every_state_without_a_link() {
+	forget_sessions
+	defer forget_sessions
+	peer rdsctl allow add "$RDSIB_LOCAL"
+	defer peer rdsctl allow del "$RDSIB_LOCAL"
+	connect "$RDSIB_PEER"
+	connect 127.0.0.1
+	expect_status 1 rdsctl ping -c 1 -W 100ms "$RDSIB_PEER2"
+	expect_json "$(rdsctl -j session show state down)" "map(.peer) == [\"$RDSIB_PEER2\"]"
+}
+
+# expect_ends LOCAL PEER ARGUMENT...: a ping with these arguments goes between the two.
+expect_ends() {
+	expect_json "$(with_hosts rdsctl -j ping -c 1 -W "$patience" "${@:3}")" \
+		"[.local, .peer, .received] == [\"$1\", \"$2\", 1]"
+}
+
+hosts_have_names() {
+	forget_sessions
+	expect_ends "$RDSIB_LOCAL" "$RDSIB_PEER" -I near far
+	expect_ends "$RDSIB_LOCAL6" "$RDSIB_PEER6" -I "$RDSIB_LOCAL6" far-both
+	expect_ends "$RDSIB_LOCAL2" "$RDSIB_PEER2" far-mixed
+	expect_json "$(with_hosts rdsctl -j session show far-both | jq 'map(.peer) | sort')" \
+		". == ([\"$RDSIB_PEER\", \"$RDSIB_PEER6\"] | sort)"
+	expect_equal "$(with_hosts rdsctl -j session reset far-both)" '{"matched":2}'
+	defer admit_all
+	with_hosts rdsctl allow add far-both
+	expect_equal "$(rdsctl allow | sort)" "$(sort <<<"$RDSIB_PEER/32"$'\n'"$RDSIB_PEER6/128")"
+}
+
+interfaces_stand_for_addresses() {
+	forget_sessions
+	expect_ends "$RDSIB_LOCAL" "$RDSIB_PEER" -I "$RDSIB_DEV" "$RDSIB_PEER"
+	expect_ends "$RDSIB_LOCAL6" "$RDSIB_PEER6" -I "$RDSIB_DEV" "[$RDSIB_PEER6]"
+	expect_ends "$RDSIB_LOCAL2" "$RDSIB_PEER2" -I "$RDSIB_DEV2" "$RDSIB_PEER2"
+	expect_json "$(rdsctl -j session show local "$RDSIB_DEV")" 'length == 2'
+	expect_status 1 rdsctl ping -I "$RDSIB_LOCAL" "$RDSIB_PEER6"
+	expect_match "$output" "$RDSIB_LOCAL has no IPv6 address"
+}
+
+printed_endpoints_are_taken_back() {
+	local endpoint
+
+	background_ready rds-hold sockets "$RDSIB_LOCAL" 4000 2
+	background_ready rds-hold sockets "$RDSIB_LOCAL6" 4001 1
+	for endpoint in "$RDSIB_LOCAL:4001" "[$RDSIB_LOCAL6]:4001"; do
+		expect_equal "$(rdsctl socket show "$endpoint" | awk 'NR > 1 { print $1 }')" \
+			"$endpoint"
+	done
+	expect_status 0 rdsctl ping -c 1 -W "$patience" "$RDSIB_PEER:4000"
+	expect_match "$output" "doctor $RDSIB_PEER:4000\" checks the port.*1 received"
+	expect_json "$(rdsctl -j session show "$RDSIB_PEER:4000" tos 0)" 'length == 1'
+}
+
+amounts_have_units() {
+	background_ready rdsctl bench serve "$RDSIB_DEV2" -p 4100
+	expect_json "$(rdsctl -j bench rtt -s 64k -c 1 "$RDSIB_LOCAL2:4100")" '.size_bytes == 65536'
+	expect_json "$(rdsctl -j bench stream -s 1M -t 200ms "$RDSIB_LOCAL2:4100")" \
+		'.size_bytes == 1048576 and .elapsed_us >= 200000 and .elapsed_us < 100000000'
+	expect_json "$(rdsctl -j bench stream -c 1k "$RDSIB_LOCAL2:4100")" '.messages == 1000'
+}
+
 bad_usage() {
 	local words message
 
 	while IFS='|' read -r words message; do
 		# shellcheck disable=SC2086 # several words
-		expect_status 2 rdsctl $words
+		expect_status 2 with_hosts rdsctl $words
 		expect_match "$output" "$message"
 	done <<-'EOF'
 		|a command is needed
 		sessions|there is no command "sessions"
-		session rest|PEER must be an IPv4 or IPv6 address, not "rest"
+		s|"s" is ambiguous: it could be session, socket, stats
+		bench s|could be stream, serve
+		socket show p 1|could be port, pid
+		session show state c|could be connecting, closing
+		session rest|PEER must be an address or a host's name, not "rest"
+		session close f|"f" is not expected
+		session show 0x7f.1|not "0x7f.1"
+		session show 10.0.0.256|not "10.0.0.256"
+		session show [::1|not "\[::1"
+		session show [::1]5|not "\[::1\]5"
+		session show [far]|not "\[far\]"
+		socket show 127.0.0.1:65536|a port must be a number from 0 to 65535
+		socket show 127.0.0.1:|a port must be
+		ping -I 127.0.0.1:5 127.0.0.1|LOCAL takes no port
+		ping -W 5parsecs ::1|-W must be
+		ping -W 25h ::1|-W must be
+		bench stream -s 17M ::1|SIZE must be
+		bench stream -s 18014398509481985k ::1|SIZE must be
+		bench stream [::1]:65535|PORT must be
+		stats nothing_*|there is no counter "nothing_\*"
+		stats -d -i 1|exclude each other
+		metrics -j|no JSON form
+		metrics all|"all" is not expected
+		allow add 127.0.0.1:5|takes no port
+		allow add far-both/24|takes no length
+		allow flush ::1|"::1" is not expected
+		help nothing|there is no command "nothing"
 		session show 10.1|not "10.1"
 		session show tos 256|from 0 to 255.*Usage: rdsctl session show
 		session show state asleep|there is no state "asleep"
-		session reset force|not "force"
+		session reset force|"force" is not expected
 		session close local|ADDR is missing
 		socket show port -- -1|from 0 to 65535
 		stats no_such|there is no counter "no_such"
@@ -85,6 +208,12 @@ completion() {
 	expect_equal "${COMPREPLY[*]}" monitor
 	COMP_WORDS=(rdsctl -j stats rx_pi) COMP_CWORD=3 && _rdsctl rdsctl rx_pi stats
 	expect_equal "${COMPREPLY[*]}" rx_pings
+	COMP_WORDS=(rdsctl al f) COMP_CWORD=2 && _rdsctl rdsctl f al
+	expect_equal "${COMPREPLY[*]}" flush
+	COMP_WORDS=(rdsctl sess cl f) COMP_CWORD=3 && _rdsctl rdsctl f cl
+	expect_match " ${COMPREPLY[*]} " ' force '
+	COMP_WORDS=(rdsctl ping -I "$RDSIB_DEV") COMP_CWORD=3 && _rdsctl rdsctl "$RDSIB_DEV" -I
+	expect_equal "${COMPREPLY[0]}" "$RDSIB_DEV"
 }
 
 ping_is_answered() {
@@ -221,6 +350,8 @@ stats_are_listed() {
 	expect_json "$(rdsctl -j stats)" "length == $(wc -l <<<"$text") and
 		has(\"fail_reset\") and has(\"recv_memory\")"
 	expect_match "$(rdsctl stats sockets tx_bytes)" $'^sockets [0-9]+\ntx_bytes [0-9]+$'
+	expect_equal "$(rdsctl stats 'drop_*' '*_memory' | cut -d' ' -f1)" \
+		"$(grep -oE '^(drop_\w+|\w+_memory) ' <<<"$text" | tr -d ' ')"
 }
 
 stats_give_rates() {
@@ -289,12 +420,26 @@ allow_list_is_kept() {
 	expect_equal "$(rdsctl allow | sort)" $'192.0.2.0/24\n2001:db8::1/128'
 	rdsctl allow del 2001:db8::1/128
 	expect_equal "$(rdsctl -j allow show)" '[{"address":"192.0.2.0","prefix_len":24}]'
-	expect_status 1 rdsctl allow add 192.0.2.0/24
-	expect_match "$output" 'already'
+	expect_status 0 rdsctl allow add 192.0.2.0/24
 	expect_status 1 rdsctl allow del 192.0.2.0/25
-	expect_match "$output" 'not '
-	expect_status 1 rdsctl allow add 192.0.2.1/24
-	expect_match "$output" 'bits'
+	expect_match "$output" '192.0.2.0/25 is not on the list'
+	expect_equal "$(rdsctl allow)" 192.0.2.0/24
+}
+
+allow_list_takes_several() {
+	defer admit_all
+	expect_status 2 rdsctl allow add 192.0.2.0/24 192.0.2.0/33
+	expect_status 0 rdsctl allow
+	expect_match "$output" 'all addresses are admitted'
+	expect_equal "$(rdsctl allow 2>/dev/null)" ''
+	expect_status 0 rdsctl allow add 192.0.2.129/25 '[2001:db8::]/32,198.51.100.7'
+	expect_match "$output" '^rdsctl: 192.0.2.129 .* taken as 192.0.2.128/25$'
+	expect_equal "$(rdsctl allow list | sort)" $'192.0.2.128/25\n198.51.100.7/32\n2001:db8::/32'
+	expect_status 1 rdsctl allow delete 203.0.113.1 198.51.100.7
+	expect_json "$(rdsctl -j allow)" 'length == 2'
+	expect_status 4 setpriv --bounding-set -net_admin rdsctl allow flush
+	expect_status 0 rdsctl allow flush
+	expect_equal "$(rdsctl -j allow)" '[]'
 }
 
 allow_list_admits() {
@@ -334,11 +479,13 @@ example_events() {
 	wait_for 10 grep -qx "$RDSIB_PEER has nobody on port 4003" "$log"
 }
 
-run_cases version_and_help bad_usage full_disk completion \
+run_cases version_and_help bad_usage full_disk completion words_may_be_short \
+	down_is_every_state_without_a_link hosts_have_names interfaces_stand_for_addresses \
+	printed_endpoints_are_taken_back amounts_have_units \
 	ping_is_answered ping_ends_at_a_signal ping_is_not_answered \
 	sessions_are_shown_and_filtered reset_takes_the_matching_links close_is_orderly \
 	stall_is_shown_at_both_ends sockets_are_filtered process_names_are_escaped \
 	ten_thousand_sockets ten_thousand_sessions stats_are_listed stats_give_rates \
 	monitor_follows_states monitor_follows_stalls monitor_stops_at_the_count \
-	monitor_ends_at_an_unload allow_list_is_kept allow_list_admits changes_need_privilege \
-	example_echo example_events
+	monitor_ends_at_an_unload allow_list_is_kept allow_list_takes_several allow_list_admits \
+	changes_need_privilege example_echo example_events
