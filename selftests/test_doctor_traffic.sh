@@ -47,7 +47,7 @@ stopped_receiver() {
 
 	expect_status 1 "${doctor[@]}"
 	expect_finding broken stall \
-		"^$RDSIB_LOCAL:4000 is stalled with [0-9]+KiB unread: rds-strain.$reader. is stopped" \
+		"^$RDSIB_LOCAL:4000 is stalled with .*KiB unread: rds-strain.$reader. is stopped" \
 		"kill -CONT $reader"
 	expect_json "$output" "(.healthy | not) and (.steps[-1] |
 		[.address, .port, .process[0].pid] == [\"$RDSIB_LOCAL\", 4000, $reader])"
@@ -164,7 +164,7 @@ spent_memlock_limit() {
 	background_ready "${limited[@]}" rds-strain pin "$RDSIB_LOCAL" 512
 	set_sysctl max_regions 3
 	expect_status 0 "${doctor[@]}" -i 0.1
-	expect_finding warning memlock "pinned 1.0MiB, and rds-strain.$!. may pin 1.0MiB" 'ulimit -l'
+	expect_finding warning memlock "pinned 1.0MiB, and rds-strain.$!. may pin 1.0MiB" ulimit
 	expect_finding warning budget '^regions is 3, and its limit 3' max_regions
 }
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Misbehaves in a way that rdsctl doctor should notice, prints "ready", and goes on until killed. */
+/* Strains rdsib in a way that rdsctl doctor should notice. Prints "ready", and goes on. */
 #include <err.h>
 #include <stdio.h>
 #include <stdlib.h>

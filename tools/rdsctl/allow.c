@@ -118,7 +118,8 @@ static void parse_prefix(json_object *entries, char *text)
 		unsigned int hidden = hidden_bits(address), length = ADDRESS_BITS;
 
 		if (text)
-			length = hidden + parse_number("a prefix's length", text, 0, length - hidden);
+			length = hidden + parse_number("a prefix's length", text, 0,
+						       ADDRESS_BITS - hidden);
 		add_entry(entries, address, length);
 	}
 	free(host.addresses);

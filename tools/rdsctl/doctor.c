@@ -56,7 +56,8 @@ static bool examine_subnet(const struct address *gid, const char *port_name)
 		    (port_name ? !strcmp(port->name, port_name) : port_is_active(port)))
 			return check_port_active(port) && check_subnet_path(port, gid);
 	return step_broken("subnet", "RoCE has no subnet manager: run rdsctl doctor PEER",
-			   "there is no InfiniBand port %s", escaped(port_name ?: "that is active"));
+			   "there is no InfiniBand port %s",
+			   escaped(port_name ?: "that is active"));
 }
 
 static const char *optional_value(char **argv, const char *keyword, const char *what)

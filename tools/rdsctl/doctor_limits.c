@@ -32,8 +32,9 @@ static void check_buffer(const char *option, const char *ceiling_name, const cha
 
 	if (!ceiling || ceiling >= initial)
 		return;
-	step_trouble(WARNING, "buffers", "raising %s would shrink it, from %s to the %s of net.core.%s",
-		     option, bytes_text(initial).text, bytes_text(ceiling).text, ceiling_name);
+	step_trouble(WARNING, "buffers",
+		     "raising %s would shrink it, from %s to the %s of net.core.%s", option,
+		     bytes_text(initial).text, bytes_text(ceiling).text, ceiling_name);
 	step_cure("if programs set it, run sysctl -w net.core.%s=%" PRIu64, ceiling_name,
 		  MAX(initial, RDSIB_MAX_MESSAGE));
 }
@@ -90,8 +91,7 @@ bool check_limits(void)
 
 static uint64_t read_status(json_object *process, const char *label, int base)
 {
-	return strtoull(read_labelled(label, "/proc/%s/status", get_text(process, "pid")).text,
-			NULL, base);
+	return strtoull(read_process(get_number(process, "pid"), "status", label).text, NULL, base);
 }
 
 /* Gives the processes that have pinned memory. The limit does not bind CAP_IPC_LOCK. */
@@ -131,8 +131,8 @@ void check_memlock(const struct watch *watch)
 	json_object *pinners = find_pinners(watch->after.sockets), *process;
 
 	for_each_item(process, pinners) {
-		struct line soft = read_labelled("Max locked memory", "/proc/%s/limits",
-						 get_text(process, "pid"));
+		struct line soft = read_process(get_number(process, "pid"), "limits",
+						"Max locked memory");
 		uint64_t limit = strtoull(soft.text, NULL, 10);
 		uint64_t uid = read_status(process, "Uid:", 10), pinned;
 
@@ -142,9 +142,9 @@ void check_memlock(const struct watch *watch)
 		if (!is_nearly_spent(pinned, limit))
 			continue;
 		step_trouble(WARNING, "memlock", "user %" PRIu64 " has pinned %s, and %s[%s] may "
-			     "pin %s, so remote memory gives it EAGAIN", uid, bytes_text(pinned).text,
-			     get_text(process, "name"), get_text(process, "pid"),
-			     bytes_text(limit).text);
+			     "pin %s; past that, remote memory gives EAGAIN", uid,
+			     bytes_text(pinned).text, get_text(process, "name"),
+			     get_text(process, "pid"), bytes_text(limit).text);
 		step_cure("free regions, or raise its limit: ulimit -l, or systemd's LimitMEMLOCK");
 	}
 	json_object_put(pinners);
@@ -163,9 +163,9 @@ void check_frame_sizes(const struct watch *watch)
 		if (!size || size > (uint64_t)getpagesize() ||
 		    size >= read_sysctl("net/rds", "packet_size"))
 			continue;
-		step_trouble(WARNING, "frames", "the session with %s has slow frames of %s, as when "
-			     "memory is fragmented", session_peer(session).text,
-			     bytes_text(size).text);
+		step_trouble(WARNING, "frames",
+			     "the session with %s has frames of %s, as when memory is fragmented",
+			     session_peer(session).text, bytes_text(size).text);
 		step_cure("rdsctl session close %s starts it afresh", session_peer(session).text);
 	}
 }

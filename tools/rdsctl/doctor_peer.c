@@ -94,7 +94,8 @@ static bool report_unsent(const struct probe *probe, int error)
 		return step_broken("peer_budget", PEER_BUDGET_CURE, PEER_BUDGET_SPENT,
 				   address_text(&probe->peer).text);
 	if (error == -ENOSPC)
-		return step_broken("ping", "raise net.rds.max_sessions or net.rds.max_user_sessions",
+		return step_broken("ping",
+				   "raise net.rds.max_sessions or net.rds.max_user_sessions",
 				   "cannot send: too many sessions");
 	return step_broken("ping", "see rdsctl session show", "cannot send: %s", strerror(-error));
 }

@@ -33,8 +33,8 @@ static bool check_local_socket(const struct probe *probe, uint16_t port)
 	for_each_item(socket, sockets)
 		if (has_text(socket, "local", address.text) &&
 		    get_number(socket, "local_port") == port)
-			found = step_ok("socket", "%s is bound by %s", endpoint_of(probe, port).text,
-					owner_text(socket).text);
+			found = step_ok("socket", "%s is bound by %s",
+					endpoint_of(probe, port).text, owner_text(socket).text);
 	json_object_put(sockets);
 	return found || report_unbound(probe, port);
 }

@@ -46,7 +46,7 @@ static bool is_squeezed(json_object *socket)
 
 static bool is_stopped(json_object *process)
 {
-	char state = *read_labelled("State:", "/proc/%s/status", get_text(process, "pid")).text;
+	char state = *read_process(get_number(process, "pid"), "status", "State:").text;
 
 	return state == 'T' || state == 't';
 }
@@ -69,7 +69,8 @@ static void report_squeezed(const struct watch *watch, json_object *socket, enum
 			    const char *endpoint)
 {
 	json_object *node = watch->after.node;
-	bool by_share = get(get(node, "counter"), "port_share_stalls") && !receive_memory_is_short();
+	bool by_share = get(get(node, "counter"), "port_share_stalls") &&
+			!receive_memory_is_short();
 
 	step_trouble(status, "stall", "%s of %s is stalled with only %s unread: %s", endpoint,
 		     owner_text(socket).text, bytes_text(get_number(socket, "recv_bytes")).text,

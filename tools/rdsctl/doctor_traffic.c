@@ -18,10 +18,10 @@ static const struct symptom {
 	const char *cure;
 } symptoms[] = {
 	{ "drop_silent", NULL, NULL },
-	{ "drop_unread", "drops", "have programs read their sockets empty before they close them" },
-	{ "drop_orphan_limit", "drops", "raise net.rds.max_user_orphan_kb, or close with a linger" },
+	{ "drop_unread", "drops", "have programs empty their sockets before they close them" },
+	{ "drop_orphan_limit", "drops", "raise net.rds.max_user_orphan_kb" },
 	{ "drop_*", "drops", "rdsctl session show -s names the peers" },
-	{ "regions_undelivered", "drops", "check that the port to which cookies are sent is bound" },
+	{ "regions_undelivered", "drops", "check that cookies go to a port that is bound" },
 	{ "events_lost", "drops", "have the program read its socket's error queue" },
 	{ "send_refused_share", "budget",
 	  "find the large SEND-Q in rdsctl socket show, or raise net.rds.send_budget_kb" },
@@ -31,7 +31,7 @@ static const struct symptom {
 	{ "reject_busy", "budget", "raise net.rds.max_sessions or net.rds.max_half_open" },
 	{ "ring_refill_failed", "budget", "free some of this node's memory" },
 	{ "reject_denied", "allow", "dmesg names the address; rdsctl allow add admits it" },
-	{ "fail_denied", "allow", "rdsctl session show names the peer; rdsctl allow add admits it" },
+	{ "fail_denied", "allow", "rdsctl session show names it; rdsctl allow add admits it" },
 };
 
 static const struct symptom *symptom_of(const char *counter)

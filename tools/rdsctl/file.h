@@ -12,9 +12,8 @@ struct line {
 /* The file's text less its final newline; empty if it cannot be read. */
 struct line read_line(const char *path_format, ...) __attribute__((format(printf, 1, 2)));
 
-/* What follows @label and its blanks, on the line that begins with it; or empty. */
-struct line read_labelled(const char *label, const char *path_format, ...)
-	__attribute__((format(printf, 2, 3)));
+/* What follows @label and its blanks in the file /proc/@pid/@name; or empty. */
+struct line read_process(int pid, const char *name, const char *label);
 
 /* A number under /proc/sys, or 0. */
 uint64_t read_sysctl(const char *directory, const char *name);

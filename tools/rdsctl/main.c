@@ -59,7 +59,7 @@ static const struct command commands[] = {
 	  "-I LOCAL    the address or interface to send from (default: the route's)\n"
 	  "-Q TOS      the type of service, which has a session of its own (0)\n" },
 	{ "allow", "show", allow_show, "",
-	  "List the prefixes that may connect. Empty means all.", "" },
+	  "List the prefixes that are admitted. Empty means all.", "" },
 	{ "allow", "add", allow_add, "PREFIX...",
 	  "Admit prefixes, such as 192.0.2.0/24, or hosts.",
 	  "The first entry shuts out every address beyond it.\n" },

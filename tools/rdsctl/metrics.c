@@ -190,8 +190,9 @@ static void print_sessions(json_object *sessions, json_object *node)
 	for (size_t i = 0; i < ARRAY_SIZE(session_gauges); i++)
 		print_session_gauge(sessions, metric_named(session_gauges[i].metric),
 				    session_gauges[i].key, session_gauges[i].per_second);
-	json_object_object_foreachC(get(node, "counter"), counter)
+	json_object_object_foreachC(get(node, "counter"), counter) {
 		print_session_counter(sessions, counter.key);
+	}
 }
 
 /* Everything is read before anything is printed, so a failure leaves no half of a file. */

@@ -46,10 +46,11 @@ bool holds_number(json_object *array, uint64_t number)
 {
 	json_object *item;
 
-	if (array)
-		for_each_item(item, array)
-			if (json_object_get_uint64(item) == number)
-				return true;
+	if (!array)
+		return false;
+	for_each_item(item, array)
+		if (json_object_get_uint64(item) == number)
+			return true;
 	return false;
 }
 

@@ -74,10 +74,11 @@ static unsigned int count_alike(enum status status, const char *step)
 	unsigned int count = 0;
 	json_object *finding;
 
-	if (steps)
-		for_each_item(finding, steps)
-			count += has_text(finding, "step", step) &&
-				 has_text(finding, "status", status_names[status]);
+	if (!steps)
+		return 0;
+	for_each_item(finding, steps)
+		count += has_text(finding, "step", step) &&
+			 has_text(finding, "status", status_names[status]);
 	return count;
 }
 

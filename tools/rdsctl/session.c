@@ -35,11 +35,12 @@ static const char *parse_state(const char *text)
 
 static struct filter parse_filter(char **argv, uint8_t command)
 {
+	static const char *const keys[] = { "local", "peer", "tos", "state", "force", NULL };
 	struct filter filter = { .tos = ANY_TOS };
 	const char *word;
 
 	while ((word = next_word(argv))) {
-		const char *key = expand_word(word, WORDS("local", "peer", "tos", "state", "force"));
+		const char *key = expand_word(word, keys);
 
 		if (!strcmp(key, "local"))
 			filter.local = parse_local_host("ADDR", needed_word(argv, "ADDR"));

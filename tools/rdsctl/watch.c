@@ -39,7 +39,8 @@ static void link_to_earlier(json_object *later, json_object *earlier,
 	for_each_item(row, earlier)
 		json_object_object_add(index, key_of(row).text, json_object_get(row));
 	for_each_item(row, later)
-		json_object_object_add(row, "before", json_object_get(get(index, key_of(row).text)));
+		json_object_object_add(row, "before",
+				       json_object_get(get(index, key_of(row).text)));
 	json_object_put(index);
 }
 
