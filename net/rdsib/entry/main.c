@@ -3,11 +3,12 @@
 
 #include <linux/module.h>
 
+#include "entry/allow_param.h"
 #include "entry/netlink.h"
 #include "entry/socket.h"
 #include "entry/sysctl.h"
 #include "object/budget.h"
-#include "session/path.h"
+#include "session/address.h"
 #include "version.h"
 
 static ushort port = 6556;
@@ -16,7 +17,7 @@ MODULE_PARM_DESC(port, "The rdma_cm port to listen on and to connect to; equal o
 
 static int __net_init net_init(struct net *net)
 {
-	int err = rdsib_net_init(net);
+	int err = rdsib_net_init(net, &rdsib_initial_allow_list);
 
 	if (err)
 		return err;
@@ -64,7 +65,7 @@ static const struct {
 	{ rdsib_region_table_init, rdsib_region_table_exit },
 	{ sessions_init, rdsib_sessions_exit },
 	{ namespaces_init, namespaces_exit },
-	{ rdsib_paths_init, rdsib_paths_exit },
+	{ rdsib_addresses_init, rdsib_addresses_exit },
 	{ rdsib_sysctl_init, rdsib_sysctl_exit },
 	{ rdsib_netlink_init, rdsib_netlink_exit },
 };
@@ -87,7 +88,8 @@ static int __init rdsib_init(void)
 		err = steps[done].init();
 		if (err) {
 			undo(done);
-			return err;
+			/* modprobe takes EEXIST to mean that we are loaded already. */
+			return err == -EEXIST ? -EBUSY : err;
 		}
 	}
 	return 0;

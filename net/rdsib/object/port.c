@@ -4,7 +4,6 @@
 #include <linux/random.h>
 #include <linux/rhashtable.h>
 
-#include "object/budget.h"
 #include "object/port.h"
 
 /* Port 0 answers pings, and Linux's RDS keeps port 1 for its own probes. */
@@ -61,6 +60,9 @@ int rdsib_port_bind(struct rhashtable *table, struct rdsib_port *port,
 
 	if (name->port && name->port < FIRST_PORT)
 		return -EINVAL;
+	/* Each new port can take a window of data before its peers hear that it is stalled. */
+	if (READ_ONCE(port->payer.user->stalled) && rdsib_budget_half_held_by(port->payer.user))
+		return -ENOMEM;
 	port->name = *name;
 	err = name->port ? claim(table, port, name->port) : claim_any(table, port);
 	if (err)
@@ -81,7 +83,7 @@ static void account(struct rdsib_port *port, s64 payload, s64 memory)
 {
 	WRITE_ONCE(port->payload, port->payload + payload);
 	WRITE_ONCE(port->memory, port->memory + memory);
-	rdsib_budget_add(memory);
+	rdsib_queue_add(RDSIB_UNREAD, &port->payer, memory);
 	rdsib_charge_follow(port->charge, SK_MEM_RECV, port->memory);
 }
 
@@ -120,6 +122,7 @@ bool rdsib_port_enqueue(struct rdsib_port *port, struct rdsib_batch *batch)
 	open = !port->closed;
 	if (open) {
 		list_splice_tail_init(&batch->messages, &port->queue);
+		port->count += batch->count;
 		account(port, batch->payload, batch->memory);
 		WRITE_ONCE(port->full, port->full || over_buffer(port, 1));
 		WRITE_ONCE(port->squeezed, port->squeezed || over_quota(port, 1));
@@ -127,7 +130,7 @@ bool rdsib_port_enqueue(struct rdsib_port *port, struct rdsib_batch *batch)
 	spin_unlock_bh(&port->lock);
 
 	if (open)
-		sk->sk_data_ready(sk);
+		rdsib_sock_wake_reader(sk);
 	return open;
 }
 
@@ -200,7 +203,8 @@ struct rdsib_msg *rdsib_port_peek(struct rdsib_port *port)
 void rdsib_port_consume(struct rdsib_port *port, struct rdsib_msg *msg, struct list_head *watchers)
 {
 	spin_lock_bh(&port->lock);
-	list_del(&msg->node);
+	rdsib_msg_unlink(msg, &port->queue, &port->bookmark);
+	port->count--;
 	account(port, -(s64)msg->len, -(s64)msg->memory);
 	review(port, watchers);
 	spin_unlock_bh(&port->lock);
@@ -235,18 +239,20 @@ bool rdsib_port_report(struct rdsib_port *port, const struct rdsib_event *event)
 	return false;
 }
 
-void rdsib_port_close(struct rhashtable *table, struct rdsib_port *port, struct list_head *watchers)
+/* Returns how many messages were left unread. */
+u32 rdsib_port_close(struct rhashtable *table, struct rdsib_port *port, struct list_head *watchers)
 {
 	struct rdsib_msg *msg, *next;
 	LIST_HEAD(unread);
 
 	if (!port->bound)
-		return;
+		return 0;
 	rhashtable_remove_fast(table, &port->hash_node, table_params);
 	rdsib_budget_add_ports(-1);
 
 	spin_lock_bh(&port->lock);
 	port->closed = true;
+	port->bookmark = NULL;
 	list_splice_init(&port->queue, &unread);
 	account(port, -port->payload, -port->memory);
 	review(port, watchers);
@@ -256,4 +262,5 @@ void rdsib_port_close(struct rhashtable *table, struct rdsib_port *port, struct 
 		rdsib_msg_free(msg);
 		cond_resched();
 	}
+	return port->count;
 }

@@ -8,6 +8,7 @@
 #include "object/addr.h"
 #include "object/charge.h"
 #include "object/message.h"
+#include "object/share.h"
 
 struct rdsib_port {
 	struct rhash_head hash_node;
@@ -15,11 +16,14 @@ struct rdsib_port {
 	bool bound;
 	struct sock *sk;
 	struct rdsib_charge *charge;
+	struct rdsib_payer payer;	/* for all that the socket holds */
 	bool wants_times;
 	bool wants_events;
 
 	spinlock_t lock;		/* inside a session's; guards all below */
 	struct list_head queue;
+	struct rdsib_msg *bookmark;	/* see rdsib_msg_unlink() */
+	u32 count;
 	u64 payload;
 	u64 memory;
 	bool full;			/* past SO_RCVBUF */
@@ -45,8 +49,7 @@ int rdsib_port_table_init(struct rhashtable *table);
 void rdsib_port_init(struct rdsib_port *port, struct sock *sk, struct rdsib_charge *charge);
 int rdsib_port_bind(struct rhashtable *table, struct rdsib_port *port,
 		    const struct rdsib_endpoint *name);
-void rdsib_port_close(struct rhashtable *table, struct rdsib_port *port,
-		      struct list_head *watchers);
+u32 rdsib_port_close(struct rhashtable *table, struct rdsib_port *port, struct list_head *watchers);
 struct rdsib_port *rdsib_port_find(struct rhashtable *table, const struct rdsib_endpoint *name);
 
 bool rdsib_port_enqueue(struct rdsib_port *port, struct rdsib_batch *batch);
@@ -63,9 +66,26 @@ static inline u32 rdsib_rcvbuf(const struct sock *sk)
 	return READ_ONCE(sk->sk_rcvbuf) / 2;
 }
 
+/*
+ * recvmmsg() saves the timeout or the signal that cut it short in sk_err, and its
+ * next call would fail with that. Nothing else sets sk_err on our sockets.
+ */
+static inline void rdsib_sock_wake_reader(struct sock *sk)
+{
+	if (unlikely(READ_ONCE(sk->sk_err)))
+		WRITE_ONCE(sk->sk_err, 0);
+	sk->sk_data_ready(sk);
+}
+
 static inline bool rdsib_port_stalled(const struct rdsib_port *port)
 {
 	return READ_ONCE(port->full) || READ_ONCE(port->squeezed);
+}
+
+/* The port is stalled itself, or along with all others of its user, namespace or cgroup. */
+static inline bool rdsib_port_refuses(const struct rdsib_port *port)
+{
+	return rdsib_port_stalled(port) || rdsib_share_stalled(&port->payer);
 }
 
 static inline bool rdsib_port_bound(const struct rdsib_port *port)

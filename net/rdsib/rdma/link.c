@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A link's resources, from the first allocation to the last free. */
 
+#include <rdma/ib_cache.h>
+
 #include "rdma/private.h"
 
 /* On either lane, a step of a remote operation takes up to three requests. */
@@ -41,7 +43,9 @@ void rdsib_link_extend_deadline(struct rdsib_link *link)
 static int map_new(struct rdsib_link *link, struct rdsib_dma *dma, u32 len,
 		   enum dma_data_direction direction)
 {
-	dma->cpu = kzalloc_node(len, GFP_KERNEL, link->info.numa_node);
+	/* With the default rings this is one page. A longer piece is not worth a process. */
+	dma->cpu = kzalloc_node(len, GFP_KERNEL | __GFP_RETRY_MAYFAIL | __GFP_NOWARN,
+				link->info.numa_node);
 	return dma->cpu ? rdsib_dma_map(dma, link->device->ib, dma->cpu, len, direction) : -ENOMEM;
 }
 
@@ -197,10 +201,10 @@ static int open_data_lane(struct rdsib_link *link)
 	link->controls.size = link->setup.control_window;
 	link->sends.size = link->setup.data_window;
 	link->receives.size = link->setup.data_ring;
-	link->send_slots = kcalloc_node(link->sends.size, sizeof(*link->send_slots), GFP_KERNEL,
-					link->info.numa_node);
-	link->recv_slots = kcalloc_node(link->receives.size, sizeof(*link->recv_slots), GFP_KERNEL,
-					link->info.numa_node);
+	link->send_slots = kvzalloc_node(link->sends.size * sizeof(*link->send_slots), GFP_KERNEL,
+					 link->info.numa_node);
+	link->recv_slots = kvzalloc_node(link->receives.size * sizeof(*link->recv_slots),
+					 GFP_KERNEL, link->info.numa_node);
 	if (!link->send_slots || !link->recv_slots)
 		return -ENOMEM;
 
@@ -262,13 +266,40 @@ const struct rdsib_link_info *rdsib_link_info(const struct rdsib_link *link)
 	return &link->info;
 }
 
+/*
+ * One packet that soft-RoCE cannot route stops its queue pair for connection
+ * requests for good. Destroying an id sends a packet, as disconnecting does.
+ */
+bool rdsib_link_can_disconnect(const struct rdsib_link *link)
+{
+	const struct rdsib_addr_pair *path = &link->setup.path;
+	const struct rdma_dev_addr *addr;
+	struct net_device *dev;
+	bool routable;
+
+	if (!rdsib_link_is_soft_roce(link))
+		return true;
+	/* An id that is kept must not pin a namespace that could otherwise die. */
+	addr = &link->lane[RDSIB_LANE_CONTROL].id->route.addr.dev_addr;
+	if (!addr->sgid_attr || !net_eq(addr->net, &init_net))
+		return true;
+
+	rcu_read_lock();
+	dev = rdma_read_gid_attr_ndev_rcu(addr->sgid_attr);
+	routable = !IS_ERR(dev) && netif_running(dev) && READ_ONCE(dev->flags) & IFF_UP;
+	rcu_read_unlock();
+	return routable && (rdsib_addr_is_any(&path->local) ||
+			    rdsib_addr_is_ours(addr->net, &path->local, path->scope));
+}
+
 /* After this the lane's handler does nothing, so it can no longer open the next lane. */
 static void disconnect_lane(struct rdsib_queue_pair *qp)
 {
 	if (!qp->id)
 		return;
 	rdma_lock_handler(qp->id);
-	rdma_disconnect(qp->id);
+	if (rdsib_link_can_disconnect(qp->link))
+		rdma_disconnect(qp->id);
 	rdma_unlock_handler(qp->id);
 }
 
@@ -304,29 +335,38 @@ static void free_buffers(struct rdsib_link *link)
 		rdsib_send_slot_clear(&link->send_slots[rdsib_ring_pop(&link->sends, 1)]);
 	while (link->receives.count)
 		rdsib_buf_put(link->recv_slots[rdsib_ring_pop(&link->receives, 1)].buf);
-	kfree(link->send_slots);
-	kfree(link->recv_slots);
+	kvfree(link->send_slots);
+	kvfree(link->recv_slots);
 	unmap_and_free(&link->ack_word);
 	unmap_and_free(&link->control_in);
 	unmap_and_free(&link->control_out);
 }
 
-static void link_teardown(struct work_struct *work)
+/* Only the ids are left of the link. */
+void rdsib_link_free(struct rdsib_link *link)
 {
-	struct rdsib_link *link = container_of(work, struct rdsib_link, teardown);
 	int lane;
 
-	stop_adapter(link);
-	free_buffers(link);
 	for (lane = 0; lane < RDSIB_LANES; lane++)
 		if (link->lane[lane].id)
 			rdma_destroy_id(link->lane[lane].id);
 	rdsib_device_detach(link);
-
 	cancel_delayed_work_sync(&link->deadline);
-	if (link->session)
-		rdsib_upcalls->released(link->session);
 	kfree(link);
+}
+
+static void link_teardown(struct work_struct *work)
+{
+	struct rdsib_link *link = container_of(work, struct rdsib_link, teardown);
+	struct rdsib_session *session = link->session;
+
+	stop_adapter(link);
+	free_buffers(link);
+	cancel_delayed_work_sync(&link->deadline);
+	if (!rdsib_device_park(link))
+		rdsib_link_free(link);
+	if (session)
+		rdsib_upcalls->released(session);
 	atomic_dec(&closing);
 }
 

@@ -54,7 +54,7 @@ static void describe(struct rdsib_key *key, struct rdsib_extent extent)
 {
 	int i;
 
-	key->pages = DIV_ROUND_UP(extent.offset + extent.len, PAGE_SIZE);
+	key->pages = rdsib_extent_pages(extent);
 	sg_init_table(key->sg, key->pages);
 	for (i = 0; i < key->pages; i++) {
 		u32 len = min_t(u32, extent.len, PAGE_SIZE - extent.offset);
@@ -89,16 +89,12 @@ int rdsib_transfer_prepare(struct rdsib_link *link, struct rdsib_transfer *trans
 }
 
 /*
+ * Register the key under a new number, and post @next behind that.
+ *
  * When soft-RoCE retransmits, it runs the registrations behind the lost request
  * again, and fails on them. It does hold an invalidation back until all before
  * it is acked, so one in front keeps the registration out of that window.
  */
-static bool reruns_registrations(const struct rdsib_link *link)
-{
-	return link->device->ib->ops.driver_id == RDMA_DRIVER_RXE;
-}
-
-/* Register the key under a new number, and post @next behind that. */
 static void post_registration(struct rdsib_link *link, enum rdsib_lane lane, struct rdsib_key *key,
 			      int access, struct ib_send_wr *next)
 {
@@ -119,7 +115,7 @@ static void post_registration(struct rdsib_link *link, enum rdsib_lane lane, str
 	if (next)
 		next->sg_list->lkey = key->mr->lkey;
 	rdsib_link_post(link, lane,
-			key->valid || reruns_registrations(link) ? &invalidate : &reg.wr);
+			key->valid || rdsib_link_is_soft_roce(link) ? &invalidate : &reg.wr);
 	key->valid = true;
 }
 
@@ -184,10 +180,13 @@ void rdsib_transfer_move(struct rdsib_link *link, struct rdsib_transfer *transfe
  * A slow READ may have been sent twice, and the peer's adapter serves both. Our
  * answer takes the other lane, and could make the peer invalidate its key under
  * the second, which fails the link. One more byte comes only after all of that.
+ * It is thrown away, because a later step may have changed it at the peer.
  */
 static void outwait_duplicates(struct rdsib_link *link, struct rdsib_key *key)
 {
-	struct ib_sge sge = { key->mr->iova, 1, key->mr->lkey };
+	struct ib_sge sge = {
+		link->ack_word.addr + RDSIB_SCRATCH_OFFSET, 1, link->pd->local_dma_lkey
+	};
 	struct ib_rdma_wr rdma = rdma_request(key, &sge);
 
 	key->read_at = 0;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 
 #include "session/accept.h"
+#include "session/address.h"
 #include "session/dial.h"
 #include "session/table.h"
 
@@ -28,8 +29,10 @@ static enum rdsib_reject judge(const struct rdsib_session *session,
 
 	if (why)
 		return why;
-	if (session->dead || session->local)
-		return RDSIB_REJECT_BUSY;
+	if (session->dead || session->local || session->moving)
+		return RDSIB_REJECT_NO_SESSION;
+	if (!rdsib_session_allows(session, &setup->path))
+		return RDSIB_REJECT_DENIED;
 	/* A probe of the first path gives way, as the link that we still trust may be dead. */
 	if (session->dialer.active && !session->link && rdsib_session_leads(session) &&
 	    !rdsib_proto_must_yield(&session->proto, &setup->request))
@@ -46,6 +49,9 @@ enum rdsib_reject rdsib_accept_admit(struct rdsib_net *ns, struct rdsib_link_set
 		return RDSIB_REJECT_MALFORMED;
 	if (!rdsib_allowed(&ns->allow, &setup->path.peer))
 		return RDSIB_REJECT_DENIED;
+	/* The address has just come to this node, and our own session has yet to notice. */
+	if (rdsib_pair_is_local(ns->net, &setup->path))
+		return RDSIB_REJECT_NO_SESSION;
 	rdsib_dial_limits(ns, setup);
 
 	session = find_session(ns, setup);

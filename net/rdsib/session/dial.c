@@ -2,8 +2,8 @@
 
 #include "proto/state.h"
 #include "session/dial.h"
+#include "session/event.h"
 #include "session/path.h"
-#include "session/route.h"
 #include "session/timer.h"
 
 #define MIN_STEP_TIMEOUT_MS	250U
@@ -25,14 +25,14 @@ void rdsib_dial_limits(const struct rdsib_net *ns, struct rdsib_link_setup *setu
 /* A session in recent use reconnects even if it owes nothing, to be ready and to say so. */
 bool rdsib_dial_wanted(const struct rdsib_session *session)
 {
-	if (session->local)
+	if (session->local || session->moving)
 		return false;
 	if (session->link)
 		return session->paths.on_second && session->proto.link.ready_received &&
 		       rdsib_session_leads(session);
 	if (READ_ONCE(session->ns->deserted))
 		return session->outbox.messages;
-	if (rdsib_session_owes(session) || session->dialer.call_back)
+	if (rdsib_session_owes(session) || session->dialer.call_back || session->close_ordered)
 		return true;
 	return !session->dialer.dormant && rdsib_now() < rdsib_timer_idle_at(session) &&
 	       (session->proto.introduced || session->outbox.replies);
@@ -46,7 +46,7 @@ static atomic_t *line_of(const struct rdsib_session *session)
 	return session->opener ? &session->opener->redialers : &common_line;
 }
 
-static void leave_line(struct rdsib_session *session)
+void rdsib_dial_leave_line(struct rdsib_session *session)
 {
 	if (session->dialer.in_line)
 		atomic_dec(line_of(session));
@@ -86,7 +86,7 @@ bool rdsib_dial_plan(struct rdsib_session *session, struct rdsib_link_setup *set
 		rdsib_timer_work_at(session, dialer->next_at);
 		return false;
 	}
-	leave_line(session);
+	rdsib_dial_leave_line(session);
 	if (!wanted)
 		return false;
 
@@ -99,6 +99,7 @@ bool rdsib_dial_plan(struct rdsib_session *session, struct rdsib_link_setup *set
 	rdsib_paths_choose(session, setup);
 	rdsib_count(&session->tally, connect_attempts);
 	dialer->active = true;
+	dialer->denied = !rdsib_session_allows(session, &setup->path);
 	dialer->call_back = false;
 	dialer->begun_at = now;
 	return true;
@@ -107,7 +108,7 @@ bool rdsib_dial_plan(struct rdsib_session *session, struct rdsib_link_setup *set
 /* For the worker alone, without the lock. */
 void rdsib_dial(struct rdsib_session *session, struct rdsib_link_setup *setup)
 {
-	struct net *net = maybe_get_net(session->ns->net);
+	struct net *net = session->dialer.denied ? NULL : maybe_get_net(session->ns->net);
 	struct rdsib_link *link = NULL;
 
 	rdsib_session_get(session);
@@ -133,7 +134,7 @@ void rdsib_dial_cancel(struct rdsib_session *session)
 		rdsib_link_close(session->dialer.link);
 	session->dialer.link = NULL;
 	session->dialer.active = false;
-	leave_line(session);
+	rdsib_dial_leave_line(session);
 }
 
 static void back_off(struct rdsib_session *session, u64 since)
@@ -159,6 +160,7 @@ static bool blames_path(enum rdsib_failure failure)
 	case RDSIB_FAIL_DEVICE_GONE:
 	case RDSIB_FAIL_PORT_DOWN:
 	case RDSIB_FAIL_ADDRESS_GONE:
+	case RDSIB_FAIL_DENIED:
 		return true;
 	default:
 		return false;
@@ -176,6 +178,7 @@ static bool conclusive(enum rdsib_failure failure)
 	case RDSIB_FAIL_NO_LISTENER:
 	case RDSIB_FAIL_PEER_VERSION:
 	case RDSIB_FAIL_PEER_DENIED:
+	case RDSIB_FAIL_DENIED:
 		return true;
 	default:
 		return false;
@@ -205,7 +208,7 @@ void rdsib_dial_failed(struct rdsib_session *session, enum rdsib_failure failure
 	if (failure == RDSIB_FAIL_NO_LISTENER && !session->paths.count)
 		dialer->dormant = true;
 	if (conclusive(failure) || dialer->failures >= FREE_ATTEMPTS)
-		rdsib_routes_peer_is_up(session, false);
+		rdsib_events_peer_is_up(session, false);
 }
 
 /* @failure is RDSIB_OK after an orderly close. */
@@ -218,10 +221,12 @@ void rdsib_dial_link_lost(struct rdsib_session *session, enum rdsib_failure fail
 	if (blames_path(failure))
 		rdsib_paths_advance(session);
 	if (conclusive(failure))
-		rdsib_routes_peer_is_up(session, false);
+		rdsib_events_peer_is_up(session, false);
 	/* The end that hung up will call if it wants to, and may have just evicted us. */
-	if (failure == RDSIB_FAIL_DISCONNECTED && was_up)
+	if (failure == RDSIB_FAIL_DISCONNECTED && was_up) {
 		dialer->dormant = true;
+		rdsib_events_tell_all(session);
+	}
 
 	/* These would only happen again at once. */
 	if (!was_up || failure == RDSIB_FAIL_NO_MEMORY || rdsib_failure_is_violation(failure)) {

@@ -7,6 +7,7 @@
 #include <linux/xarray.h>
 #include <net/netns/generic.h>
 
+#include "object/account.h"
 #include "object/allow.h"
 #include "object/stats.h"
 #include "object/tunables.h"
@@ -17,14 +18,17 @@ struct rdsib_net {
 	struct rdsib_stats __percpu *stats;
 	struct rdsib_allow_list allow;
 	struct rhashtable ports;
-	struct xarray sockets;		/* of struct sock, for dumps */
+	struct xarray sockets;		/* the port of each, bound or not */
+	struct mutex listing;		/* lets one listing at a time use the queues' bookmarks */
+	struct rdsib_payer payer;
+	u64 node_id;			/* tells peers whether these sockets are the same */
 	struct ctl_table_header *sysctls;
 
 	struct rhashtable sessions;
 	struct xarray session_ids;
 	atomic_t nr_sessions;		/* in the tables */
 	atomic_t nr_alive;		/* not yet freed */
-	struct list_head evictable;	/* table.c's */
+	struct list_head evictable[2];	/* table.c's, by proto.introduced */
 
 	struct mutex lock;		/* guards the listener and its users */
 	struct rdsib_listener *listener;
@@ -35,7 +39,6 @@ struct rdsib_net {
 };
 
 #define rdsib_tunable(ns, name)		READ_ONCE((ns)->tunables.name)
-#define rdsib_net_count(ns, counter)	this_cpu_inc((ns)->stats->value[counter])
 
 extern unsigned int rdsib_net_id;
 
@@ -44,7 +47,15 @@ static inline struct rdsib_net *rdsib_net(const struct net *net)
 	return net_generic(net, rdsib_net_id);
 }
 
-int rdsib_net_init(struct net *net);
+static inline void rdsib_net_count_n(struct rdsib_net *ns, enum rdsib_counter counter, u64 n)
+{
+	this_cpu_add(ns->stats->value[counter], n);
+}
+
+#define rdsib_net_count(ns, counter)	rdsib_net_count_n(ns, counter, 1)
+
+int rdsib_net_init(struct net *net, const struct rdsib_allow_list *allow);
+void rdsib_net_apply_allow_list(struct rdsib_net *ns);
 void rdsib_net_exit(struct net *net);
 int rdsib_net_listen(struct rdsib_net *ns);
 void rdsib_net_unlisten(struct rdsib_net *ns);

@@ -35,6 +35,7 @@ void rdsib_op_submit(struct rdsib_session *session, struct rdsib_msg *msg)
 	struct rdsib_op *op = msg->tx.op;
 
 	op->msg = msg;
+	list_add_tail(&op->route_node, &msg->tx.route->operations);
 	atomic_inc(&op->owner->unfinished);
 	list_add_tail(&op->node, &session->remote.waiting);
 	rdsib_count(&session->tally, tx_operations);
@@ -60,21 +61,28 @@ static void fail(struct rdsib_session *session, struct rdsib_op *op, int result)
 void rdsib_op_give_up(struct rdsib_session *session, struct rdsib_op *op, int result)
 {
 	op->msg = NULL;
+	list_del_init(&op->route_node);
 	if (op->left)
 		fail(session, op, op->begun ? RDS_RDMA_DROPPED : result);
 }
 
-/* A closing socket takes its memory back, so its operations cannot go on as orphans. */
-void rdsib_operations_cancel(struct rdsib_session *session, struct rdsib_route *route)
+/*
+ * A closing socket takes its memory back, so its operations cannot go on as orphans.
+ * Call until this returns true.
+ */
+bool rdsib_operations_cancel(struct rdsib_session *session, struct rdsib_route *route)
 {
-	struct list_head *lists[] = { &session->remote.begun, &session->remote.waiting };
+	int budget = RDSIB_WALK_BUDGET;
 	struct rdsib_op *op, *next;
-	int i;
 
-	for (i = 0; i < ARRAY_SIZE(lists); i++)
-		list_for_each_entry_safe(op, next, lists[i], node)
-			if (op->msg && op->msg->tx.route == route && (op->left || op->steps))
-				rdsib_loss_of_message(session, op->msg, RDSIB_STAT_drop_cancelled);
+	list_for_each_entry_safe(op, next, &route->operations, route_node) {
+		if (--budget < 0)
+			return false;
+		list_del_init(&op->route_node);
+		if (op->left || op->steps)
+			rdsib_loss_of_message(session, op->msg, RDSIB_STAT_drop_cancelled);
+	}
+	return true;
 }
 
 static void store_old_value(struct rdsib_extent word, u64 value)
@@ -113,7 +121,7 @@ enum rdsib_failure rdsib_operations_result(struct rdsib_session *session,
 /* What has begun is never run again, since it may have been done. */
 void rdsib_operations_link_lost(struct rdsib_session *session)
 {
-	struct rdsib_op *op;
+	struct rdsib_op *op = session->remote.current_op;
 	struct step *step;
 
 	list_for_each_entry(step, &session->remote.steps, node) {
@@ -122,9 +130,8 @@ void rdsib_operations_link_lost(struct rdsib_session *session)
 		step->stage = SETTLED;
 		step->stale = true;
 	}
-	list_for_each_entry(op, &session->remote.begun, node)
-		if (op->left)
-			fail(session, op, RDS_RDMA_DROPPED);
+	if (op && op->left)
+		fail(session, op, RDS_RDMA_DROPPED);
 }
 
 /* Forget the steps that are over. Returns how many others the present link has. */
@@ -145,19 +152,44 @@ static int reap_steps(struct rdsib_remote *remote)
 	return live;
 }
 
+/* The memory of the operation's next step. An atomic writes its result there. */
+static struct rdsib_transfer next_transfer(const struct rdsib_op *op)
+{
+	struct rdsib_extent extent = op->extents[op->next];
+
+	return (struct rdsib_transfer) {
+		.extent = rdsib_extent_part(extent, 0, min_t(u32, extent.len, RDSIB_MAX_STEP)),
+		.inbound = op->request.kind != RDSIB_OP_WRITE,
+	};
+}
+
+static bool conflicts_with_steps(const struct rdsib_remote *remote, const struct rdsib_op *op)
+{
+	struct rdsib_transfer next = next_transfer(op);
+	const struct step *step;
+
+	list_for_each_entry(step, &remote->steps, node)
+		if (rdsib_transfers_conflict(&next, &step->transfer))
+			return true;
+	return false;
+}
+
 /* The operation that has the next step, if one may begin. */
 static struct rdsib_op *next_op(struct rdsib_session *session)
 {
 	struct rdsib_remote *remote = &session->remote;
-	struct rdsib_op *op;
+	struct rdsib_op *op = remote->current_op;
 
+	if (session->dead || session->moving)
+		return NULL;
 	if (!session->local &&
 	    !(rdsib_session_linked(session) && session->proto.link.ready_received))
 		return NULL;
-	if (remote->current_op && remote->current_op->left)
-		return remote->current_op;
+	if (op && op->left)
+		return conflicts_with_steps(remote, op) ? NULL : op;
 	op = list_first_entry_or_null(&remote->waiting, struct rdsib_op, node);
-	if (!op || (!session->local && rdsib_proto_closing(&session->proto)))
+	if (!op || (!session->local && rdsib_proto_closing(&session->proto)) ||
+	    conflicts_with_steps(remote, op))
 		return NULL;
 	op->begun = true;
 	list_move_tail(&op->node, &remote->begun);
@@ -169,14 +201,10 @@ static struct rdsib_op *next_op(struct rdsib_session *session)
 static void cut_step(struct rdsib_remote *remote, struct rdsib_op *op, struct step *step)
 {
 	struct rdsib_extent *extent = &op->extents[op->next];
-	u32 len = min_t(u32, extent->len, RDSIB_MAX_STEP);
+	u32 len;
 
-	*step = (struct step) {
-		.op = op,
-		.request = op->request,
-		.transfer.extent = rdsib_extent_part(*extent, 0, len),
-		.transfer.inbound = op->request.kind == RDSIB_OP_READ,
-	};
+	*step = (struct step) { .op = op, .request = op->request, .transfer = next_transfer(op) };
+	len = step->transfer.extent.len;
 	*extent = rdsib_extent_part(*extent, len, extent->len - len);
 	op->next += !extent->len;
 	op->left -= len;
@@ -280,17 +308,19 @@ static void send_steps(struct rdsib_session *session)
 /* Its message may now go, or never will. */
 static void release_message(struct rdsib_session *session, struct rdsib_op *op)
 {
+	struct rdsib_outbox *outbox = &session->outbox;
 	struct rdsib_msg *msg = op->msg;
 
 	if (!msg)
 		return;
 	msg->tx.op = NULL;
+	list_del(&op->route_node);
 	if (op->result != RDS_RDMA_SUCCESS)
 		rdsib_loss_of_message(session, msg, RDSIB_STAT_drop_operation_failed);
 	else if (op->silent)
 		rdsib_loss_of_message(session, msg, RDSIB_STAT_drop_silent);
 	else
-		rdsib_flow_settle(&session->outbox, rdsib_flow_holding(session, msg));
+		rdsib_flow_settle(outbox, rdsib_flow_find(outbox, msg->sendport, msg->recvport));
 }
 
 /* The pages go back before the status, and the status before the message. Drops the lock. */
@@ -346,11 +376,12 @@ static bool advance(struct rdsib_session *session)
 void rdsib_operations_run(struct rdsib_session *session)
 {
 	struct rdsib_remote *remote = &session->remote;
+	int budget = RDSIB_STEP_BUDGET;
 
 	spin_lock_bh(&session->lock);
 	if (!list_empty(&remote->waiting) || !list_empty(&remote->begun)) {
 		send_steps(session);
-		while (advance(session))
+		while (advance(session) && rdsib_session_spend(session, &budget))
 			;
 		session->proto.operations = !list_empty(&remote->begun);
 		if (reap_steps(remote))
