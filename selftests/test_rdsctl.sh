@@ -442,6 +442,26 @@ allow_list_takes_several() {
 	expect_equal "$(rdsctl -j allow)" '[]'
 }
 
+# The peer's prefix is neither the first to be added nor the last to be deleted.
+allow_list_changes_cut_nobody_in_passing() {
+	local before
+
+	forget_sessions
+	connect "$RDSIB_PEER"
+	before=$(counter fail_denied)
+	defer admit_all
+	rdsctl allow add 192.0.2.0/24 "$RDSIB_PEER" 198.51.100.0/24
+	expect_json "$(rdsctl -j allow)" 'length == 3 and all(.prefix_len > 0)'
+	admit_all
+	expect_equal "$(rdsctl -j allow)" '[]'
+	connect "$RDSIB_PEER"
+	expect_equal "$(counter fail_denied)" "$before"
+	rdsctl allow add ::/0 192.0.2.0/24
+	expect_equal "$(rdsctl allow | sort)" "$(sort <<<$'::/0\n192.0.2.0/24')"
+	admit_all
+	expect_equal "$(rdsctl -j allow)" '[]'
+}
+
 allow_list_admits() {
 	local before
 
@@ -488,4 +508,4 @@ run_cases version_and_help bad_usage full_disk completion words_may_be_short \
 	ten_thousand_sockets ten_thousand_sessions stats_are_listed stats_give_rates \
 	monitor_follows_states monitor_follows_stalls monitor_stops_at_the_count \
 	monitor_ends_at_an_unload allow_list_is_kept allow_list_takes_several allow_list_admits \
-	changes_need_privilege example_echo example_events
+	allow_list_changes_cut_nobody_in_passing changes_need_privilege example_echo example_events

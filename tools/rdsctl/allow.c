@@ -12,6 +12,7 @@
 #include "rdsctl.h"
 
 #define ADDRESS_BITS 128
+#define MAX_ENTRIES 1024
 #define ALL_ADMITTED "the allow list is empty, so all addresses are admitted"
 
 static struct address entry_address(json_object *entry)
@@ -160,29 +161,67 @@ static int change_entries(uint8_t command, json_object *entries, bool must_chang
 		status = EXIT_FAILURE;
 	}
 	json_object_put(entries);
+	return status;
+}
+
+static int finish(int status)
+{
 	if (json_wanted && status == EXIT_SUCCESS)
 		puts("{}");
 	return status;
 }
 
+static bool is_narrower(json_object *entry, const void *unused __attribute__((unused)))
+{
+	return get_number(entry, "prefix_len");
+}
+
+/*
+ * Each change ends the links that the list then excludes. So on the way from or to an
+ * empty list, ::/0 keeps all admitted, and no peer is cut off in passing.
+ */
+static void change_under_cover(uint8_t command, json_object *entries)
+{
+	size_t count = json_object_array_length(entries);
+	json_object *cover = json_object_new_array(), *entry;
+	bool wanted = false;
+
+	add_entry(cover, &(struct address){}, 0);
+	if (command == RDSIB_CMD_ALLOW_DEL)
+		entries = keep_rows(entries, is_narrower, NULL);
+	for_each_item(entry, entries)
+		wanted |= !is_narrower(entry, NULL);
+	if (count > 1 && count < MAX_ENTRIES)
+		change_entries(RDSIB_CMD_ALLOW_ADD, json_object_get(cover), false);
+	change_entries(command, entries, false);
+	if (!wanted)
+		change_entries(RDSIB_CMD_ALLOW_DEL, json_object_get(cover), false);
+	json_object_put(cover);
+}
+
 int allow_add(int argc, char **argv)
 {
-	return change_entries(RDSIB_CMD_ALLOW_ADD, parse_prefixes(argc, argv), false);
+	json_object *entries = parse_prefixes(argc, argv), *present = dump_entries();
+
+	if (json_object_array_length(present))
+		change_entries(RDSIB_CMD_ALLOW_ADD, entries, false);
+	else
+		change_under_cover(RDSIB_CMD_ALLOW_ADD, entries);
+	json_object_put(present);
+	return finish(EXIT_SUCCESS);
 }
 
 int allow_del(int argc, char **argv)
 {
-	return change_entries(RDSIB_CMD_ALLOW_DEL, parse_prefixes(argc, argv), true);
+	return finish(change_entries(RDSIB_CMD_ALLOW_DEL, parse_prefixes(argc, argv), true));
 }
 
 int allow_flush(int argc, char **argv)
 {
-	int status;
-
 	no_options(argc, argv);
 	no_more_words(argv);
-	status = change_entries(RDSIB_CMD_ALLOW_DEL, dump_entries(), false);
+	change_under_cover(RDSIB_CMD_ALLOW_DEL, dump_entries());
 	if (!json_wanted)
 		warnx(ALL_ADMITTED);
-	return status;
+	return finish(EXIT_SUCCESS);
 }
