@@ -154,6 +154,35 @@ port_past_its_quota() {
 	expect_finding broken stall 'only 4.0KiB unread: the node is short' recv_budget_kb
 }
 
+spent_receive_share() {
+	local port
+
+	start_afresh
+	set_sysctl recv_budget_kb 256
+	background_ready setpriv --reuid 65534 rds-hold sockets "$RDSIB_LOCAL" 4000 6
+	for port in {4000..4004}; do
+		background_ready rds-hold stall "$RDSIB_LOCAL" "$RDSIB_LOCAL" "$port"
+	done
+	expect_status 1 "${doctor[@]}"
+	expect_finding broken stall ':4000 .*rds-hold.* does not read it'
+	expect_finding broken stall ':4005 .*only 0B unread: its user.* share' memory.max
+}
+
+spent_send_share() {
+	local before
+
+	start_afresh
+	set_sysctl send_budget_kb 256
+	peer rdsctl allow add 192.0.2.0/24
+	defer peer rdsctl allow del 192.0.2.0/24
+	before=$(counter send_refused_share)
+	background rds-hold stall "$RDSIB_LOCAL" "$RDSIB_PEER" 4000
+	wait_for 10 counter_reaches send_refused_share $((before + 1))
+	expect_status 0 "${doctor[@]}"
+	expect_finding warning budget '^send_memory is .* limit 256KiB' 'SEND-Q.*send_budget_kb'
+	expect_finding warning budget '^send_refused_share rose'
+}
+
 spent_memlock_limit() {
 	local limited=(prlimit --memlock=$((1024 * 1024)) setpriv --bounding-set -ipc_lock)
 
@@ -210,5 +239,5 @@ low_buffer_ceilings() {
 }
 
 run_cases stopped_receiver another_ports_stall_only_warns slow_receiver_is_not_broken \
-	dead_receiver bound_port spent_receive_budget port_past_its_quota spent_memlock_limit \
-	rising_drops_and_waiting_messages low_buffer_ceilings
+	dead_receiver bound_port spent_receive_budget port_past_its_quota spent_receive_share \
+	spent_send_share spent_memlock_limit rising_drops_and_waiting_messages low_buffer_ceilings

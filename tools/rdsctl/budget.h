@@ -11,6 +11,7 @@ struct budget {
 	const char *sysctl;	/* under net.rds */
 	bool in_kb;		/* the sysctl is in KiB, and the gauge in bytes */
 	const char *when_spent;
+	const char *column;	/* of "socket show", that tells who spends it; or NULL */
 };
 
 /* It ends with an empty entry. */

@@ -39,13 +39,14 @@ static void check_buffer(const char *option, const char *ceiling_name, const cha
 		  MAX(initial, RDSIB_MAX_MESSAGE));
 }
 
-static uint64_t read_gauge(const char *name)
+/* @kind is "gauge" or "counter". */
+static uint64_t read_figure(const char *kind, const char *name)
 {
 	json_object *node = netlink_node();
-	uint64_t level = get_number(get(node, "gauge"), name);
+	uint64_t figure = get_number(get(node, kind), name);
 
 	json_object_put(node);
-	return level;
+	return figure;
 }
 
 bool receive_memory_is_short(void)
@@ -53,7 +54,7 @@ bool receive_memory_is_short(void)
 	uint64_t high_water = read_sysctl("net/rds", "recv_budget_kb") * 1024 *
 			      read_sysctl("net/rds", "recv_high_water") / 100;
 
-	return high_water && read_gauge("recv_memory") > high_water;
+	return high_water && read_figure("gauge", "recv_memory") > high_water;
 }
 
 static struct amount_text amount_of(const struct budget *budget, uint64_t amount)
@@ -64,20 +65,33 @@ static struct amount_text amount_of(const struct budget *budget, uint64_t amount
 	return budget->in_kb ? bytes_text(amount) : result;
 }
 
-/* Ports begin to stall well before the receive budget is spent. */
+/*
+ * Ports stall at the high-water mark. A lone user's sends stop at a quarter of the
+ * budget, and a blocked sender is counted only once, so no counter need be rising.
+ */
+static bool is_pressed(const struct budget *budget, uint64_t used, uint64_t limit)
+{
+	if (!strcmp(budget->gauge, "recv_memory") && receive_memory_is_short())
+		return true;
+	if (!strcmp(budget->gauge, "send_memory") && read_figure("counter", "send_refused_share"))
+		limit /= 4;
+	return is_nearly_spent(used, limit);
+}
+
 static void check_budget(const struct budget *budget)
 {
-	uint64_t used = read_gauge(budget->gauge), limit = budget_limit(budget);
-	bool receiving = !strcmp(budget->gauge, "recv_memory");
+	uint64_t used = read_figure("gauge", budget->gauge), limit = budget_limit(budget);
 
-	if (!limit || !(is_nearly_spent(used, limit) || (receiving && receive_memory_is_short())))
+	if (!limit || !is_pressed(budget, used, limit))
 		return;
 	step_trouble(WARNING, "budget", "%s is %s, and its limit %s, so %s", budget->gauge,
 		     amount_of(budget, used).text, amount_of(budget, limit).text,
 		     budget->when_spent);
-	step_cure("%sraise net.rds.%s",
-		  receiving ? "find the large MEMORY in rdsctl socket show, or " : "",
-		  budget->sysctl);
+	if (budget->column)
+		step_cure("find the large %s in rdsctl socket show, or raise net.rds.%s",
+			  budget->column, budget->sysctl);
+	else
+		step_cure("raise net.rds.%s", budget->sysctl);
 }
 
 bool check_limits(void)
@@ -150,21 +164,18 @@ void check_memlock(const struct watch *watch)
 	json_object_put(pinners);
 }
 
-/* The node's counter tells a session that fell back from one that was set to small frames. */
 void check_frame_sizes(const struct watch *watch)
 {
 	json_object *session;
 
-	if (!get_number(get(watch->after.node, "counter"), "small_frame_sessions"))
-		return;
 	for_each_item(session, watch->after.sessions) {
 		uint64_t size = get_number(session, "packet_size");
 
-		if (!size || size > (uint64_t)getpagesize() ||
-		    size >= read_sysctl("net/rds", "packet_size"))
+		if (!get_number(get(session, "counter"), "small_frame_sessions") || !size ||
+		    size > (uint64_t)getpagesize())
 			continue;
 		step_trouble(WARNING, "frames",
-			     "the session with %s has frames of %s, as when memory is fragmented",
+			     "the session with %s has frames of %s, as memory was fragmented",
 			     session_peer(session).text, bytes_text(size).text);
 		step_cure("rdsctl session close %s starts it afresh", session_peer(session).text);
 	}
