@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The one-line files of /proc and /sys. */
+/* The small files of /proc and /sys. */
 #ifndef RDSCTL_FILE_H
 #define RDSCTL_FILE_H
+
+#include <stdint.h>
 
 struct line {
 	char text[128];
@@ -9,5 +11,11 @@ struct line {
 
 /* The file's text less its final newline; empty if it cannot be read. */
 struct line read_line(const char *path_format, ...) __attribute__((format(printf, 1, 2)));
+
+/* What follows @label and its blanks in the file /proc/@pid/@name; or empty. */
+struct line read_process(int pid, const char *name, const char *label);
+
+/* A number under /proc/sys, or 0. */
+uint64_t read_sysctl(const char *directory, const char *name);
 
 #endif

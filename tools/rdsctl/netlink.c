@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "clock.h"
 #include "netlink.h"
 #include "output.h"
 #include "rdsctl.h"
@@ -169,6 +170,14 @@ json_object *netlink_do(struct nlmsghdr *request, const struct field *fields)
 	return take_first(replies_or_exit(talk(request, NLM_F_ACK, fields)));
 }
 
+bool netlink_try(struct nlmsghdr *request, int tolerated)
+{
+	struct exchange exchange = talk(request, NLM_F_ACK, NULL);
+
+	json_object_put(exchange.error == tolerated ? exchange.replies : replies_or_exit(exchange));
+	return !exchange.error;
+}
+
 json_object *netlink_dump(struct nlmsghdr *request, const struct field *fields)
 {
 	return replies_or_exit(talk(request, NLM_F_DUMP, fields));
@@ -208,4 +217,23 @@ json_object *netlink_notices(void)
 		return replies_or_exit(exchange);
 	json_object_put(exchange.replies);
 	return NULL;
+}
+
+void netlink_follow_until(int64_t deadline_us, void (*take)(json_object *notice, void *data),
+			  void *data)
+{
+	netlink_subscribe();
+	while (now_us() < deadline_us) {
+		json_object *notices, *notice;
+
+		if (poll_until(mnl_socket_get_fd(channel), deadline_us) <= 0)
+			continue;
+		notices = netlink_notices() ?: json_object_new_array();
+		for_each_item(notice, notices)
+			take(notice, data);
+		json_object_put(notices);
+	}
+	/* Notices that are still queued must not pass for the replies to later requests. */
+	mnl_socket_close(channel);
+	open_channel();
 }

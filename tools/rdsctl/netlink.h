@@ -25,6 +25,9 @@ void netlink_put_address(struct nlmsghdr *request, uint16_t type, const struct a
 /* Gives the reply as an object, or NULL if there is none. */
 json_object *netlink_do(struct nlmsghdr *request, const struct field *fields);
 
+/* For a request with no reply. Gives false if it failed with @tolerated, an error number. */
+bool netlink_try(struct nlmsghdr *request, int tolerated);
+
 /* Gives the replies as an array. */
 json_object *netlink_dump(struct nlmsghdr *request, const struct field *fields);
 
@@ -35,5 +38,9 @@ void netlink_subscribe(void);
 
 /* Waits for notices and gives them as an array; NULL means that some were lost. */
 json_object *netlink_notices(void);
+
+/* Hands over each notice until the deadline. Some may be lost. Requests work again afterwards. */
+void netlink_follow_until(int64_t deadline_us, void (*take)(json_object *notice, void *data),
+			  void *data);
 
 #endif
