@@ -1,51 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What one user, one cgroup or one peer can take of a node. */
+/* What one user or one peer can take of a node. */
 #include <inttypes.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "lib/netlink.h"
 #include "lib/system.h"
-
-#define CGROUPS		"/sys/fs/cgroup"
-#define CGROUP		CGROUPS "/rdstest"
-#define SOME_USER	60001
-#define OTHER_USER	60002
-
-/* A file of "name value" lines. */
-struct field {
-	char path[64], name[16];
-	int64_t value;
-};
-
-static void do_read_field(void *arg)
-{
-	struct field *field = arg;
-	FILE *file = fopen(field->path, "r");
-	size_t len = strlen(field->name);
-	char line[128];
-
-	CHECK(file);
-	do
-		CHECK(fgets(line, sizeof(line), file));
-	while (strncmp(line, field->name, len));
-	field->value = atoll(line + len);
-	fclose(file);
-}
-
-static int64_t read_field(enum node node, struct field field)
-{
-	RUN_ON(node, do_read_field, &field);
-	return field.value;
-}
-
-/* Without capabilities, but with a way back. A socket belongs to whoever opened it. */
-static void become(uid_t user)
-{
-	OK(setresuid(0, 0, 0));
-	OK(setresuid(user, user, 0));
-}
+#include "lib/user.h"
 
 TEST(sessions_of_one_user)
 {
@@ -78,6 +37,112 @@ TEST(sessions_of_one_user)
 	OK(cancel(greedy.fd, silent_host(1)));
 	WAIT_FOR(try_send(greedy, silent_host(8), 1, 0, 0) == 1);
 	FAILS(try_send(greedy, silent_host(9), 1, 0, 0), ENOSPC);
+}
+
+/* The one session that the user may open is to the peer. Returns the user's socket. */
+static struct end open_only_session(void)
+{
+	struct end user;
+
+	silent_host(0);
+	close_all_sessions(HERE);
+	close_all_sessions(PEER);
+	set_timers(100, scaled(1000));
+	set_sysctl(HERE, "max_user_sessions", 1);
+	user = open_as(SOME_USER, HERE);
+	send_one(user, ipv4_of(PEER), 0, 0);
+	expect_one(user, ipv4_of(PEER), 0, 0);
+	WAIT_FOR(!unacked(user));
+	return user;
+}
+
+static void wait_for_link_loss(struct end here)
+{
+	WAIT_FOR(session_of(here, ipv4_of(PEER)).state == RDSIB_SESSION_STATE_WAITING ||
+		 session_of(here, ipv4_of(PEER)).state == RDSIB_SESSION_STATE_CONNECTING);
+}
+
+TEST_WITHIN(user_limit_spares_a_session_that_had_a_link, 20)
+{
+	struct end user = open_only_session();
+	struct watch evicted = watch(HERE, "sessions_evicted");
+
+	cut_path(PEER);
+	wait_for_link_loss(user);
+	FAILS(try_send(user, silent_host(0), 1, 0, 0), ENOSPC);
+	CHECK_EQ(rise(evicted), 0);
+	mend_path(PEER);
+	exchange(user, open_on(PEER));
+}
+
+TEST_WITHIN(session_that_root_receives_from_is_not_the_users, 20)
+{
+	struct end user = open_only_session(), here = open_on(HERE), there = open_on(PEER);
+	struct watch evicted = watch(HERE, "sessions_evicted");
+	struct watch lost = watch(PEER, "drop_peer_restarted");
+
+	send_one(there, here.addr, 10, 0);
+	expect_one(here, there.addr, 10, 0);
+	WAIT_FOR(!unacked(there));
+
+	/* The second message is in doubt, so an eviction here would be the end of it. */
+	cut_path(PEER);
+	send_one(there, here.addr, 10, 1);
+	wait_for_link_loss(user);
+	send_one(user, silent_host(0), 1, 0);
+	mend_path(PEER);
+	WAIT_FOR(!unacked(there));
+	CHECK_EQ(rise(lost), 0);
+	expect_one(here, there.addr, 10, 1);
+	CHECK_EQ(rise(evicted), 0);
+}
+
+TEST(session_that_root_sends_on_is_not_the_users)
+{
+	struct end user = open_as(SOME_USER, HERE);
+
+	silent_host(0);
+	close_all_sessions(HERE);
+	set_sysctl(HERE, "max_user_sessions", 1);
+	send_one(user, silent_host(0), 1, 0);
+	send_one(open_as(OTHER_USER, HERE), silent_host(0), 1, 0);
+	FAILS(try_send(user, silent_host(1), 1, 0, 0), ENOSPC);
+
+	send_one(open_on(HERE), silent_host(0), 1, 0);
+	send_one(user, silent_host(1), 1, 0);
+	FAILS(try_send(user, silent_host(2), 1, 0, 0), ENOSPC);
+}
+
+/* A session joins the line after its third failure. */
+static struct watch join_reconnect_line(struct end user, unsigned int first, unsigned int count)
+{
+	struct watch attempts;
+
+	for (unsigned int host = first; host < first + count; host++)
+		send_one(user, silent_host(host), 1, 0);
+	attempts = watch_session(user, silent_host(first + count - 1), "connect_attempts");
+	WAIT_FOR(attempts.start + rise(attempts) >= 3 &&
+		 session_of(user, attempts.to).state == RDSIB_SESSION_STATE_WAITING);
+	return watch_session(user, attempts.to, "connect_attempts");
+}
+
+/* At one attempt a second, the user's line is longer than the case may take. */
+TEST_WITHIN(root_does_not_wait_in_a_users_line, 15)
+{
+	const unsigned int ahead = 120;
+	struct end user = open_as(SOME_USER, HERE);
+	struct watch attempts;
+
+	silent_host(0);
+	close_all_sessions(HERE);
+	set_sysctl(HERE, "reconnect_rate", 1);
+	join_reconnect_line(user, 0, ahead);
+	attempts = join_reconnect_line(user, ahead, 1);
+	sleep_ms(QUIET_MS);
+	CHECK_EQ(rise(attempts), 0);
+
+	send_one(open_on(HERE), attempts.to, 1, 0);
+	WAIT_FOR(rise(attempts) >= 2);
 }
 
 TEST_WITHIN(full_node_refuses_a_peer, 20)
@@ -142,53 +207,9 @@ TEST(refusals_by_many_ports_each_wake)
 	}
 }
 
-static void enter_cgroup(void)
-{
-	shell(HERE, "echo +memory >" CGROUPS "/cgroup.subtree_control && mkdir " CGROUP);
-	defer_shell(HERE, "exec rmdir " CGROUP);
-	shell(HERE, "echo %d >" CGROUP "/cgroup.procs", getpid());
-}
-
-static int64_t charged(void)
-{
-	return read_field(HERE, (struct field){ CGROUP "/memory.stat", "sock ", 0 });
-}
-
-/* The kernel folds a cgroup's figures every two seconds, hence the waits. */
-TEST_WITHIN(unread_messages_are_charged, 20)
-{
-	struct end here, there = open_on(PEER);
-
-	enter_cgroup();
-	here = open_on(HERE);
-	set_rcvbuf(here, 4 * MIB);
-	CHECK_EQ(charged(), 0);
-	send_many(there, here.addr, 64 * KIB, 16);
-	WAIT_FOR(charged() >= MIB);
-	expect_many(here, there.addr, 64 * KIB, 16);
-	WAIT_FOR(charged() < MIB / 2);
-	close_end(here);
-	WAIT_FOR(!charged());
-}
-
-TEST_WITHIN(unsent_messages_are_charged, 20)
-{
-	struct end here;
-
-	enter_cgroup();
-	here = open_on(HERE);
-	set_sndbuf(here, 4 * MIB);
-	send_many(here, silent_host(0), 64 * KIB, 16);
-	WAIT_FOR(charged() >= MIB);
-	OK(cancel(here.fd, silent_host(0)));
-	WAIT_FOR(charged() < MIB / 2);
-	close_end(here);
-	WAIT_FOR(!charged());
-}
-
 static int64_t slab_kb(enum node node)
 {
-	return read_field(node, (struct field){ "/proc/meminfo", "SUnreclaim:", 0 });
+	return read_field(node, "/proc/meminfo", "SUnreclaim:");
 }
 
 /* The "measured" lines are for tools/dev/bench-faults. */

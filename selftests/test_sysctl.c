@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The ranges that Documentation/sysctl.rst gives. */
+/* The ranges and defaults that Documentation/sysctl.rst gives. */
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -33,6 +34,7 @@ static const struct range per_namespace[] = {
 
 static const struct range per_node[] = {
 	{ "recv_budget_kb", 256, 1 << 30 },
+	{ "send_budget_kb", 256, 1 << 30 },
 	{ "recv_high_water", 1, 100 },
 	{ "ring_budget_kb", 0, 1 << 30 },
 	{ "reassembly_budget_kb", 16384, 1 << 30 },
@@ -77,6 +79,27 @@ TEST(node_ranges)
 		set_sysctl(HERE, per_node[i].name, per_node[i].max);
 		try_range(&per_node[i]);
 	}
+}
+
+/* MemTotal can have moved a little since the module was loaded. */
+static void check_default(const char *name, int64_t value, int64_t min, int64_t max)
+{
+	int64_t want = value < min ? min : value > max ? max : value, got = get_sysctl(HERE, name);
+
+	if (got < want - want / 100 || got > want + want / 100)
+		fail("%s is %" PRId64 ", expected %" PRId64, name, got, want);
+}
+
+TEST(defaults_follow_the_memory)
+{
+	const int64_t memory = memory_of(HERE), kb = memory / KIB;
+
+	check_default("recv_budget_kb", kb / 5, 256, 1 << 30);
+	check_default("send_budget_kb", kb / 5, 256, 1 << 30);
+	check_default("ring_budget_kb", kb / 16, 0, 1 << 30);
+	check_default("reassembly_budget_kb", kb / 16, 32 * KIB, 1 << 30);
+	check_default("max_regions", memory / getpagesize(), 65536, 1 << 24);
+	check_default("max_user_sessions", memory / (2 * MIB), 256, 4096);
 }
 
 TEST(packet_size_is_a_power_of_two)

@@ -203,6 +203,21 @@ int next_size(struct end end)
 	return read_ioctl(end, FIONREAD);
 }
 
+static void do_peek(void *arg)
+{
+	struct end *end = arg;
+	socklen_t len = sizeof(end->addr);
+	char byte;
+
+	OK(recvfrom(end->fd, &byte, 1, MSG_PEEK, &end->addr.sa, &len));
+}
+
+union address next_sender(struct end end)
+{
+	RUN_ON(end.node, do_peek, &end);
+	return end.addr;
+}
+
 struct poll_request {
 	struct pollfd waiter;
 	int ms;

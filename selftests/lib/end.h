@@ -57,6 +57,8 @@ int cancel(int fd, union address to);
 /* SIOCOUTQ and FIONREAD. */
 int unacked(struct end end);
 int next_size(struct end end);
+/* Waits for a message, leaves it queued, and says who sent it. */
+union address next_sender(struct end end);
 /* poll()'s revents. */
 int poll_for(struct end end, int events, int ms);
 /* An epoll instance that watches @fd alone, and what it reports within @ms. */

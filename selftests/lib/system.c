@@ -24,6 +24,11 @@ struct sysctl {
 	long value;
 };
 
+struct field {
+	char path[64], name[32];
+	int64_t value;
+};
+
 static void do_shell(void *arg)
 {
 	const struct command *command = arg;
@@ -126,6 +131,36 @@ void set_timers(int heartbeat_ms, int timeout_ms)
 		set_sysctl(node, "heartbeat_ms", heartbeat_ms);
 		set_sysctl(node, "peer_timeout_ms", timeout_ms);
 	}
+}
+
+static void do_read_field(void *arg)
+{
+	struct field *field = arg;
+	FILE *file = fopen(field->path, "re");
+	size_t len = strlen(field->name);
+	char line[128];
+
+	CHECK(file);
+	do
+		CHECK(fgets(line, sizeof(line), file));
+	while (strncmp(line, field->name, len));
+	field->value = atoll(line + len);
+	fclose(file);
+}
+
+int64_t read_field(enum node node, const char *path, const char *name)
+{
+	struct field field = { 0 };
+
+	snprintf(field.path, sizeof(field.path), "%s", path);
+	snprintf(field.name, sizeof(field.name), "%s", name);
+	RUN_ON(node, do_read_field, &field);
+	return field.value;
+}
+
+int64_t memory_of(enum node node)
+{
+	return read_field(node, "/proc/meminfo", "MemTotal:") * KIB;
 }
 
 union address silent_host(unsigned int index)

@@ -22,6 +22,11 @@ void set_timers(int heartbeat_ms, int timeout_ms);
 /* On this node, as write() ends, and with no undoing. */
 int write_sysctl(const char *name, const char *text);
 
+/* The number after @name, in the first line of a file that starts with it. */
+int64_t read_field(enum node node, const char *path, const char *name);
+/* MemTotal, in bytes. */
+int64_t memory_of(enum node node);
+
 /* One of 254 hosts that never answer. Nothing for them leaves this node. */
 union address silent_host(unsigned int index);
 
