@@ -173,6 +173,7 @@ void rdsib_regions_revoke(struct rdsib_regions *regions)
 		spin_lock_bh(&regions->lock);
 	}
 	spin_unlock_bh(&regions->lock);
+	rdsib_regions_flush();
 }
 
 static bool open_to(const struct rdsib_region *region, struct net *net,

@@ -7,92 +7,93 @@
 
 #include "proto/failure.h"
 
-#define RDSIB_COUNTERS(X)							\
-	X(tx_messages)		/* accepted from sockets, or made as replies */	\
-	X(tx_bytes)								\
-	X(rx_messages)		/* queued on sockets */				\
-	X(rx_bytes)								\
-	X(local_messages)	/* those that skipped the adapter */		\
-	X(tx_frames)								\
-	X(tx_frames_replayed)							\
-	X(tx_frames_empty)	/* sent to shrink the peer's ring */		\
-	X(rx_frames)								\
-	X(rx_frames_duplicate)							\
-	X(tx_control)								\
-	X(rx_control)								\
-	X(tx_stall)		/* these twelve count packets, by code */	\
-	X(tx_unstall)								\
-	X(tx_stall_ports)							\
-	X(tx_unstall_ports)							\
-	X(tx_heartbeat)								\
-	X(tx_close_session)							\
-	X(rx_stall)								\
-	X(rx_unstall)								\
-	X(rx_stall_ports)							\
-	X(rx_unstall_ports)							\
-	X(rx_heartbeat)								\
-	X(rx_close_session)							\
-	X(tx_ack_writes)	/* RDMA writes to the peer's ack word */	\
-	X(acks_by_frame)	/* acks that freed frames, by their way in */	\
-	X(acks_by_word)								\
-	X(acks_by_control)							\
-	X(tx_aborts)		/* begun messages ended early */		\
-	X(rx_aborts)								\
-	X(rx_pings)								\
-	X(grants_given)		/* for messages past the standing grant */	\
-	X(grants_deferred)							\
-	X(ring_grown)								\
-	X(ring_shrunk)								\
-	X(ring_refill_failed)							\
-	X(port_stalls)		/* the session was told of a full port */	\
-	X(port_quota_stalls)	/* those for passing the quota */		\
-	X(send_refused_stalled)							\
-	X(send_refused_full)							\
-	X(drop_cancelled)	/* these count messages */			\
-	X(drop_no_port)								\
-	X(drop_peer_restarted)							\
-	X(drop_orphan_timeout)							\
-	X(drop_orphan_limit)							\
-	X(drop_evicted)								\
-	X(drop_reply_limit)							\
-	X(drop_partial)		/* half received when the peer restarted */	\
-	X(drop_operation_failed)						\
-	X(drop_silent)		/* RDS_RDMA_SILENT asked for it */		\
-	X(drop_unread)								\
-	X(send_refused_share)							\
-	X(port_share_stalls)							\
-	X(regions_undelivered)							\
-	X(small_frame_sessions)							\
-	X(tx_operations)	/* on remote memory; these four count those */	\
-	X(rx_operations)							\
-	X(operations_refused)							\
-	X(operations_dropped)							\
-	X(events_lost)		/* an error queue was full */			\
-	X(connect_attempts)							\
-	X(links_up)								\
-	X(reconnects)								\
-	X(failovers)		/* links that came up on a second path */	\
-	X(failbacks)								\
-	X(peer_restarts)							\
-	X(sessions_created)							\
-	X(sessions_closed)							\
-	X(sessions_evicted)							\
-	X(sessions_refused)	/* a send met max_sessions or a user's limit */	\
-	X(reject_malformed)	/* requests that we refused, by reason */	\
-	X(reject_version)							\
-	X(reject_denied)							\
-	X(reject_busy)								\
-	X(reject_crossed)							\
-	X(reject_no_session)							\
-	X(reject_token)								\
-	X(half_open_dropped)	/* accepted, and never established */		\
-	X(work_requests)	/* on send queues */				\
-	X(completions)								\
-	X(rnr_errors)								\
-	X(dma_maps)								\
-	X(buffer_allocs)	/* buffers taken from the page allocator */	\
-	X(tx_bytes_recopied)	/* copied a second time, into a frame */	\
-	X(rx_bytes_recopied)	/* copied out of a receive buffer */
+/* Documentation/counters.rst says what each one means. */
+#define RDSIB_COUNTERS(X)		\
+	X(tx_messages)			\
+	X(tx_bytes)			\
+	X(rx_messages)			\
+	X(rx_bytes)			\
+	X(local_messages)		\
+	X(tx_frames)			\
+	X(tx_frames_replayed)		\
+	X(tx_frames_empty)		\
+	X(rx_frames)			\
+	X(rx_frames_duplicate)		\
+	X(tx_control)			\
+	X(rx_control)			\
+	X(tx_stall)			\
+	X(tx_unstall)			\
+	X(tx_stall_ports)		\
+	X(tx_unstall_ports)		\
+	X(tx_heartbeat)			\
+	X(tx_close_session)		\
+	X(rx_stall)			\
+	X(rx_unstall)			\
+	X(rx_stall_ports)		\
+	X(rx_unstall_ports)		\
+	X(rx_heartbeat)			\
+	X(rx_close_session)		\
+	X(tx_ack_writes)		\
+	X(acks_by_frame)		\
+	X(acks_by_word)			\
+	X(acks_by_control)		\
+	X(tx_aborts)			\
+	X(rx_aborts)			\
+	X(rx_pings)			\
+	X(grants_given)			\
+	X(grants_deferred)		\
+	X(ring_grown)			\
+	X(ring_shrunk)			\
+	X(ring_refill_failed)		\
+	X(port_stalls)			\
+	X(port_quota_stalls)		\
+	X(send_refused_stalled)		\
+	X(send_refused_full)		\
+	X(drop_cancelled)		\
+	X(drop_no_port)			\
+	X(drop_peer_restarted)		\
+	X(drop_orphan_timeout)		\
+	X(drop_orphan_limit)		\
+	X(drop_evicted)			\
+	X(drop_reply_limit)		\
+	X(drop_partial)			\
+	X(drop_operation_failed)	\
+	X(drop_silent)			\
+	X(drop_unread)			\
+	X(send_refused_share)		\
+	X(port_share_stalls)		\
+	X(regions_undelivered)		\
+	X(small_frame_sessions)		\
+	X(tx_operations)		\
+	X(rx_operations)		\
+	X(operations_refused)		\
+	X(operations_dropped)		\
+	X(events_lost)			\
+	X(connect_attempts)		\
+	X(links_up)			\
+	X(reconnects)			\
+	X(failovers)			\
+	X(failbacks)			\
+	X(peer_restarts)		\
+	X(sessions_created)		\
+	X(sessions_closed)		\
+	X(sessions_evicted)		\
+	X(sessions_refused)		\
+	X(reject_malformed)		\
+	X(reject_version)		\
+	X(reject_denied)		\
+	X(reject_busy)			\
+	X(reject_crossed)		\
+	X(reject_no_session)		\
+	X(reject_token)			\
+	X(half_open_dropped)		\
+	X(work_requests)		\
+	X(completions)			\
+	X(rnr_errors)			\
+	X(dma_maps)			\
+	X(buffer_allocs)		\
+	X(tx_bytes_recopied)		\
+	X(rx_bytes_recopied)
 
 enum rdsib_counter {
 #define X(name) RDSIB_STAT_##name,
