@@ -14,7 +14,7 @@ static void set_limit(void)
 }
 
 /* Registers until it is refused, which must be at @share, give or take the rounding. */
-static int fill(struct end owner, int share)
+static int register_all(struct end owner, int share)
 {
 	struct rds_get_mr_args args = map_args(new_buffer(HERE, PAGE), 0);
 	int held = 0;
@@ -33,16 +33,16 @@ TEST(users_leave_the_rest_to_root)
 	int left = REGIONS;
 
 	set_limit();
-	left -= fill(first, left / 4);
-	CHECK_EQ(fill(open_as(SOME_USER, HERE), 0), 0);
-	left -= fill(open_as(OTHER_USER, HERE), left / 4);
-	CHECK_EQ(fill(root, left), left);
+	left -= register_all(first, left / 4);
+	CHECK_EQ(register_all(open_as(SOME_USER, HERE), 0), 0);
+	left -= register_all(open_as(OTHER_USER, HERE), left / 4);
+	CHECK_EQ(register_all(root, left), left);
 	CHECK_EQ(counter(HERE, "regions"), REGIONS);
 
 	close_end(root);
 	close_end(first);
 	left = REGIONS - counter(HERE, "regions");
-	fill(open_as(SOME_USER, HERE), left / 4);
+	register_all(open_as(SOME_USER, HERE), left / 4);
 }
 
 TEST(namespace_holds_half)
@@ -52,7 +52,7 @@ TEST(namespace_holds_half)
 
 	set_limit();
 	enter_namespace();
-	left -= fill(open_at(HERE, ip("127.0.0.1")), left / 2);
-	CHECK_EQ(fill(open_at_as(SOME_USER, HERE, ip("127.0.0.1")), 0), 0);
-	CHECK_EQ(fill(outside, left), left);
+	left -= register_all(open_at(HERE, ip("127.0.0.1")), left / 2);
+	CHECK_EQ(register_all(open_at_as(SOME_USER, HERE, ip("127.0.0.1")), 0), 0);
+	CHECK_EQ(register_all(outside, left), left);
 }
