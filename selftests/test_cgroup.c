@@ -112,7 +112,7 @@ static struct crowd open_ports(void)
 
 TEST_WITHIN(receiver_stalls_and_is_not_killed, 30)
 {
-	struct watch stalls = watch(HERE, "port_stalls");
+	struct watch stalls = watch(HERE, "port_share_stalls");
 	struct crowd ports;
 
 	enter_limited_cgroup();

@@ -226,6 +226,31 @@ TEST_WITHIN(orphans_expire_and_leave_the_living, 30)
 	CHECK_EQ(session_of(heir, silent_host(0)).queued_bytes, 1000);
 }
 
+TEST_WITHIN(expiring_orphans_leave_no_gap, 30)
+{
+	struct watch dropped = watch(HERE, "drop_orphan_timeout");
+	struct pair lane = open_fresh_lane();
+	struct end heir;
+
+	set_sysctl(HERE, "orphan_timeout_s", 0);
+	set_sndbuf(lane.here, 64 * MIB);
+	set_rcvbuf(lane.there, 64 * MIB);
+	cut_path(HERE);
+	send_many(lane.here, lane.there.addr, 256, 4 * LONG_QUEUE);
+	mend_path(HERE);
+	CHECK_EQ(poll_for(lane.there, POLLIN, -1), POLLIN);
+	close_end(lane.here);
+
+	/* The heir's message comes after all that are left of the others. */
+	heir = open_at(HERE, lane.here.addr);
+	set_tos(heir, FRESH_TOS);
+	send_one(heir, lane.there.addr, 1, 0);
+	WAIT_FOR(!unacked(heir));
+	CHECK_GE(rise(dropped), LONG_QUEUE);
+	expect_many(lane.there, heir.addr, 256, state_of(lane.there).recv_bytes / 256);
+	expect_one(lane.there, heir.addr, 1, 0);
+}
+
 static int sockets_in_proc(void)
 {
 	FILE *file = fopen("/proc/net/protocols", "re");

@@ -195,6 +195,23 @@ static void backlog_goes_to_the_peer(const struct spare *spare)
 	expect_converted(&move, 0);
 }
 
+/* The new owner's port has the number of the one that the replies were for. */
+TEST_WITHIN(replies_do_not_follow_an_address, 15)
+{
+	struct move move = prepare_move(&ipv4, HERE);
+	const struct end asker = move.old.slow;
+
+	set_rcvbuf(asker, SMALL_BUFFER);
+	send_until_stalled(move.user, asker.addr, LEN);
+	OK(cancel(move.user.fd, asker.addr));
+	send_many(asker, ipv4_of(HERE), 0, 3);
+	WAIT_FOR(!unacked(asker));
+
+	move_address(&move);
+	exchange(move.user, move.new.quick);
+	expect_nothing(move.new.slow);
+}
+
 #define TEST_FAMILIES(name, scenario, ...)			\
 	TEST_WITHIN(name, 15)					\
 	{							\

@@ -69,7 +69,9 @@ TEST_WITHIN(user_limit_spares_a_session_that_had_a_link, 20)
 
 	cut_path(PEER);
 	wait_for_link_loss(user);
-	FAILS(try_send(user, silent_host(0), 1, 0, 0), ENOSPC);
+	/* The peer could have messages in doubt, so the session stays, at nobody's expense. */
+	send_one(user, silent_host(0), 1, 0);
+	FAILS(try_send(user, silent_host(1), 1, 0, 0), ENOSPC);
 	CHECK_EQ(rise(evicted), 0);
 	mend_path(PEER);
 	exchange(user, open_on(PEER));
@@ -143,6 +145,23 @@ TEST_WITHIN(root_does_not_wait_in_a_users_line, 15)
 
 	send_one(open_on(HERE), attempts.to, 1, 0);
 	WAIT_FOR(rise(attempts) >= 2);
+}
+
+TEST_WITHIN(replies_to_stalled_ports_leave_room, 30)
+{
+	struct end root = open_on(HERE);
+	const union address peer = ipv4_of(PEER);
+
+	for (int i = 0; i < 5; i++) {
+		struct end hog = open_as(SOME_USER, HERE);
+
+		set_rcvbuf(hog, SMALL_BUFFER);
+		send_until_stalled(open_on(PEER), hog.addr, KIB);
+		send_many(hog, peer, 0, 1024);
+		WAIT_FOR(!unacked(hog));
+	}
+	send_one(root, peer, 0, 0);
+	expect_one(root, peer, 0, 0);
 }
 
 TEST_WITHIN(full_node_refuses_a_peer, 20)

@@ -226,6 +226,38 @@ TEST_BOTH(close_during_writes)
 	revoke_during_writes(open_scene(node, 2 * MIB), close_owner);
 }
 
+/* Each swap changes the word only straight after the one before it. */
+TEST_WITHIN(close_runs_no_operation_out_of_turn, 30)
+{
+	const unsigned int count = 10000;
+	struct pair lane = open_fresh_lane();
+	struct scene s = scene_between(lane.here, lane.there, PAGE);
+	struct watch served = watch(PEER, "rx_operations");
+	struct end last = open_on(HERE);
+
+	set_word(s.region.memory, 0, 0);
+	set_sndbuf(s.user, 16 * MIB);
+	set_rcvbuf(lane.there, 16 * MIB);
+	cut_path(HERE);
+	for (unsigned int i = 0; i < count; i++) {
+		struct operation swap = atomic_on(s.region, 0, RDS_CMSG_ATOMIC_CSWP, s.local);
+
+		swap.flags = 0;
+		swap.atomic.cswp.compare = i;
+		swap.atomic.cswp.swap = i + 1;
+		start(s.user, swap, i);
+	}
+	mend_path(HERE);
+	WAIT_FOR(rise(served));
+	close_end(s.user);
+
+	set_tos(last, FRESH_TOS);
+	send_one(last, lane.there.addr, 1, 0);
+	WAIT_FOR(!unacked(last));
+	CHECK_LE(rise(served), count / 2);
+	CHECK_EQ(get_word(s.region.memory, 0), rise(served));
+}
+
 /* The owner has begun to fetch the data, and is kept waiting for it. */
 TEST_WITHIN(silent_peer_cannot_hold_a_region, 20)
 {

@@ -207,6 +207,66 @@ TEST(next_owner_of_a_port_is_not_stalled)
 	CHECK(state_of(hog.port).stalled);
 }
 
+/* No grant is needed for this much. The sessions could bring the whole budget, one each. */
+#define UNGRANTED	(256 * KIB)
+#define SESSIONS	(BUDGET / UNGRANTED)
+
+static struct crowd open_senders(void)
+{
+	const struct crowd senders = open_crowd(PEER, SESSIONS);
+
+	close_all_sessions(HERE);
+	for (unsigned int i = 0; i < senders.count; i++)
+		set_tos(member(senders, i), 1 + i);
+	return senders;
+}
+
+/* Each message arrives or is held back before the next is sent. */
+static void send_on_each_session(struct crowd senders, struct end port)
+{
+	for (unsigned int i = 0; i < senders.count; i++) {
+		struct end sender = member(senders, i);
+
+		if (try_send(sender, port.addr, UNGRANTED, 0, MSG_DONTWAIT) < 0)
+			FAILS(-1, ENOBUFS);
+		WAIT_FOR(session_of(sender, port.addr).stalled_count);
+		WAIT_FOR(!session_of(sender, port.addr).unacked_bytes);
+	}
+}
+
+TEST_WITHIN(new_sessions_add_nothing_to_a_spent_share, 60)
+{
+	const struct crowd senders = open_senders();
+	struct hog hog;
+
+	set_budget(HERE);
+	hog = fill(SOME_USER, SHARE);
+	send_on_each_session(senders, hog.port);
+	check_held(counter(HERE, "recv_memory"), SHARE, LOCAL_SLACK);
+	check_others_go_on(HERE);
+}
+
+TEST_WITHIN(idle_sessions_add_little_to_a_spent_share, 60)
+{
+	const struct crowd senders = open_senders();
+	struct end port = open_on(HERE);
+	struct hog hog;
+
+	for (unsigned int i = 0; i < senders.count; i++) {
+		send_one(member(senders, i), port.addr, 10, 0);
+		expect_one(port, member(senders, i).addr, 10, 0);
+	}
+	set_budget(HERE);
+	hog = fill(SOME_USER, SHARE);
+	send_on_each_session(senders, hog.port);
+	check_held(counter(HERE, "recv_memory"), BUDGET / 3, PEER_SLACK);
+	check_others_go_on(HERE);
+
+	/* Each new port could take as much again. */
+	become(SOME_USER);
+	FAILS(bind_to(rds_socket(), ipv4_of(HERE)), ENOMEM);
+}
+
 TEST(each_user_gets_a_part_of_what_is_left)
 {
 	set_budget(HERE);

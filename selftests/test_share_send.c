@@ -83,6 +83,23 @@ TEST_WITHIN(default_share_is_under_an_eighth_of_memory, 30)
 	WAIT_FOR(!counter(HERE, "send_memory"));
 }
 
+/* What a cancel leaves of each pair is short, and lies across two of the session's buffers. */
+TEST_WITHIN(short_messages_pin_little, 30)
+{
+	const union address kept = silent_host(0), cancelled = with_port(kept, 1);
+	struct end hog = roomy(open_as(SOME_USER, HERE));
+	struct watch pinned;
+
+	prepare();
+	pinned = watch(HERE, "buffer_memory");
+	send_one(hog, cancelled, 2 * KIB + 60 * KIB, 0);
+	while (try_send(hog, kept, 4 * KIB, 0, MSG_DONTWAIT) >= 0 &&
+	       try_send(hog, cancelled, 60 * KIB, 0, MSG_DONTWAIT) >= 0)
+		OK(cancel(hog.fd, cancelled));
+	FAILS(-1, EAGAIN);
+	CHECK_LE(rise(pinned), BUDGET / 8);
+}
+
 TEST(only_the_spender_is_refused)
 {
 	struct end second = open_as(SOME_USER, HERE), there = open_on(PEER), hog;

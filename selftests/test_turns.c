@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Messages that wait for room to be put together: who goes first. No case judges a time. */
 #include "lib/crowd.h"
+#include "lib/netem.h"
 #include "lib/netlink.h"
 #include "lib/system.h"
 
@@ -69,6 +70,33 @@ TEST_WITHIN(largest_message_gets_its_turn, 40)
 	expect_one(port, large.addr, RDSIB_MAX_MESSAGE, 0);
 	hear_from_each(port, senders);
 	CHECK_GE(rise(deferred), 1);
+}
+
+/* The session is never short of something to send, as its path is slow. */
+TEST_WITHIN(busy_session_returns_an_unused_grant, 30)
+{
+	struct end busy, large, port;
+	struct watch room;
+
+	prepare_netem();
+	busy = open_on(HERE);
+	large = open_on(HERE);
+	port = open_on(PEER);
+	room = watch(PEER, "reassembly_memory");
+	exchange(busy, port);
+	set_rcvbuf(port, 64 * MIB);
+	set_sndbuf(busy, 32 * MIB);
+	set_sndbuf(large, 4 * MIB);
+	set_netem("delay 50ms");
+	send_many(busy, port.addr, 8 * KIB, 3000);
+
+	/* The second is granted while the first is under way, and never begins. */
+	send_many(large, port.addr, MIB, 2);
+	WAIT_FOR(rise(room) == 2 * MIB);
+	OK(cancel(large.fd, port.addr));
+	WAIT_FOR(!rise(room));
+	CHECK_GE(unacked(busy), MIB);
+	OK(cancel(busy.fd, port.addr));
 }
 
 TEST_WITHIN(medium_message_passes_bulk, 30)

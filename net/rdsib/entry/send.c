@@ -25,16 +25,17 @@ static int destination(struct rdsib_sock *rs, const struct msghdr *header,
 }
 
 /*
- * A local message waits on its port, where it should pin no more than it is charged.
- * A short one in a shared buffer can pin eight times that, so a user who holds much
- * already gets allocations of its own for them.
+ * A message in shared buffers can pin two more of them than it is charged. That must
+ * not happen on a local port, nor add up for a user who has a backlog of short ones.
  */
 static struct rdsib_pool *pool_for(struct rdsib_ticket *ticket, u32 len)
 {
+	struct rdsib_account *user = ticket->sender->port->payer.user;
+
 	if (len < RDSIB_BULK_LENGTH || READ_ONCE(ticket->session->local))
 		return NULL;
-	if (len < RDSIB_SEND_BUFFER_SIZE &&
-	    rdsib_queue_past_share(RDSIB_UNSENT, ticket->sender->port->payer.user, 1))
+	if (len < 16 * RDSIB_SEND_BUFFER_SIZE && user->kind != RDSIB_ACCOUNT_ADMIN &&
+	    rdsib_queue_past_share(RDSIB_UNSENT, user, 1))
 		return NULL;
 	return ticket->session->outbox.pool;
 }

@@ -151,10 +151,10 @@ static bool holds_more_than(struct rdsib_usage *usage, enum rdsib_queue queue, u
 }
 
 /*
- * Whether the account holds more than so many @quarters of its share. The
- * administrator's ports answer to the node's budget alone.
+ * Whether the account holds more than @percent of its share. The administrator's
+ * ports answer to the node's budget alone.
  */
-bool rdsib_queue_past_share(enum rdsib_queue queue, struct rdsib_account *account, u32 quarters)
+bool rdsib_queue_past_share(enum rdsib_queue queue, struct rdsib_account *account, u32 percent)
 {
 	u64 share;
 
@@ -162,7 +162,7 @@ bool rdsib_queue_past_share(enum rdsib_queue queue, struct rdsib_account *accoun
 		return false;
 	share = account->cgroup ? cgroup_share(account->cgroup) :
 				  share_of(account, queue_left(queue));
-	return holds_more_than(&account->usage, queue, share / 4 * quarters);
+	return holds_more_than(&account->usage, queue, div_u64(share, 100) * percent);
 }
 
 void rdsib_budget_add_ports(int ports)
@@ -191,9 +191,14 @@ bool rdsib_budget_recovered(void)
 	return !holds_more_than(&node_usage, RDSIB_UNREAD, queue_budget(RDSIB_UNREAD) / 16 * 15);
 }
 
-bool rdsib_budget_half_held_by(struct rdsib_account *account)
+/*
+ * Whether so much has arrived since the account stalled that others could soon suffer.
+ * One that holds little is not to blame, however small the others have made its share.
+ */
+bool rdsib_budget_overdrawn_by(struct rdsib_account *account)
 {
-	return holds_more_than(&account->usage, RDSIB_UNREAD, queue_budget(RDSIB_UNREAD) / 2);
+	return READ_ONCE(account->stalled) && rdsib_queue_past_share(RDSIB_UNREAD, account, 150) &&
+	       holds_more_than(&account->usage, RDSIB_UNREAD, queue_budget(RDSIB_UNREAD) / 16);
 }
 
 /* One port's fair share, past the high-water mark. */

@@ -14,14 +14,14 @@ u64 rdsib_reserve_left(enum rdsib_reserve reserve);
 
 void rdsib_queue_add(enum rdsib_queue queue, const struct rdsib_payer *payer, s64 bytes);
 u64 rdsib_queue_used(enum rdsib_queue queue);
-bool rdsib_queue_past_share(enum rdsib_queue queue, struct rdsib_account *account, u32 quarters);
+bool rdsib_queue_past_share(enum rdsib_queue queue, struct rdsib_account *account, u32 percent);
 
 /* These concern the messages that wait to be read. */
 void rdsib_budget_add_ports(int ports);
 bool rdsib_budget_high(void);
 bool rdsib_budget_spent(void);
 bool rdsib_budget_recovered(void);
-bool rdsib_budget_half_held_by(struct rdsib_account *account);
+bool rdsib_budget_overdrawn_by(struct rdsib_account *account);
 u64 rdsib_budget_quota(void);
 
 int rdsib_budget_init(void);

@@ -61,7 +61,7 @@ int rdsib_port_bind(struct rhashtable *table, struct rdsib_port *port,
 	if (name->port && name->port < FIRST_PORT)
 		return -EINVAL;
 	/* Each new port can take a window of data before its peers hear that it is stalled. */
-	if (READ_ONCE(port->payer.user->stalled) && rdsib_budget_half_held_by(port->payer.user))
+	if (rdsib_budget_overdrawn_by(port->payer.user))
 		return -ENOMEM;
 	port->name = *name;
 	err = name->port ? claim(table, port, name->port) : claim_any(table, port);

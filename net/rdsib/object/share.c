@@ -28,7 +28,7 @@ struct rdsib_account *rdsib_share_full(const struct rdsib_payer *payer)
 	int i;
 
 	rdsib_for_each_account(account, i, payer)
-		if (rdsib_queue_past_share(RDSIB_UNSENT, account, 4))
+		if (rdsib_queue_past_share(RDSIB_UNSENT, account, 100))
 			return account;
 	return NULL;
 }
@@ -87,9 +87,20 @@ bool rdsib_share_check_unread(const struct rdsib_payer *payer)
 
 	rdsib_for_each_account(account, i, payer)
 		if (!READ_ONCE(account->stalled) &&
-		    rdsib_queue_past_share(RDSIB_UNREAD, account, 4))
+		    rdsib_queue_past_share(RDSIB_UNREAD, account, 100))
 			set_stalled(account, true);
 	return rdsib_share_stalled(payer);
+}
+
+bool rdsib_share_overdrawn(const struct rdsib_payer *payer)
+{
+	struct rdsib_account *account;
+	int i;
+
+	rdsib_for_each_account(account, i, payer)
+		if (rdsib_budget_overdrawn_by(account))
+			return true;
+	return false;
 }
 
 /* A sender that has to wait again joins the account's list, and so is not woken twice. */
@@ -115,9 +126,9 @@ static void review_account(struct rdsib_account *account)
 {
 	bool spent;
 
-	if (READ_ONCE(account->stalled) && !rdsib_queue_past_share(RDSIB_UNREAD, account, 3))
+	if (READ_ONCE(account->stalled) && !rdsib_queue_past_share(RDSIB_UNREAD, account, 75))
 		set_stalled(account, false);
-	if (!rdsib_queue_past_share(RDSIB_UNSENT, account, 4))
+	if (!rdsib_queue_past_share(RDSIB_UNSENT, account, 100))
 		wake_senders(account);
 
 	spin_lock_bh(&spent_lock);

@@ -15,6 +15,7 @@ void rdsib_share_wait(struct rdsib_account *account, struct rdsib_share_waiter *
 void rdsib_share_stop_waiting(struct rdsib_share_waiter *waiter);
 
 bool rdsib_share_check_unread(const struct rdsib_payer *payer);
+bool rdsib_share_overdrawn(const struct rdsib_payer *payer);
 bool rdsib_shares_any_stalled(void);
 u32 rdsib_shares_epoch(void);
 void rdsib_shares_changed(void);

@@ -109,7 +109,8 @@ static bool header_due(const struct rdsib_proto *proto)
 		return true;
 	if (link->ack_wanted > max(link->ack_wanted_told, proto->acked))
 		return true;
-	if (link->data.posted != link->data.advertised && rdsib_window_running_low(proto))
+	if (link->data.posted != link->data.advertised && rdsib_window_running_low(proto) &&
+	    rdsib_stall_news_covers_all(&proto->news))
 		return true;
 	return rdsib_credits_due(&link->control,
 				 max(config->control_ring * config->control_low_water / 100, 1U));

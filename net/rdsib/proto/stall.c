@@ -80,6 +80,7 @@ void rdsib_stall_news_clear(struct rdsib_stall_news *news)
 {
 	rdsib_portset_clear(&news->ports);
 	news->all = false;
+	news->incomplete = false;
 	rdsib_stall_news_retell(news);
 }
 

@@ -19,6 +19,7 @@ struct rdsib_stall_news {
 	u32 untold_stalls;		/* how many ports are in both sets */
 	bool all;
 	bool all_untold;
+	bool incomplete;		/* the caller is still looking for stalled ports */
 };
 
 int rdsib_stall_view_apply(struct rdsib_stall_view *view,
@@ -45,6 +46,12 @@ static inline bool rdsib_stall_view_any(const struct rdsib_stall_view *view)
 static inline bool rdsib_stall_news_pending(const struct rdsib_stall_news *news)
 {
 	return news->all_untold || news->untold.count;
+}
+
+/* Whether the peer has been told of every stall. It may yet have to hear that some ended. */
+static inline bool rdsib_stall_news_covers_all(const struct rdsib_stall_news *news)
+{
+	return !news->untold_stalls && !(news->all && news->all_untold) && !news->incomplete;
 }
 
 /* How many ports a STALL or UNSTALL of @len bytes names. */

@@ -32,7 +32,7 @@ u32 rdsib_window_advertise(struct rdsib_proto *proto)
 {
 	struct rdsib_credits *data = &proto->link.data;
 
-	if (proto->link.ready_sent && !rdsib_stall_news_pending(&proto->news)) {
+	if (proto->link.ready_sent && rdsib_stall_news_covers_all(&proto->news)) {
 		data->advertised = data->posted;
 		proto->horizon = max(proto->horizon, proto->frames + rdsib_credits_theirs(data));
 	}

@@ -9,6 +9,8 @@
 #define MAX_REPLIES_A_FLOW	1024
 /* A reply with a cookie frees pinned pages at the peer, so more of those may wait. */
 #define MAX_COOKIE_REPLIES	16384
+/* Past this many, none waits for a stalled port, whose owner could take the room for good. */
+#define MAX_PARKED_REPLIES	(MAX_REPLIES / 2)
 
 int rdsib_outbox_init(struct rdsib_outbox *outbox)
 {
@@ -227,10 +229,14 @@ void rdsib_flows_admit(struct rdsib_session *session)
 	admit_first(session, &lines[false]);
 }
 
-static bool has_room_for(struct rdsib_outbox *outbox, const struct rdsib_packet *reply)
+static bool has_room_for(struct rdsib_session *session, const struct rdsib_packet *reply)
 {
+	struct rdsib_outbox *outbox = &session->outbox;
 	const struct rdsib_flow *flow = rdsib_flow_find(outbox, reply->sendport, reply->recvport);
 
+	if (outbox->replies >= MAX_PARKED_REPLIES &&
+	    rdsib_stall_view_has(&session->proto.stalled, reply->recvport))
+		return false;
 	if (reply->flags & RDSIB_PACKET_COOKIE)
 		return outbox->replies < MAX_COOKIE_REPLIES;
 	return outbox->replies < MAX_REPLIES && (!flow || flow->count < MAX_REPLIES_A_FLOW);
@@ -243,7 +249,7 @@ void rdsib_flow_reply(struct rdsib_session *session, const struct rdsib_packet *
 	struct rdsib_flow *flow = NULL;
 	struct rdsib_msg *msg = NULL;
 
-	if (has_room_for(outbox, reply))
+	if (has_room_for(session, reply))
 		msg = rdsib_msg_alloc(0, GFP_ATOMIC);
 	if (msg)
 		flow = rdsib_flow_open(session, NULL, reply->sendport, reply->recvport);
@@ -259,4 +265,22 @@ void rdsib_flow_reply(struct rdsib_session *session, const struct rdsib_packet *
 	msg->recvport = reply->recvport;
 	outbox->replies++;
 	rdsib_flow_push(session, flow, msg);
+}
+
+/* The flow's port has stalled. The caller settles the flow. */
+void rdsib_flow_shed_replies(struct rdsib_session *session, struct rdsib_flow *flow)
+{
+	struct rdsib_outbox *outbox = &session->outbox;
+	struct rdsib_msg *msg, *next;
+	u32 count = 0;
+
+	list_for_each_entry_safe(msg, next, &flow->queue, node) {
+		if (outbox->replies <= MAX_PARKED_REPLIES || msg->tx.route)
+			break;
+		rdsib_flow_remove(outbox, flow, msg);
+		rdsib_msg_free(msg);
+		outbox->replies--;
+		count++;
+	}
+	rdsib_session_dropped(session, RDSIB_STAT_drop_reply_limit, count);
 }

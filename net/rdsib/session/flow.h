@@ -51,6 +51,7 @@ void rdsib_flow_settle(struct rdsib_outbox *outbox, struct rdsib_flow *flow);
 void rdsib_flow_hold(struct rdsib_outbox *outbox, struct rdsib_flow *flow);
 struct rdsib_flow *rdsib_flow_next_turn(struct rdsib_outbox *outbox);
 void rdsib_flow_reply(struct rdsib_session *session, const struct rdsib_packet *reply);
+void rdsib_flow_shed_replies(struct rdsib_session *session, struct rdsib_flow *flow);
 void rdsib_flows_admit(struct rdsib_session *session);
 
 static inline struct rdsib_flow *rdsib_flow_of(struct rb_node *node)
@@ -67,6 +68,13 @@ static inline struct rdsib_flow *rdsib_flow_after(struct rdsib_flow *flow)
 static inline bool rdsib_flow_refused(const struct rdsib_flow *flow)
 {
 	return flow->route && flow->route->refusal.last == flow;
+}
+
+/* The search for expired orphans has stopped in this flow, and will settle it when it is done. */
+static inline bool rdsib_flow_expiring(const struct rdsib_outbox *outbox,
+				       const struct rdsib_flow *flow)
+{
+	return unlikely(outbox->expiry.end) && outbox->expiry.from == flow->keyed.key;
 }
 
 static inline u16 rdsib_flow_recvport(const struct rdsib_flow *flow)

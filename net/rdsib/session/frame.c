@@ -329,7 +329,8 @@ static bool take_turn(struct rdsib_session *session, struct rdsib_frame *frame,
 		put_abort(session, frame, flow);
 	} else if (flow->sent) {
 		return put_data(session, frame, flow);
-	} else if (rdsib_proto_closing(&session->proto)) {
+	} else if (rdsib_proto_closing(&session->proto) ||
+		   rdsib_flow_expiring(&session->outbox, flow)) {
 		rdsib_line_leave(flow);
 		rdsib_flow_hold(&session->outbox, flow);
 	} else if (rdsib_stall_view_has(&session->proto.stalled, rdsib_flow_recvport(flow))) {
@@ -348,6 +349,8 @@ static void fill(struct rdsib_session *session, struct rdsib_frame *frame)
 	struct rdsib_flow *flow;
 	u32 len;
 
+	if (outbox->release_due && !outbox->lines[true].count)
+		put_release(session, frame);
 	while (head_room(session, frame) >= sizeof(struct rdsib_wire_packet)) {
 		rdsib_flows_admit(session);
 		flow = rdsib_flow_next_turn(outbox);

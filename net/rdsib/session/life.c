@@ -260,6 +260,7 @@ static void attach(struct rdsib_session *session, struct rdsib_link *link)
 	rdsib_ring_choose_size(session);
 	config = link_config(session);
 	rdsib_pressure_check_budget(session);
+	rdsib_sweep_before_credits(session);
 	rdsib_proto_link_up(&session->proto, &config, now);
 	rdsib_link_start(link, &session->lock, &session->tally);
 	rdsib_transmit(session);

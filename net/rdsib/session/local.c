@@ -36,12 +36,18 @@ static void deliver_one(struct rdsib_session *session, struct rdsib_flow *flow)
 {
 	struct rdsib_msg *msg = rdsib_flow_head(flow);
 	struct rdsib_refund refund = {};
+	bool reply = !msg->tx.route;
 	struct rdsib_intake intake;
 
 	rdsib_flow_remove(&session->outbox, flow, msg);
 	rdsib_flow_settle(&session->outbox, flow);
 	rdsib_refund_add(session, &refund, msg);
 	rdsib_refund_settle(session, &refund);
+	/* It was meant for the node that had the address before. */
+	if (unlikely(reply)) {
+		rdsib_msg_free(msg);
+		return;
+	}
 	rdsib_count(&session->tally, local_messages);
 
 	msg->rx.assembly_ns = 0;
@@ -60,7 +66,9 @@ void rdsib_local_deliver(struct rdsib_session *session)
 	while (loop_back_stalls(session), (flow = rdsib_flow_next_turn(&session->outbox))) {
 		if (!rdsib_session_spend(session, &budget))
 			break;
-		if (rdsib_stall_view_has(&session->proto.stalled, rdsib_flow_recvport(flow)))
+		if (rdsib_flow_expiring(&session->outbox, flow))
+			rdsib_flow_hold(&session->outbox, flow);
+		else if (rdsib_stall_view_has(&session->proto.stalled, rdsib_flow_recvport(flow)))
 			rdsib_review_flow(session, flow);
 		else if (!stall_ahead(session, flow))
 			deliver_one(session, flow);

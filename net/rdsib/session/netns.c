@@ -4,6 +4,7 @@
 #include <linux/wait_bit.h>
 
 #include "session/life.h"
+#include "session/pressure.h"
 #include "session/table.h"
 
 /* How long an unload waits for orphans and for orderly closes. */
@@ -76,7 +77,7 @@ bool rdsib_net_may_be_pinned(const struct rdsib_net *ns)
 	return !READ_ONCE(ns->deserted) || (jiffies - READ_ONCE(ns->deserted_at)) / HZ % 3 < 2;
 }
 
-/* The list has changed. When this returns, nothing more is taken from a peer that it excludes. */
+/* The list has changed. When this returns, no message is taken from a peer that it excludes. */
 void rdsib_net_apply_allow_list(struct rdsib_net *ns)
 {
 	struct rdsib_session *session;
@@ -103,6 +104,7 @@ int rdsib_net_init(struct net *net, const struct rdsib_allow_list *allow)
 	ns->node_id = rdsib_table_incarnation();
 	mutex_init(&ns->lock);
 	mutex_init(&ns->listing);
+	INIT_WORK(&ns->alarm, rdsib_pressure_alarm);
 	rdsib_allow_init(&ns->allow);
 	xa_init_flags(&ns->sockets, XA_FLAGS_ALLOC);
 	ns->stats = alloc_percpu(struct rdsib_stats);
@@ -147,6 +149,7 @@ void rdsib_net_exit(struct net *net)
 	rdsib_for_each_session(ns, id, session)
 		rdsib_session_close(session, true);
 	wait_var_event(&ns->nr_alive, !atomic_read(&ns->nr_alive));
+	cancel_work_sync(&ns->alarm);
 
 	rhashtable_destroy(&ns->sessions);
 	rhashtable_destroy(&ns->ports);

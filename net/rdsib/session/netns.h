@@ -4,6 +4,7 @@
 #define _RDSIB_NETNS_H
 
 #include <linux/rhashtable-types.h>
+#include <linux/workqueue.h>
 #include <linux/xarray.h>
 #include <net/netns/generic.h>
 
@@ -21,6 +22,7 @@ struct rdsib_net {
 	struct xarray sockets;		/* the port of each, bound or not */
 	struct mutex listing;		/* lets one listing at a time use the queues' bookmarks */
 	struct rdsib_payer payer;
+	struct work_struct alarm;	/* see rdsib_pressure_alarm() */
 	u64 node_id;			/* tells peers whether these sockets are the same */
 	struct ctl_table_header *sysctls;
 

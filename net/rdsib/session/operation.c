@@ -188,7 +188,7 @@ static struct rdsib_op *next_op(struct rdsib_session *session)
 	if (op && op->left)
 		return conflicts_with_steps(remote, op) ? NULL : op;
 	op = list_first_entry_or_null(&remote->waiting, struct rdsib_op, node);
-	if (!op || (!session->local && rdsib_proto_closing(&session->proto)) ||
+	if (!op || remote->pauses || (!session->local && rdsib_proto_closing(&session->proto)) ||
 	    conflicts_with_steps(remote, op))
 		return NULL;
 	op->begun = true;

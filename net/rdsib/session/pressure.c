@@ -4,6 +4,7 @@
 #include "session/intake.h"
 #include "session/pressure.h"
 #include "session/sweep.h"
+#include "session/table.h"
 #include "session/transmit.h"
 #include "trace.h"
 
@@ -80,6 +81,22 @@ void rdsib_pressure_follow_shares(struct rdsib_session *session)
 	enlist(session);
 }
 
+/* Each session that does not know of a spent share can add to it, so have them all find out. */
+void rdsib_pressure_alarm(struct work_struct *work)
+{
+	struct rdsib_net *ns = container_of(work, struct rdsib_net, alarm);
+	struct rdsib_session *session;
+	unsigned long id;
+
+	rdsib_for_each_session(ns, id, session) {
+		spin_lock_bh(&session->lock);
+		if (session->link && !session->dead)
+			rdsib_pressure_follow_shares(session);
+		spin_unlock_bh(&session->lock);
+		cond_resched();
+	}
+}
+
 /* A local session hears its own news, so it needs room for that too. */
 static bool stall_port(struct rdsib_session *session, u16 number)
 {
@@ -150,6 +167,8 @@ bool rdsib_pressure_check_port(struct rdsib_session *session, struct rdsib_port 
 
 	if (READ_ONCE(port->squeezed))
 		await_low_usage(session);
+	if (!session->inbox.sweep.following && rdsib_share_overdrawn(&port->payer))
+		queue_work(system_unbound_wq, &session->ns->alarm);
 	if (rdsib_share_stalled(&port->payer) && !rdsib_pressure_stall_share(session, number))
 		return false;
 	return !rdsib_port_stalled(port) || find_note(session, number) || note_stall(session, port);
@@ -268,6 +287,8 @@ bool rdsib_pressure_forget(struct rdsib_session *session, int *budget)
 	while ((note = note_of(rb_first(&session->inbox.stalls))) &&
 	       rdsib_session_spend(session, budget)) {
 		unlist_note(session, note);
+		/* The address may come back before the rest is done. */
+		rdsib_stall_news_unstall(&session->proto.news, note->keyed.key);
 		if (rdsib_port_unwatch(&note->watcher)) {
 			rdsib_session_put(session);
 			kfree(note);
@@ -293,7 +314,8 @@ static void consider_sweeping(struct rdsib_session *session)
 	struct rdsib_sweep *sweep = &inbox->sweep;
 	bool any_stalled = rdsib_shares_any_stalled();
 
-	if (sweep->running)
+	/* If news came faster than it went, the peer would get no credits. */
+	if (sweep->running || (session->link && rdsib_stall_news_pending(&session->proto.news)))
 		return;
 	if (sweep->epoch != rdsib_shares_epoch() || (inbox->squeezed && !rdsib_budget_high()) ||
 	    (sweep->following && !any_stalled)) {

@@ -8,6 +8,7 @@
 /* These need the session's lock, and those that take or find a port need RCU. */
 bool rdsib_pressure_check_port(struct rdsib_session *session, struct rdsib_port *port);
 void rdsib_pressure_check_budget(struct rdsib_session *session);
+void rdsib_pressure_alarm(struct work_struct *work);
 void rdsib_pressure_follow_shares(struct rdsib_session *session);
 bool rdsib_pressure_stall_share(struct rdsib_session *session, u16 number);
 void rdsib_pressure_review(struct rdsib_session *session, u16 number, struct list_head *watchers);

@@ -35,6 +35,8 @@ void rdsib_review_flow(struct rdsib_session *session, struct rdsib_flow *flow)
 
 	if (flow->stalled != stalled)
 		set_stalled(flow, stalled);
+	if (stalled)
+		rdsib_flow_shed_replies(session, flow);
 	if (!stalled && rdsib_flow_refused(flow)) {
 		flow->route->refusal.last = NULL;
 		wake_refused(flow->route, port_bit(port));

@@ -19,6 +19,18 @@ void rdsib_sweep_begin(struct rdsib_session *session)
 	rdsib_session_kick(session);
 }
 
+/* A link is coming up. Its first credits wait until the peer knows what shares have stalled. */
+void rdsib_sweep_before_credits(struct rdsib_session *session)
+{
+	struct rdsib_sweep *sweep = &session->inbox.sweep;
+
+	if (sweep->following || !rdsib_shares_any_stalled())
+		return;
+	session->proto.news.incomplete = true;
+	sweep->running = false;
+	rdsib_pressure_follow_shares(session);
+}
+
 /* Whether the peer will hear of every share's stall ahead of a grant. If not, it soon will. */
 bool rdsib_sweep_is_current(struct rdsib_session *session)
 {
@@ -85,5 +97,6 @@ bool rdsib_sweep_continue(struct rdsib_session *session, struct list_head *watch
 	sweep->running = !stall_ports(session, &budget) ||
 			 !review_stalls(session, &budget, watchers);
 	rcu_read_unlock();
+	session->proto.news.incomplete &= sweep->running;
 	return !sweep->running;
 }
