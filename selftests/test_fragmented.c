@@ -140,7 +140,11 @@ static void send_across_reset(struct pair lane)
 	send_both_ways(lane);
 }
 
-TEST_WITHIN(traffic_flows_on_single_pages, 60)
+/*
+ * fragment() writes to all memory. QEMU is slow at the first write to a page that has held
+ * code, so after many programs have run that alone takes a minute.
+ */
+TEST_WITHIN(traffic_flows_on_single_pages, 240)
 {
 	const int64_t kills = read_field(HERE, "/proc/vmstat", "oom_kill ");
 	struct pair early = open_lane(0), late = open_fresh_lane();

@@ -62,7 +62,7 @@ static void check_nothing_missed(const struct snapshot *earlier, const struct sn
 static void check_not_cut_short(const struct snapshot *snapshot)
 {
 	for (unsigned int sender = 0; sender < SENDERS; sender++)
-		if (memchr(snapshot->has[sender], true, EACH))
+		if (memchr(snapshot->has[sender], 1, EACH))
 			CHECK(snapshot->has[sender][EACH - 1]);
 }
 

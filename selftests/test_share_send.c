@@ -197,7 +197,7 @@ static void send_from_user_namespace(void)
 {
 	become(SOME_USER);
 	OK(unshare(CLONE_NEWUSER));
-	raise(SIGSTOP);
+	OK(kill(getpid(), SIGSTOP));
 	for (uid_t user = 0; user < 3; user++)
 		expect_refusal(open_as(user, HERE), silent_host(0));
 	_exit(0);

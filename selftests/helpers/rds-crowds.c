@@ -141,7 +141,7 @@ static void tick(int64_t *longest_us)
 {
 	OK(sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }));
 	for (int64_t last = now_us(), now;; last = now) {
-		usleep(TICK_US);
+		nanosleep(&(struct timespec){ .tv_nsec = TICK_US * 1000 }, NULL);
 		now = now_us();
 		if (now - last - TICK_US > *longest_us)
 			*longest_us = now - last - TICK_US;

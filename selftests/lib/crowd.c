@@ -80,7 +80,7 @@ static void do_open(void *arg)
 
 struct crowd open_crowd_at(uid_t user, enum node node, union address host, unsigned int count)
 {
-	static unsigned int opened[PEER + 1];
+	static unsigned int opened[PEER + 1] = { 0 };
 	struct crowd crowd = {
 		{ node, FIRST_FD + opened[node], with_port(host, FIRST_PORT + opened[node]) }, count
 	};
