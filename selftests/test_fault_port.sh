@@ -51,7 +51,11 @@ port_returns() {
 	expect_no_harm
 	gap=$(figure "$receiver" received longest_gap_ms)
 	((gap > down_ms / 2))
-	[[ ! $survives ]] || measured port_down $((gap - down_ms))
+	if [[ $survives ]]; then
+		measured port_down $((gap - down_ms))
+	else
+		diag 'soft-RoCE stops itself with its port, so the device was made again'
+	fi
 
 	# The old link may have lasted, so ask for a new one.
 	$1 guest-port 1

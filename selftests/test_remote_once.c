@@ -123,24 +123,35 @@ TEST(eviction)
 	expect_one_ended(&loans);
 }
 
-/* A peer that has evicted its end of the session looks like one that restarted. */
-TEST_WITHIN(restart, 20)
+/*
+ * A peer that has evicted its end of the session looks like one that restarted. Only one
+ * message can be lost at a time, since a second would wait for the first one's completion.
+ */
+static struct region lend_across_restart(struct pair lane, uint64_t flags)
 {
-	struct pair lane = open_fresh_lane();
-	struct watch in_doubt = watch(HERE, "drop_peer_restarted");
-	struct loans loans = lend_to_bystander(lane.here, lane.there.addr);
-	struct watch arrivals;
+	struct watch in_doubt = watch(HERE, "drop_peer_restarted"), arrivals;
+	struct region region;
 
+	send_one(lane.here, lane.there.addr, 10, 0);
 	WAIT_FOR(!unacked(lane.here));
 	arrivals = watch_session(lane.there, lane.here.addr, "rx_messages");
-	/* No credit returns now, and a new link has only a few. */
 	cut_path(PEER);
-	lend_in_vain(&loans, lane.there.addr);
-	WAIT_FOR(rise(arrivals) == 2);
+	region = lend(lane.here, flags, lane.there.addr);
+	WAIT_FOR(rise(arrivals) == 1);
 	evict_session(lane.there, lane.here.addr);
 	reset_session(lane.here, lane.there.addr);
 	mend_path(PEER);
-	WAIT_FOR(rise(in_doubt) == 2);
+	WAIT_FOR(rise(in_doubt) == 1);
+	return region;
+}
+
+TEST_WITHIN(restart, 20)
+{
+	struct pair lane = open_fresh_lane();
+	struct loans loans = lend_to_bystander(lane.here, lane.there.addr);
+
+	loans.lasting = lend_across_restart(lane, 0);
+	loans.doomed = lend_across_restart(lane, RDS_RDMA_USE_ONCE);
 	expect_one_ended(&loans);
 }
 

@@ -81,6 +81,31 @@ TEST(no_credit_passes_an_untold_stall)
 	CHECK_EQ(be32_to_cpu(posted.barrier), 4);
 }
 
+/* Otherwise ports that stall and drain without a pause could keep the session from all credit. */
+TEST(credit_passes_an_untold_unstall)
+{
+	bring_up();
+	stall(1);
+	CHECK_EQ(say(), RDSIB_STALL);
+	rdsib_stall_news_unstall(&proto.news, 1);
+	proto.link.data.posted++;
+	post_frames(1);
+	CHECK_EQ(be32_to_cpu(posted.data_limit), DATA_RING + 1);
+}
+
+TEST(no_credit_passes_a_search_for_stalls)
+{
+	bring_up();
+	proto.news.incomplete = true;
+	proto.link.data.posted++;
+	post_frames(1);
+	CHECK_EQ(be32_to_cpu(posted.data_limit), DATA_RING);
+
+	proto.news.incomplete = false;
+	post_frames(1);
+	CHECK_EQ(be32_to_cpu(posted.data_limit), DATA_RING + 1);
+}
+
 TEST(horizon_is_one_window_away)
 {
 	u64 horizon;
