@@ -99,6 +99,30 @@ TEST_WITHIN(busy_session_returns_an_unused_grant, 30)
 	OK(cancel(busy.fd, port.addr));
 }
 
+/* The first message takes seconds, in which the room for the second lies unused. */
+TEST_WITHIN(next_message_keeps_its_grant, 40)
+{
+	const int size = RDSIB_MAX_MESSAGE / 2;
+	struct end sender, port;
+	struct watch grants;
+
+	prepare_netem();
+	sender = open_on(HERE);
+	port = open_on(PEER);
+	grants = watch(PEER, "grants_given");
+	exchange(sender, port);
+	set_rcvbuf(port, 4 * size);
+	set_sndbuf(sender, 4 * size);
+	set_netem("delay 50ms");
+	/* These hold the other two back until both are queued. */
+	send_many(sender, port.addr, 128 * KIB, 32);
+	send_many(sender, port.addr, size, 2);
+
+	expect_many(port, sender.addr, 128 * KIB, 32);
+	expect_many(port, sender.addr, size, 2);
+	CHECK_EQ(rise(grants), 2);
+}
+
 TEST_WITHIN(medium_message_passes_bulk, 30)
 {
 	const struct crowd bulk = open_crowd(HERE, 50);

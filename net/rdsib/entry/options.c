@@ -34,9 +34,11 @@ static int cancel(struct rdsib_sock *rs, sockptr_t value, unsigned int len)
 	if (len)
 		err = read_value(&sockaddr, size, value, len) ?:
 		      rdsib_name_parse(&to, &sockaddr, size);
-	if (!err)
-		rdsib_sender_cancel(&rs->sender, len ? &to : NULL);
-	return err;
+	if (err)
+		return err;
+	rdsib_sender_cancel(&rs->sender, len ? &to : NULL);
+	rdsib_regions_flush(&rs->regions);
+	return 0;
 }
 
 static int set_transport(struct rdsib_sock *rs, sockptr_t value, unsigned int len)

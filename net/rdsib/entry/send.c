@@ -3,6 +3,9 @@
 
 #include "entry/remote.h"
 
+/* An ordinary user's short messages share buffers only up to this part of its share. */
+#define POOLED_PERCENT	1
+
 static int destination(struct rdsib_sock *rs, const struct msghdr *header,
 		       struct rdsib_endpoint *to)
 {
@@ -35,7 +38,7 @@ static struct rdsib_pool *pool_for(struct rdsib_ticket *ticket, u32 len)
 	if (len < RDSIB_BULK_LENGTH || READ_ONCE(ticket->session->local))
 		return NULL;
 	if (len < 16 * RDSIB_SEND_BUFFER_SIZE && user->kind != RDSIB_ACCOUNT_ADMIN &&
-	    rdsib_queue_past_share(RDSIB_UNSENT, user, 1))
+	    rdsib_queue_past_share(RDSIB_UNSENT, user, POOLED_PERCENT))
 		return NULL;
 	return ticket->session->outbox.pool;
 }

@@ -29,7 +29,7 @@ int __init rdsib_region_table_init(void)
 
 void rdsib_region_table_exit(void)
 {
-	rdsib_regions_flush();
+	flush_work(&undelivered_work);
 	rhashtable_destroy(&table);
 }
 
@@ -37,6 +37,7 @@ void rdsib_regions_init(struct rdsib_regions *regions, struct net *net)
 {
 	spin_lock_init(&regions->lock);
 	INIT_LIST_HEAD(&regions->list);
+	atomic_set(&regions->ending, 0);
 	regions->net = net;
 }
 
@@ -173,7 +174,28 @@ void rdsib_regions_revoke(struct rdsib_regions *regions)
 		spin_lock_bh(&regions->lock);
 	}
 	spin_unlock_bh(&regions->lock);
-	rdsib_regions_flush();
+	rdsib_regions_flush(regions);
+}
+
+/* Wait until the regions that have ended by themselves hold no pages. */
+void rdsib_regions_flush(struct rdsib_regions *regions)
+{
+	wait_var_event(&regions->ending, !atomic_read(&regions->ending));
+}
+
+static void withdraw_spent(struct rdsib_region *region)
+{
+	atomic_inc(&region->owner->ending);
+	withdraw(region);
+}
+
+static void free_spent(struct rdsib_region *region)
+{
+	atomic_t *ending = &region->owner->ending;
+
+	rdsib_region_free(region);
+	if (atomic_dec_and_test(ending))
+		wake_up_var(ending);
 }
 
 static bool open_to(const struct rdsib_region *region, struct net *net,
@@ -240,13 +262,13 @@ void rdsib_region_done(struct rdsib_region *region)
 	spin_lock_bh(&regions->lock);
 	ours = !--region->users && region->spent && !region->revoked;
 	if (ours)
-		withdraw(region);
+		withdraw_spent(region);
 	else if (region->revoked)
 		wake_up_var(region);
 	spin_unlock_bh(&regions->lock);
 	rcu_read_unlock();
 	if (ours)
-		rdsib_region_free(region);
+		free_spent(region);
 }
 
 /*
@@ -265,7 +287,7 @@ bool rdsib_region_undelivered(struct net *net, const struct rdsib_endpoint *peer
 		ends = region->tied && open_to(region, net, peer);
 		region->spent |= ends;
 		if (ends && !region->users) {
-			withdraw(region);
+			withdraw_spent(region);
 			llist_add(&region->undelivered_node, &undelivered);
 			queue_work(system_unbound_wq, &undelivered_work);
 		}
@@ -280,15 +302,9 @@ static void free_undelivered(struct work_struct *work)
 	struct rdsib_region *region, *next;
 
 	llist_for_each_entry_safe(region, next, llist_del_all(&undelivered), undelivered_node) {
-		rdsib_region_free(region);
+		free_spent(region);
 		cond_resched();
 	}
-}
-
-/* Wait until the regions that have ended as undelivered hold no pages. */
-void rdsib_regions_flush(void)
-{
-	flush_work(&undelivered_work);
 }
 
 static u64 atomic_result(u64 old, const struct rdsib_wire_op *op)

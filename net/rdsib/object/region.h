@@ -16,6 +16,7 @@ struct rdsib_regions {
 	spinlock_t lock;		/* guards these two, and its regions from @node on */
 	struct list_head list;
 	bool closed;
+	atomic_t ending;		/* how many have ended by themselves, and still hold pages */
 	struct net *net;
 };
 
@@ -44,6 +45,7 @@ void rdsib_region_table_exit(void);
 /* For the owner. All may sleep. */
 void rdsib_regions_init(struct rdsib_regions *regions, struct net *net);
 void rdsib_regions_revoke(struct rdsib_regions *regions);
+void rdsib_regions_flush(struct rdsib_regions *regions);
 struct rdsib_region *rdsib_region_alloc(const struct rdsib_payer *payer);
 void rdsib_region_free(struct rdsib_region *region);
 u64 rdsib_region_publish(struct rdsib_regions *regions, struct rdsib_region *region);
@@ -56,7 +58,6 @@ struct rdsib_region *rdsib_region_use(struct net *net, const struct rdsib_endpoi
 void rdsib_region_done(struct rdsib_region *region);
 
 bool rdsib_region_undelivered(struct net *net, const struct rdsib_endpoint *peer, u64 cookie);
-void rdsib_regions_flush(void);
 
 u64 rdsib_atomic_apply(struct rdsib_extent word, const struct rdsib_wire_op *op);
 

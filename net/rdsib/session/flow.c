@@ -267,15 +267,16 @@ void rdsib_flow_reply(struct rdsib_session *session, const struct rdsib_packet *
 	rdsib_flow_push(session, flow, msg);
 }
 
-/* The flow's port has stalled. The caller settles the flow. */
-void rdsib_flow_shed_replies(struct rdsib_session *session, struct rdsib_flow *flow)
+/* The flow's port has stalled. The caller settles the flow. Returns false if the budget ran out. */
+bool rdsib_flow_shed_replies(struct rdsib_session *session, struct rdsib_flow *flow)
 {
 	struct rdsib_outbox *outbox = &session->outbox;
 	struct rdsib_msg *msg, *next;
 	u32 count = 0;
 
 	list_for_each_entry_safe(msg, next, &flow->queue, node) {
-		if (outbox->replies <= MAX_PARKED_REPLIES || msg->tx.route)
+		if (outbox->replies <= MAX_PARKED_REPLIES || msg->tx.route ||
+		    count == RDSIB_WALK_BUDGET)
 			break;
 		rdsib_flow_remove(outbox, flow, msg);
 		rdsib_msg_free(msg);
@@ -283,4 +284,5 @@ void rdsib_flow_shed_replies(struct rdsib_session *session, struct rdsib_flow *f
 		count++;
 	}
 	rdsib_session_dropped(session, RDSIB_STAT_drop_reply_limit, count);
+	return count < RDSIB_WALK_BUDGET;
 }

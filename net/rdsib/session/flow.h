@@ -51,7 +51,7 @@ void rdsib_flow_settle(struct rdsib_outbox *outbox, struct rdsib_flow *flow);
 void rdsib_flow_hold(struct rdsib_outbox *outbox, struct rdsib_flow *flow);
 struct rdsib_flow *rdsib_flow_next_turn(struct rdsib_outbox *outbox);
 void rdsib_flow_reply(struct rdsib_session *session, const struct rdsib_packet *reply);
-void rdsib_flow_shed_replies(struct rdsib_session *session, struct rdsib_flow *flow);
+bool rdsib_flow_shed_replies(struct rdsib_session *session, struct rdsib_flow *flow);
 void rdsib_flows_admit(struct rdsib_session *session);
 
 static inline struct rdsib_flow *rdsib_flow_of(struct rb_node *node)

@@ -68,14 +68,15 @@ void rdsib_op_give_up(struct rdsib_session *session, struct rdsib_op *op, int re
 
 /*
  * A closing socket takes its memory back, so its operations cannot go on as orphans.
+ * They go last first, so that none that begins between two batches has a gap before it.
  * Call until this returns true.
  */
 bool rdsib_operations_cancel(struct rdsib_session *session, struct rdsib_route *route)
 {
 	int budget = RDSIB_WALK_BUDGET;
-	struct rdsib_op *op, *next;
+	struct rdsib_op *op, *earlier;
 
-	list_for_each_entry_safe(op, next, &route->operations, route_node) {
+	list_for_each_entry_safe_reverse(op, earlier, &route->operations, route_node) {
 		if (--budget < 0)
 			return false;
 		list_del_init(&op->route_node);
@@ -188,7 +189,7 @@ static struct rdsib_op *next_op(struct rdsib_session *session)
 	if (op && op->left)
 		return conflicts_with_steps(remote, op) ? NULL : op;
 	op = list_first_entry_or_null(&remote->waiting, struct rdsib_op, node);
-	if (!op || remote->pauses || (!session->local && rdsib_proto_closing(&session->proto)) ||
+	if (!op || (!session->local && rdsib_proto_closing(&session->proto)) ||
 	    conflicts_with_steps(remote, op))
 		return NULL;
 	op->begun = true;

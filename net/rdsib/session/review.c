@@ -27,6 +27,27 @@ static void set_stalled(struct rdsib_flow *flow, bool stalled)
 		rdsib_sender_room_made(route->sender);
 }
 
+static void review_later(struct rdsib_outbox *outbox, struct rdsib_key_range keys)
+{
+	struct rdsib_key_range *later = &outbox->next_review;
+
+	if (later->from < later->end) {
+		keys.from = min(keys.from, later->from);
+		keys.end = max(keys.end, later->end);
+	}
+	*later = keys;
+}
+
+static void shed_replies(struct rdsib_session *session, struct rdsib_flow *flow)
+{
+	u64 key = flow->keyed.key;
+
+	if (rdsib_flow_shed_replies(session, flow))
+		return;
+	review_later(&session->outbox, (struct rdsib_key_range) { key, key + 1 });
+	rdsib_session_kick(session);
+}
+
 /* This may free the flow. */
 void rdsib_review_flow(struct rdsib_session *session, struct rdsib_flow *flow)
 {
@@ -36,7 +57,7 @@ void rdsib_review_flow(struct rdsib_session *session, struct rdsib_flow *flow)
 	if (flow->stalled != stalled)
 		set_stalled(flow, stalled);
 	if (stalled)
-		rdsib_flow_shed_replies(session, flow);
+		shed_replies(session, flow);
 	if (!stalled && rdsib_flow_refused(flow)) {
 		flow->route->refusal.last = NULL;
 		wake_refused(flow->route, port_bit(port));
@@ -96,17 +117,6 @@ static void wake_earlier_refusals(struct rdsib_session *session, int *budget)
 			return;
 		}
 	}
-}
-
-static void review_later(struct rdsib_outbox *outbox, struct rdsib_key_range keys)
-{
-	struct rdsib_key_range *later = &outbox->next_review;
-
-	if (later->from < later->end) {
-		keys.from = min(keys.from, later->from);
-		keys.end = max(keys.end, later->end);
-	}
-	*later = keys;
 }
 
 /* The peer has stalled or unstalled @port, or RDSIB_ALL_PORTS. */

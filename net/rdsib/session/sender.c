@@ -2,7 +2,6 @@
 
 #include <linux/sched/signal.h>
 
-#include "object/region.h"
 #include "session/address.h"
 #include "session/life.h"
 #include "session/loss.h"
@@ -84,31 +83,21 @@ static struct rdsib_session *session_of(struct rdsib_route *route)
 /* It returns false to be called again, after others have had the lock and the CPU. */
 typedef bool route_action_t(struct rdsib_session *session, struct rdsib_route *route, int port);
 
-/* No operation begins meanwhile: an earlier one of its socket may have just been cancelled. */
-static void let_others_run(struct rdsib_session *session)
-{
-	session->remote.pauses++;
-	spin_unlock_bh(&session->lock);
-	cond_resched();
-	spin_lock_bh(&session->lock);
-	if (!--session->remote.pauses && !list_empty(&session->remote.waiting))
-		rdsib_session_kick(session);
-}
-
 /* Call @act under the session's lock. Returns false if it has died and let go of the route. */
 static bool act_on(struct rdsib_route *route, int port, route_action_t *act)
 {
 	struct rdsib_session *session = session_of(route);
-	bool alive;
+	bool alive, done;
 
 	if (!session)
 		return false;
-	spin_lock_bh(&session->lock);
-	while (!session->dead && !act(session, route, port))
-		let_others_run(session);
-	alive = !session->dead;
-	spin_unlock_bh(&session->lock);
-	cond_resched();
+	do {
+		spin_lock_bh(&session->lock);
+		alive = !session->dead;
+		done = !alive || act(session, route, port);
+		spin_unlock_bh(&session->lock);
+		cond_resched();
+	} while (!done);
 	if (!alive)
 		rdsib_session_empty(session);
 	rdsib_session_put(session);
@@ -495,7 +484,6 @@ void rdsib_sender_cancel(struct rdsib_sender *sender, const struct rdsib_endpoin
 		rbtree_postorder_for_each_entry_safe(route, next, &sender->routes, node)
 			act_on(route, RDSIB_ALL_PORTS, cancel);
 	mutex_unlock(&sender->lock);
-	rdsib_regions_flush();
 }
 
 static void linger_for(struct rdsib_sender *sender, long timeout)

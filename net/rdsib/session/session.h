@@ -96,7 +96,6 @@ struct rdsib_remote {
 	struct rdsib_op *current_op;	/* the one that is being cut into steps */
 	struct list_head steps;
 	u32 next_id;
-	u32 pauses;			/* cancels that are between two batches */
 	struct list_head jobs;		/* the peer's requests */
 	u64 answered_at, served_at;	/* the last progress of steps, and of jobs */
 };

@@ -46,11 +46,13 @@ void rdsib_timer_starved(struct rdsib_session *session)
 
 static void tidy(struct rdsib_session *session, u64 now)
 {
+	const struct rdsib_grant *grant = &session->proto.tx_grant;
 	bool again = rdsib_ring_tidy(session);
 
 	again |= rdsib_pool_trim(session->outbox.pool);
 	again |= rdsib_pool_trim(session->outbox.page_pool);
-	session->outbox.release_due = rdsib_grant_unused(&session->proto.tx_grant);
+	/* While a large message is open, the grant may be meant for the next one. */
+	session->outbox.release_due = rdsib_grant_unused(grant) && !grant->open_large;
 	session->tidy_at = again ? now + RDSIB_TIDY_MS : RDSIB_NEVER;
 }
 
