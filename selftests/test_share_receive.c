@@ -211,6 +211,7 @@ TEST(next_owner_of_a_port_is_not_stalled)
 #define UNGRANTED	(256 * KIB)
 #define SESSIONS	(BUDGET / UNGRANTED)
 
+/* Close them before the port, or all that they hold leaves at once and swamps the guests. */
 static struct crowd open_senders(void)
 {
 	const struct crowd senders = open_crowd(PEER, SESSIONS);
@@ -244,6 +245,7 @@ TEST_WITHIN(new_sessions_add_nothing_to_a_spent_share, 60)
 	send_on_each_session(senders, hog.port);
 	check_held(counter(HERE, "recv_memory"), SHARE, LOCAL_SLACK);
 	check_others_go_on(HERE);
+	close_crowd(senders);
 }
 
 TEST_WITHIN(idle_sessions_add_little_to_a_spent_share, 60)
@@ -261,6 +263,7 @@ TEST_WITHIN(idle_sessions_add_little_to_a_spent_share, 60)
 	send_on_each_session(senders, hog.port);
 	check_held(counter(HERE, "recv_memory"), BUDGET / 3, PEER_SLACK);
 	check_others_go_on(HERE);
+	close_crowd(senders);
 
 	/* Each new port could take as much again. */
 	become(SOME_USER);
