@@ -11,8 +11,13 @@
 
 #define BLOCK_ORDER	3
 #define BLOCK		(getpagesize() << BLOCK_ORDER)
-/* Three quarters of this end up free. */
-#define RIDDLED		(256 * MIB)
+/*
+ * One page in this many stays in use. With the debug kernel's red zones, soft-RoCE itself
+ * needs four pages in one piece for each packet.
+ */
+#define STRIDE		(scaled(1) > 1 ? 8 : 4)
+#define KEPT		(64 * MIB)
+#define RIDDLED		(STRIDE * KEPT)
 #define PIPE_SIZE	(4 * MIB)
 /* The kernel keeps some blocks for atomic callers, and those cannot be taken. */
 #define FEW_BLOCKS	(memory_of(HERE) / 64)
@@ -38,11 +43,11 @@ static void riddle(void)
 {
 	int kept[2], freed[RIDDLED / PIPE_SIZE][2];
 
-	open_pipe(kept, RIDDLED / 4);
+	open_pipe(kept, KEPT);
 	for (size_t i = 0; i < ARRAY_SIZE(freed); i++) {
 		open_pipe(freed[i], PIPE_SIZE);
 		for (int page = 0; page < PIPE_SIZE / getpagesize(); page++)
-			OK(write(page % 4 ? freed[i][1] : kept[1], "", 1));
+			OK(write(page % STRIDE ? freed[i][1] : kept[1], "", 1));
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(freed); i++) {
 		close(freed[i][0]);
@@ -103,7 +108,7 @@ static void fragment(void)
 		compact();
 	}
 	CHECK_LE(free_in_blocks(), FEW_BLOCKS);
-	CHECK_GE(read_field(HERE, "/proc/meminfo", "MemFree:") * KIB, RIDDLED / 2);
+	CHECK_GE(read_field(HERE, "/proc/meminfo", "MemFree:") * KIB, 2 * KEPT);
 }
 
 static void send_mixed(struct end from, struct end to)
