@@ -47,7 +47,7 @@ static void riddle(void)
 	for (size_t i = 0; i < ARRAY_SIZE(freed); i++) {
 		open_pipe(freed[i], PIPE_SIZE);
 		for (int page = 0; page < PIPE_SIZE / getpagesize(); page++)
-			OK(write(page % STRIDE ? freed[i][1] : kept[1], "", 1));
+			OK(write((page % STRIDE) ? freed[i][1] : kept[1], "", 1));
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(freed); i++) {
 		close(freed[i][0]);

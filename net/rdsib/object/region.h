@@ -16,7 +16,7 @@ struct rdsib_regions {
 	spinlock_t lock;		/* guards these two, and its regions from @node on */
 	struct list_head list;
 	bool closed;
-	atomic_t ending;		/* how many have ended by themselves, and still hold pages */
+	atomic_t ending;		/* how many are spent, and still hold pages */
 	struct net *net;
 };
 
