@@ -5,8 +5,8 @@
 
 #include "rdma/private.h"
 
-/* On either lane, a step of a remote operation takes up to three requests. */
-#define STEP_SLOTS	(3 * RDSIB_MAX_OPS)
+/* On either lane, a step of a remote operation takes up to four requests. */
+#define STEP_SLOTS	(4 * RDSIB_MAX_OPS)
 
 static atomic_t closing;
 

@@ -131,9 +131,9 @@ void rdsib_transfer_expose(struct rdsib_link *link, struct rdsib_transfer *trans
 	transfer->rkey = key->mr->rkey;
 }
 
-void rdsib_transfer_conceal(struct rdsib_link *link, struct rdsib_transfer *transfer)
+/* The step ends when this completes. */
+static void post_invalidation(struct rdsib_link *link, enum rdsib_lane lane, struct rdsib_key *key)
 {
-	struct rdsib_key *key = transfer->key;
 	struct ib_send_wr invalidate = {
 		.wr_id = rdsib_wr_id(RDSIB_WORK_TRANSFER, key->index),
 		.opcode = IB_WR_LOCAL_INV,
@@ -142,7 +142,12 @@ void rdsib_transfer_conceal(struct rdsib_link *link, struct rdsib_transfer *tran
 	};
 
 	key->valid = false;
-	rdsib_link_post(link, RDSIB_LANE_CONTROL, &invalidate);
+	rdsib_link_post(link, lane, &invalidate);
+}
+
+void rdsib_transfer_conceal(struct rdsib_link *link, struct rdsib_transfer *transfer)
+{
+	post_invalidation(link, RDSIB_LANE_CONTROL, transfer->key);
 }
 
 static struct ib_rdma_wr rdma_request(const struct rdsib_key *key, struct ib_sge *sge)
@@ -163,17 +168,28 @@ static struct ib_rdma_wr rdma_request(const struct rdsib_key *key, struct ib_sge
 	};
 }
 
-/* No peer can use this key, so invalidating it can wait until it is next registered. */
+/*
+ * No peer can use this key, so invalidating it can wait until it is next registered.
+ *
+ * Soft-RoCE, though, completes a WRITE on a late ack while it is still sending it
+ * again, and goes on reading through the key. It begins the next request only after
+ * that, so there an invalidation ends the step.
+ */
 void rdsib_transfer_move(struct rdsib_link *link, struct rdsib_transfer *transfer)
 {
 	struct rdsib_key *key = transfer->key;
 	struct ib_sge sge = { key->mr->iova, transfer->extent.len };
 	struct ib_rdma_wr rdma = rdma_request(key, &sge);
+	bool completes_early = !transfer->inbound && rdsib_link_is_soft_roce(link);
 
 	if (transfer->inbound)
 		key->read_at = ktime_get();
+	if (completes_early)
+		rdma.wr.send_flags &= ~IB_SEND_SIGNALED;
 	post_registration(link, RDSIB_LANE_DATA, key, transfer->inbound ? IB_ACCESS_LOCAL_WRITE : 0,
 			  &rdma.wr);
+	if (completes_early)
+		post_invalidation(link, RDSIB_LANE_DATA, key);
 }
 
 /*
