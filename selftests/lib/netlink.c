@@ -31,20 +31,28 @@ static int read_record(const struct nlmsghdr *record, void *data)
 }
 
 /* A socket for each request, since a case may change its namespace. */
-static void talk(const struct nlmsghdr *request, attribute_fn *take, void *data)
+static int try_talk(const struct nlmsghdr *request, attribute_fn *take, void *data)
 {
 	struct mnl_socket *nl = mnl_socket_open(NETLINK_GENERIC);
 	struct reader reader = { take, data };
-	int status;
+	int status, error;
 
 	CHECK(nl);
 	OK(mnl_socket_sendto(nl, request, request->nlmsg_len));
 	do {
 		long len = OK(mnl_socket_recvfrom(nl, buffer, sizeof(buffer)));
 
-		status = OK(mnl_cb_run(buffer, len, 0, 0, read_record, &reader));
+		status = mnl_cb_run(buffer, len, 0, 0, read_record, &reader);
 	} while (status == MNL_CB_OK);
+	error = errno;
 	mnl_socket_close(nl);
+	errno = error;
+	return status;
+}
+
+static void talk(const struct nlmsghdr *request, attribute_fn *take, void *data)
+{
+	OK(try_talk(request, take, data));
 }
 
 static struct nlmsghdr *start_request(int family, int command, int flags)
@@ -381,4 +389,18 @@ unsigned int dump_length(int command)
 
 	talk(rdsib_request(command, NLM_F_DUMP), count_record, &count);
 	return count;
+}
+
+int try_session_attribute(int command, int type, size_t len)
+{
+	bool dump = command == RDSIB_CMD_SESSION_GET;
+	struct nlmsghdr *request = rdsib_request(command, dump ? NLM_F_DUMP : NLM_F_ACK);
+	static const char zeros[32];
+	unsigned int count = 0;
+
+	CHECK_LE(len, sizeof(zeros));
+	mnl_attr_put(request, type, len, zeros);
+	/* No session has the unspecified address, so the request changes none. */
+	mnl_attr_put(request, RDSIB_A_SESSION_PEER, sizeof(in6addr_any), &in6addr_any);
+	return try_talk(request, count_record, &count);
 }

@@ -53,5 +53,7 @@ struct pair open_fresh_lane(void);
 struct socket_state state_of(struct end end);
 /* How many records RDSIB_CMD_SESSION_GET or RDSIB_CMD_SOCKET_GET gives here. */
 unsigned int dump_length(int command);
+/* Sends a session command with an attribute of @len zeros. A refusal gives -1 and sets errno. */
+int try_session_attribute(int command, int type, size_t len);
 
 #endif

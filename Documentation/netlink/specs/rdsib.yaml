@@ -227,11 +227,11 @@ attribute-sets:
       -
         name: with-counters
         type: flag
-        doc: Asks for each session's counters.
+        doc: Asks session-get for each session's counters. Other commands ignore it.
       -
         name: force
         type: flag
-        doc: Evict at once, dropping what is queued.
+        doc: Makes session-close evict at once, dropping what is queued. Other commands ignore it.
       -
         name: matched
         type: u32
@@ -339,11 +339,13 @@ operations:
       attribute-set: session
       dump:
         request:
-          attributes:
+          # The three session commands accept the same attributes.
+          attributes: &session-request
             - local
             - peer
             - tos
             - with-counters
+            - force
         reply:
           attributes:
             - local
@@ -374,10 +376,7 @@ operations:
       flags: [ admin-perm ]
       do:
         request:
-          attributes:
-            - local
-            - peer
-            - tos
+          attributes: *session-request
         reply:
           attributes:
             - matched
@@ -388,11 +387,7 @@ operations:
       flags: [ admin-perm ]
       do:
         request:
-          attributes:
-            - local
-            - peer
-            - tos
-            - force
+          attributes: *session-request
         reply:
           attributes:
             - matched

@@ -2,6 +2,7 @@
 /* The family, and its commands for the node, its sockets and its allow list. */
 
 #include "entry/netlink.h"
+#include "entry/netlink_policy.h"
 #include "entry/socket.h"
 #include "object/budget.h"
 #include "version.h"
@@ -213,14 +214,10 @@ static int allow_change(struct sk_buff *skb, struct genl_info *info)
 	return err;
 }
 
-static const struct nla_policy allow_policy[] = {
-	[RDSIB_A_ALLOW_ADDRESS] = NLA_POLICY_EXACT_LEN(sizeof(struct in6_addr)),
-	[RDSIB_A_ALLOW_PREFIX_LEN] = NLA_POLICY_MAX(NLA_U8, 128),
-};
-
-#define POLICY(table)	.policy = table, .maxattr = ARRAY_SIZE(table) - 1
-#define CHANGE(command, handler, table) \
-	{ .cmd = command, .doit = handler, .flags = GENL_ADMIN_PERM, POLICY(table) }
+#define POLICY(op) \
+	.policy = rdsib_##op##_nl_policy, .maxattr = ARRAY_SIZE(rdsib_##op##_nl_policy) - 1
+#define CHANGE(command, handler, op) \
+	{ .cmd = command, .doit = handler, .flags = GENL_ADMIN_PERM, POLICY(op) }
 
 static const struct genl_ops operations[] = {
 	{ .cmd = RDSIB_CMD_NODE_GET, .doit = node_get },
@@ -228,14 +225,14 @@ static const struct genl_ops operations[] = {
 		.cmd = RDSIB_CMD_SESSION_GET,
 		.start = rdsib_netlink_session_start,
 		.dumpit = rdsib_netlink_session_dump,
-		POLICY(rdsib_session_policy),
+		POLICY(session_get),
 	},
-	CHANGE(RDSIB_CMD_SESSION_RESET, rdsib_netlink_session_change, rdsib_session_policy),
-	CHANGE(RDSIB_CMD_SESSION_CLOSE, rdsib_netlink_session_change, rdsib_session_policy),
+	CHANGE(RDSIB_CMD_SESSION_RESET, rdsib_netlink_session_change, session_reset),
+	CHANGE(RDSIB_CMD_SESSION_CLOSE, rdsib_netlink_session_change, session_close),
 	{ .cmd = RDSIB_CMD_SOCKET_GET, .dumpit = socket_dump },
 	{ .cmd = RDSIB_CMD_ALLOW_GET, .dumpit = allow_dump },
-	CHANGE(RDSIB_CMD_ALLOW_ADD, allow_change, allow_policy),
-	CHANGE(RDSIB_CMD_ALLOW_DEL, allow_change, allow_policy),
+	CHANGE(RDSIB_CMD_ALLOW_ADD, allow_change, allow_add),
+	CHANGE(RDSIB_CMD_ALLOW_DEL, allow_change, allow_del),
 };
 
 static const struct genl_multicast_group groups[] = {

@@ -11,7 +11,6 @@
 #define RDSIB_NETLINK_ROOM	(7 * SZ_1K)
 
 extern struct genl_family rdsib_genl;
-extern const struct nla_policy rdsib_session_policy[RDSIB_A_SESSION_FORCE + 1];
 
 /* netlink.c */
 int rdsib_netlink_init(void);

@@ -9,14 +9,6 @@
 #define MAX_PORTS_SHOWN	64
 #define NOTICE_ROOM	256
 
-const struct nla_policy rdsib_session_policy[RDSIB_A_SESSION_FORCE + 1] = {
-	[RDSIB_A_SESSION_LOCAL] = NLA_POLICY_EXACT_LEN(sizeof(struct in6_addr)),
-	[RDSIB_A_SESSION_PEER] = NLA_POLICY_EXACT_LEN(sizeof(struct in6_addr)),
-	[RDSIB_A_SESSION_TOS] = { .type = NLA_U8 },
-	[RDSIB_A_SESSION_WITH_COUNTERS] = { .type = NLA_FLAG },
-	[RDSIB_A_SESSION_FORCE] = { .type = NLA_FLAG },
-};
-
 static bool addr_matches(const struct nlattr *wanted, const struct in6_addr *addr)
 {
 	return !wanted || !nla_memcmp(wanted, addr, sizeof(*addr));
@@ -160,15 +152,16 @@ int rdsib_netlink_session_start(struct netlink_callback *cb)
 
 int rdsib_netlink_session_dump(struct sk_buff *skb, struct netlink_callback *cb)
 {
-	struct nlattr *filter[ARRAY_SIZE(rdsib_session_policy)];
+	const struct genl_dumpit_info *info = genl_dumpit_info(cb);
+	struct nlattr *filter[RDSIB_A_SESSION_MAX + 1];
 	struct rdsib_net *ns = rdsib_net(sock_net(skb->sk));
 	unsigned long id = cb->args[0];
 	struct rdsib_session *session;
 	void *header;
 	int err;
 
-	err = nlmsg_parse(cb->nlh, GENL_HDRLEN, filter, ARRAY_SIZE(filter) - 1,
-			  rdsib_session_policy, cb->extack);
+	err = nlmsg_parse(cb->nlh, GENL_HDRLEN, filter, info->op.maxattr, info->op.policy,
+			  cb->extack);
 	if (err)
 		return err;
 	rdsib_for_each_session_from(ns, id, session) {
