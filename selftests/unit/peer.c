@@ -5,6 +5,7 @@
 #include "peer.h"
 
 struct rdsib_proto proto;
+struct rdsib_stalls stalls;
 struct rdsib_link_config config;
 u64 now;
 struct rdsib_wire_control said;
@@ -26,7 +27,9 @@ void new_session(void)
 		.send_window = SEND_WINDOW,
 	};
 	rdsib_proto_destroy(&proto);
-	rdsib_proto_init(&proto, OUR_INCARNATION, OUR_TOKEN, RDSIB_MAX_PACKET_SIZE / 2);
+	rdsib_stalls_destroy(&stalls);
+	stalls = (struct rdsib_stalls) {};
+	rdsib_proto_init(&proto, &stalls, OUR_INCARNATION, OUR_TOKEN, RDSIB_MAX_PACKET_SIZE / 2);
 }
 
 void new_link(void)

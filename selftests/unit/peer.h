@@ -41,6 +41,7 @@ struct frame_script {
 };
 
 extern struct rdsib_proto proto;
+extern struct rdsib_stalls stalls;
 extern struct rdsib_link_config config;
 extern u64 now;
 /* What the calls below last gave. */

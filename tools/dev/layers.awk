@@ -19,6 +19,8 @@ function check_our_header(header,	target) {
 		complain("name " header " from net/rdsib")
 	else if (header ~ /\/private\.h$/ && target != layer)
 		complain(header " is private to " target)
+	else if (header == "peer/socket.h" && layer == "channel")
+		complain("a channel reaches its peer through peer/channel.h alone")
 }
 
 function check_kernel_header(header) {
@@ -31,8 +33,11 @@ function check_kernel_header(header) {
 }
 
 BEGIN {
-	may_include["entry"] = "entry session rdma object proto shared"
-	may_include["session"] = "session rdma object proto shared"
+	may_include["entry"] = "entry session remote channel peer rdma object proto shared"
+	may_include["session"] = "session remote channel peer rdma object proto shared"
+	may_include["remote"] = "remote channel peer rdma object proto shared"
+	may_include["channel"] = "channel peer rdma object proto shared"
+	may_include["peer"] = "peer object proto shared"
 	may_include["rdma"] = "rdma object proto shared"
 	may_include["object"] = "object proto shared"
 	may_include["shared"] = "object proto shared"

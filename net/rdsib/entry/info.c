@@ -5,9 +5,6 @@
 #include <linux/rcupdate_wait.h>
 
 #include "entry/socket.h"
-#include "session/flow.h"
-#include "session/life.h"
-#include "session/table.h"
 
 /* Records are gathered under locks, so into kernel memory. Those past @room are only counted. */
 struct listing {
@@ -21,7 +18,7 @@ struct listing {
 
 struct list_kind {
 	void (*of_node)(struct listing *listing);
-	void (*of_session)(struct listing *listing, struct rdsib_session *session);
+	void (*of_session)(struct listing *listing, struct rdsib_peer *peer);
 	void (*of_socket)(struct listing *listing, struct rdsib_sock *rs);
 	u16 record_size;
 	bool v6;
@@ -60,9 +57,9 @@ static void list_counters(struct listing *listing)
 	}
 }
 
-static u8 connection_flags(const struct rdsib_session *session)
+static u8 connection_flags(const struct rdsib_peer *peer)
 {
-	switch (rdsib_session_state(session)) {
+	switch (rdsib_peer_state(peer)) {
 	case RDSIB_SESSION_STATE_CONNECTING:
 	case RDSIB_SESSION_STATE_SYNCING:
 		return RDS_INFO_CONNECTION_FLAG_CONNECTING;
@@ -70,42 +67,42 @@ static u8 connection_flags(const struct rdsib_session *session)
 	case RDSIB_SESSION_STATE_CLOSING:
 	case RDSIB_SESSION_STATE_LOCAL:
 		return RDS_INFO_CONNECTION_FLAG_CONNECTED |
-		       (session->proto.link.in_flight ? RDS_INFO_CONNECTION_FLAG_SENDING : 0);
+		       (peer->channel->proto.link.in_flight ? RDS_INFO_CONNECTION_FLAG_SENDING : 0);
 	default:
 		return 0;
 	}
 }
 
-#define FILL_CONNECTION(record, session) ({						\
-	(record)->next_tx_seq = (session)->proto.built + 1;				\
-	(record)->next_rx_seq = (session)->proto.received + 1;				\
-	SET_ADDR((record)->laddr, &(session)->key.addr.local);				\
-	SET_ADDR((record)->faddr, &(session)->key.addr.peer);				\
-	strscpy((record)->transport, (session)->local ? "loopback" : "infiniband",	\
+#define FILL_CONNECTION(record, peer) ({						\
+	(record)->next_tx_seq = (peer)->channel->proto.built + 1;				\
+	(record)->next_rx_seq = (peer)->channel->proto.received + 1;				\
+	SET_ADDR((record)->laddr, &(peer)->key.addr.local);				\
+	SET_ADDR((record)->faddr, &(peer)->key.addr.peer);				\
+	strscpy((record)->transport, (peer)->ops->local ? "loopback" : "infiniband",	\
 		TRANSNAMSIZ);								\
-	(record)->flags = connection_flags(session);					\
+	(record)->flags = connection_flags(peer);					\
 })
 
-static void list_connection(struct listing *listing, struct rdsib_session *session)
+static void list_connection(struct listing *listing, struct rdsib_peer *peer)
 {
-	void *record = add_record_for(listing, &session->key.addr.local);
+	void *record = add_record_for(listing, &peer->key.addr.local);
 	struct rds6_info_connection *v6 = record;
 	struct rds_info_connection *v4 = record;
 
 	if (record && listing->v6) {
-		FILL_CONNECTION(v6, session);
+		FILL_CONNECTION(v6, peer);
 	} else if (record) {
-		FILL_CONNECTION(v4, session);
-		v4->tos = session->key.tos;
+		FILL_CONNECTION(v4, peer);
+		v4->tos = peer->key.tos;
 	}
 }
 
-#define FILL_LINK(record, session) ({							\
-	const struct rdsib_link *link = (session)->link;				\
+#define FILL_LINK(record, peer) ({							\
+	const struct rdsib_link *link = (peer)->channel->link;				\
 											\
-	SET_ADDR((record)->src_addr, &(session)->key.addr.local);			\
-	SET_ADDR((record)->dst_addr, &(session)->key.addr.peer);			\
-	(record)->tos = (session)->key.tos;						\
+	SET_ADDR((record)->src_addr, &(peer)->key.addr.local);			\
+	SET_ADDR((record)->dst_addr, &(peer)->key.addr.peer);			\
+	(record)->tos = (peer)->key.tos;						\
 	if (link) {									\
 		memcpy((record)->src_gid, rdsib_link_info(link)->local_gid, RDS_IB_GID_LEN); \
 		memcpy((record)->dst_gid, rdsib_link_info(link)->peer_gid, RDS_IB_GID_LEN); \
@@ -116,24 +113,24 @@ static void list_connection(struct listing *listing, struct rdsib_session *sessi
 	}										\
 })
 
-static void list_link(struct listing *listing, struct rdsib_session *session)
+static void list_link(struct listing *listing, struct rdsib_peer *peer)
 {
-	void *record = session->local ? NULL : add_record_for(listing, &session->key.addr.local);
+	void *record = peer->ops->local ? NULL : add_record_for(listing, &peer->key.addr.local);
 
 	if (record && listing->v6)
-		FILL_LINK((struct rds6_info_rdma_connection *)record, session);
+		FILL_LINK((struct rds6_info_rdma_connection *)record, peer);
 	else if (record)
-		FILL_LINK((struct rds_info_rdma_connection *)record, session);
+		FILL_LINK((struct rds_info_rdma_connection *)record, peer);
 }
 
-#define FILL_MESSAGE(record, local, far, msg, sequence, lane) ({			\
+#define FILL_MESSAGE(record, local, far, msg, sequence, class) ({			\
 	(record)->seq = sequence;							\
 	(record)->len = (msg)->len;							\
 	SET_ADDR((record)->laddr, &(local)->addr);					\
 	SET_ADDR((record)->faddr, &(far)->addr);					\
 	(record)->lport = htons((local)->port);						\
 	(record)->fport = htons((far)->port);						\
-	(record)->tos = lane;								\
+	(record)->tos = class;								\
 })
 
 static void list_message(struct listing *listing, const struct rdsib_endpoint *local,
@@ -152,20 +149,20 @@ static void list_message(struct listing *listing, const struct rdsib_endpoint *l
 struct queue_view {
 	spinlock_t *lock;			/* guards it, and its bookmark */
 	struct rdsib_msg **bookmark;
-	const struct rdsib_session *session;	/* if they are outgoing */
+	const struct rdsib_peer *peer;		/* if they are outgoing */
 	const struct rdsib_port *port;		/* otherwise */
 };
 
 static void list_queued(struct listing *listing, const struct queue_view *view,
 			const struct rdsib_msg *msg)
 {
-	const struct rdsib_session_key *key = view->session ? &view->session->key : NULL;
+	const struct rdsib_session_key *key = view->peer ? &view->peer->key : NULL;
 	struct rdsib_endpoint from = { .port = msg->sendport }, to = { .port = msg->recvport };
 
 	if (key) {
 		from.addr = key->addr.local;
 		to.addr = key->addr.peer;
-		list_message(listing, &from, &to, msg, msg->tx.bufid, key->tos);
+		list_message(listing, &from, &to, msg, msg->tx.seq, key->tos);
 	} else {
 		from.addr = msg->rx.from;
 		list_message(listing, &view->port->name, &from, msg, 0, 0);
@@ -200,25 +197,25 @@ static void list_queue(struct listing *listing, const struct queue_view *view,
 	*view->bookmark = NULL;
 }
 
-static void list_unsent(struct listing *listing, struct rdsib_session *session)
+static void list_unsent(struct listing *listing, struct rdsib_peer *peer)
 {
-	struct queue_view view = { &session->lock, &session->outbox.bookmark, session };
+	struct queue_view view = { &peer->lock, &peer->flows.bookmark, peer };
 	struct rdsib_flow *flow;
 	u64 key = 0;
 
 	while (key <= U32_MAX &&
-	       (flow = rdsib_flow_of(rdsib_tree_from(&session->outbox.flows, key)))) {
+	       (flow = rdsib_flow_of(rdsib_tree_from(&peer->flows.tree, key)))) {
 		key = flow->keyed.key + 1ULL;
 		list_queue(listing, &view, &flow->queue, flow->count);
 		let_others_in(listing, &view);
 	}
 }
 
-static void list_unacked(struct listing *listing, struct rdsib_session *session)
+static void list_unacked(struct listing *listing, struct rdsib_peer *peer)
 {
-	struct queue_view view = { &session->lock, &session->outbox.bookmark, session };
+	struct queue_view view = { &peer->lock, &peer->outbox.bookmark, peer };
 
-	list_queue(listing, &view, &session->outbox.unacked, session->outbox.messages);
+	list_queue(listing, &view, &peer->outbox.unacked, peer->outbox.messages);
 }
 
 static void list_unread(struct listing *listing, struct rdsib_sock *rs)
@@ -232,7 +229,7 @@ static void list_unread(struct listing *listing, struct rdsib_sock *rs)
 }
 
 #define FILL_SOCKET(record, rs, local, peer) ({						\
-	(record)->sndbuf = rdsib_sndbuf(&(rs)->sender);					\
+	(record)->sndbuf = rdsib_sndbuf_size(&(rs)->sender.sndbuf);					\
 	(record)->rcvbuf = rdsib_rcvbuf(&(rs)->sk);					\
 	SET_ADDR((record)->bound_addr, &(local)->addr);					\
 	SET_ADDR((record)->connected_addr, &(peer)->addr);				\
@@ -302,9 +299,9 @@ static void gather(struct listing *listing, const struct list_kind *kind)
 		kind->of_node(listing);
 	} else if (kind->of_session) {
 		rdsib_for_each_session(listing->ns, id, session) {
-			spin_lock_bh(&session->lock);
-			kind->of_session(listing, session);
-			spin_unlock_bh(&session->lock);
+			spin_lock_bh(&session->peer.lock);
+			kind->of_session(listing, &session->peer);
+			spin_unlock_bh(&session->peer.lock);
 			cond_resched();
 		}
 	} else {

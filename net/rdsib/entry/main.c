@@ -8,7 +8,6 @@
 #include "entry/socket.h"
 #include "entry/sysctl.h"
 #include "object/budget.h"
-#include "session/address.h"
 #include "version.h"
 
 static ushort port = 6556;

@@ -2,7 +2,6 @@
 /* Socket addresses: bind(), connect() and their getters. */
 
 #include "entry/socket.h"
-#include "session/pressure.h"
 
 /* This checks the form alone. The caller decides what to make of a wildcard. */
 int rdsib_name_parse(struct rdsib_endpoint *name, const void *sockaddr, int len)

@@ -67,7 +67,7 @@ static int put_gauges(struct sk_buff *skb, struct rdsib_net *ns, int half_open)
 		const char *name;
 		u64 value;
 	} gauges[] = {
-		{ "sessions", atomic_read(&ns->nr_sessions) },
+		{ "sessions", atomic_read(&ns->sessions.nr_listed) },
 		{ "sockets", count_sockets(ns) },
 		{ "half_open", max(half_open, 0) },
 		{ "recv_memory", rdsib_queue_used(RDSIB_UNREAD) },
@@ -135,9 +135,9 @@ static int put_socket(struct sk_buff *skb, struct rdsib_sock *rs, struct user_na
 	       put_socket_u64(skb, RDSIB_A_SOCKET_RECV_BYTES, READ_ONCE(port->payload)) ||
 	       put_socket_u64(skb, RDSIB_A_SOCKET_RECV_MEMORY, READ_ONCE(port->memory)) ||
 	       put_socket_u64(skb, RDSIB_A_SOCKET_SEND_BYTES,
-			      atomic_long_read(&rs->sender.payload)) ||
+			      atomic_long_read(&rs->sender.sndbuf.payload)) ||
 	       nla_put_u32(skb, RDSIB_A_SOCKET_RCVBUF, rdsib_rcvbuf(&rs->sk)) ||
-	       nla_put_u32(skb, RDSIB_A_SOCKET_SNDBUF, rdsib_sndbuf(&rs->sender)) ||
+	       nla_put_u32(skb, RDSIB_A_SOCKET_SNDBUF, rdsib_sndbuf_size(&rs->sender.sndbuf)) ||
 	       (rdsib_port_refuses(port) && nla_put_flag(skb, RDSIB_A_SOCKET_STALLED));
 }
 

@@ -2,9 +2,6 @@
 /* The netlink commands and notices that concern sessions. */
 
 #include "entry/netlink.h"
-#include "session/frame.h"
-#include "session/life.h"
-#include "session/table.h"
 
 #define MAX_PORTS_SHOWN	64
 #define NOTICE_ROOM	256
@@ -14,13 +11,13 @@ static bool addr_matches(const struct nlattr *wanted, const struct in6_addr *add
 	return !wanted || !nla_memcmp(wanted, addr, sizeof(*addr));
 }
 
-static bool matches(const struct rdsib_session *session, struct nlattr **filter)
+static bool matches(const struct rdsib_peer *peer, struct nlattr **filter)
 {
 	const struct nlattr *tos = filter[RDSIB_A_SESSION_TOS];
 
-	return addr_matches(filter[RDSIB_A_SESSION_LOCAL], &session->key.addr.local) &&
-	       addr_matches(filter[RDSIB_A_SESSION_PEER], &session->key.addr.peer) &&
-	       (!tos || nla_get_u8(tos) == session->key.tos);
+	return addr_matches(filter[RDSIB_A_SESSION_LOCAL], &peer->key.addr.local) &&
+	       addr_matches(filter[RDSIB_A_SESSION_PEER], &peer->key.addr.peer) &&
+	       (!tos || nla_get_u8(tos) == peer->key.tos);
 }
 
 static int put_u64(struct sk_buff *skb, int type, u64 value)
@@ -61,36 +58,31 @@ static int put_path(struct sk_buff *skb, const struct in6_addr *local, const str
 }
 
 /* The first path, the one in use if that is another, and then the rest. */
-static int put_paths(struct sk_buff *skb, const struct rdsib_session *session)
+static int put_paths(struct sk_buff *skb, const struct rdsib_peer *peer)
 {
-	const struct rdsib_link *link = session->link;
+	const struct rdsib_link *link = peer->channel->link;
 	const struct rdsib_link_setup *setup = link ? rdsib_link_setup(link) : NULL;
-	const struct rdsib_addr_pair *first = &session->key.addr;
+	const struct rdsib_addr_pair *first = &peer->key.addr;
 	bool second = setup && setup->request.second_path;
 	int i, err;
 
-	if (session->local)
+	if (peer->ops->local)
 		return 0;
 	err = put_path(skb, &first->local, &first->peer, second ? NULL : link) ||
 	      (second && put_path(skb, &setup->path.local, &setup->path.peer, link));
-	for (i = 0; i < session->paths.count && !err; i++)
-		if (!second || !ipv6_addr_equal(&session->paths.others[i], &setup->path.peer))
-			err = put_path(skb, NULL, &session->paths.others[i], NULL);
+	for (i = 0; i < peer->channel->paths.count && !err; i++)
+		if (!second || !ipv6_addr_equal(&peer->channel->paths.others[i], &setup->path.peer))
+			err = put_path(skb, NULL, &peer->channel->paths.others[i], NULL);
 	return err;
 }
 
-static int put_queues(struct sk_buff *skb, struct rdsib_session *session)
+static int put_queues(struct sk_buff *skb, struct rdsib_peer *peer)
 {
-	const struct rdsib_credits *credits = &session->proto.link.data;
-	u32 packet_size = session->proto.packet_size;
-	const struct rdsib_frame *frame;
-	u64 unacked = 0;
+	const struct rdsib_credits *credits = &peer->channel->proto.link.data;
+	u32 packet_size = peer->channel->proto.packet_size;
 
-	list_for_each_entry(frame, &session->outbox.frames, node)
-		unacked += frame->payload;
-
-	return put_u64(skb, RDSIB_A_SESSION_QUEUED_BYTES, session->outbox.unsent_bytes) ||
-	       put_u64(skb, RDSIB_A_SESSION_UNACKED_BYTES, unacked) ||
+	return put_u64(skb, RDSIB_A_SESSION_QUEUED_BYTES, peer->flows.unsent_bytes) ||
+	       put_u64(skb, RDSIB_A_SESSION_UNACKED_BYTES, peer->channel->frames.unacked_bytes) ||
 	       nla_put_u32(skb, RDSIB_A_SESSION_SEND_CREDITS, rdsib_credits_ours(credits)) ||
 	       nla_put_u32(skb, RDSIB_A_SESSION_RECV_BUFFERS, rdsib_credits_ring(credits)) ||
 	       (packet_size && nla_put_u32(skb, RDSIB_A_SESSION_PACKET_SIZE, packet_size));
@@ -110,35 +102,35 @@ static int put_stalls(struct sk_buff *skb, const struct rdsib_stall_view *view)
 	       (view->all && nla_put_flag(skb, RDSIB_A_SESSION_STALLED_ALL));
 }
 
-static int put_health(struct sk_buff *skb, const struct rdsib_session *session)
+static int put_health(struct sk_buff *skb, const struct rdsib_peer *peer)
 {
-	const struct rdsib_proto_link *link = &session->proto.link;
-	u64 heard_at = link->hello_received ? link->heard_at : session->heard_at;
-	u32 rtt_us = session->link ? rdsib_link_info(session->link)->rtt_us : 0;
+	const struct rdsib_proto_link *link = &peer->channel->proto.link;
+	u64 heard_at = link->hello_received ? link->heard_at : peer->channel->heard_at;
+	u32 rtt_us = peer->channel->link ? rdsib_link_info(peer->channel->link)->rtt_us : 0;
 	u64 now = rdsib_now();
 
 	return (heard_at && put_u64(skb, RDSIB_A_SESSION_HEARD_MS, now - heard_at)) ||
 	       (rtt_us && nla_put_u32(skb, RDSIB_A_SESSION_RTT_US, rtt_us)) ||
 	       put_u64(skb, RDSIB_A_SESSION_RECONNECTS,
-		       session->tally.session.value[RDSIB_STAT_reconnects]) ||
-	       (session->failure &&
-		(put_failure(skb, session->failure) ||
-		 put_u64(skb, RDSIB_A_SESSION_FAILURE_MS, now - session->failed_at)));
+		       peer->tally.session.value[RDSIB_STAT_reconnects]) ||
+	       (peer->channel->failure &&
+		(put_failure(skb, peer->channel->failure) ||
+		 put_u64(skb, RDSIB_A_SESSION_FAILURE_MS, now - peer->channel->failed_at)));
 }
 
-static int put_session(struct sk_buff *skb, struct rdsib_session *session, bool with_counters)
+static int put_session(struct sk_buff *skb, struct rdsib_peer *peer, bool with_counters)
 {
 	int i, err;
 
-	spin_lock_bh(&session->lock);
-	err = put_key(skb, &session->key) ||
-	      nla_put_u32(skb, RDSIB_A_SESSION_STATE, rdsib_session_state(session)) ||
-	      put_paths(skb, session) || put_queues(skb, session) ||
-	      put_stalls(skb, &session->proto.stalled) || put_health(skb, session);
+	spin_lock_bh(&peer->lock);
+	err = put_key(skb, &peer->key) ||
+	      nla_put_u32(skb, RDSIB_A_SESSION_STATE, rdsib_peer_state(peer)) ||
+	      put_paths(skb, peer) || put_queues(skb, peer) ||
+	      put_stalls(skb, &peer->stalls.view) || put_health(skb, peer);
 	for (i = 0; with_counters && i < RDSIB_STAT_COUNT && !err; i++)
 		err = rdsib_netlink_put_value(skb, RDSIB_A_SESSION_COUNTER, rdsib_counter_name(i),
-					      session->tally.session.value[i]);
-	spin_unlock_bh(&session->lock);
+					      peer->tally.session.value[i]);
+	spin_unlock_bh(&peer->lock);
 	return err;
 }
 
@@ -165,10 +157,11 @@ int rdsib_netlink_session_dump(struct sk_buff *skb, struct netlink_callback *cb)
 	if (err)
 		return err;
 	rdsib_for_each_session_from(ns, id, session) {
-		if (!matches(session, filter))
+		if (!matches(&session->peer, filter))
 			continue;
 		header = rdsib_netlink_begin_entry(skb, cb, RDSIB_CMD_SESSION_GET);
-		err = header && put_session(skb, session, filter[RDSIB_A_SESSION_WITH_COUNTERS]);
+		err = header &&
+		      put_session(skb, &session->peer, filter[RDSIB_A_SESSION_WITH_COUNTERS]);
 		if (rdsib_netlink_end_entry(skb, header, err)) {
 			rdsib_session_put(session);
 			break;
@@ -190,7 +183,7 @@ int rdsib_netlink_session_change(struct sk_buff *skb, struct genl_info *info)
 	u32 matched = 0;
 
 	rdsib_for_each_session(rdsib_net(genl_info_net(info)), id, session) {
-		if (!matches(session, info->attrs))
+		if (!matches(&session->peer, info->attrs))
 			continue;
 		if (info->genlhdr->cmd == RDSIB_CMD_SESSION_RESET)
 			rdsib_session_reset(session);
@@ -202,15 +195,15 @@ int rdsib_netlink_session_change(struct sk_buff *skb, struct genl_info *info)
 	return rdsib_netlink_reply(info, NOTICE_ROOM, put_matched, &matched);
 }
 
-static int put_notice(struct sk_buff *skb, const struct rdsib_session *session,
+static int put_notice(struct sk_buff *skb, const struct rdsib_peer *peer,
 		      const struct rdsib_notice *notice)
 {
-	if (put_key(skb, &session->key) || nla_put_u32(skb, RDSIB_A_SESSION_NOTICE, notice->kind))
+	if (put_key(skb, &peer->key) || nla_put_u32(skb, RDSIB_A_SESSION_NOTICE, notice->kind))
 		return -EMSGSIZE;
 
 	switch (notice->kind) {
 	case RDSIB_NOTICE_KIND_STATE:
-		return nla_put_u32(skb, RDSIB_A_SESSION_STATE, session->state) ||
+		return nla_put_u32(skb, RDSIB_A_SESSION_STATE, peer->state) ||
 		       (notice->failure && put_failure(skb, notice->failure));
 	case RDSIB_NOTICE_KIND_PEER_RESTARTED:
 		return 0;
@@ -220,9 +213,9 @@ static int put_notice(struct sk_buff *skb, const struct rdsib_session *session,
 	}
 }
 
-void rdsib_netlink_notice(const struct rdsib_session *session, const struct rdsib_notice *notice)
+void rdsib_netlink_notice(const struct rdsib_peer *peer, const struct rdsib_notice *notice)
 {
-	struct net *net = session->ns->net;
+	struct net *net = peer->ns->net;
 	struct sk_buff *skb;
 	void *header;
 
@@ -234,7 +227,7 @@ void rdsib_netlink_notice(const struct rdsib_session *session, const struct rdsi
 		return;
 	}
 	header = genlmsg_put(skb, 0, 0, &rdsib_genl, 0, RDSIB_CMD_SESSION_NTF);
-	if (rdsib_netlink_end_entry(skb, header, header && put_notice(skb, session, notice)))
+	if (rdsib_netlink_end_entry(skb, header, header && put_notice(skb, peer, notice)))
 		nlmsg_free(skb);
 	else
 		genlmsg_multicast_netns(&rdsib_genl, net, skb, 0, 0, GFP_ATOMIC);

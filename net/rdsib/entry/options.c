@@ -203,7 +203,7 @@ int rdsib_ioctl(struct socket *sock, unsigned int command, unsigned long arg)
 	case SIOCINQ:
 		return put_user(next_size(rs), (int __user *)value);
 	case SIOCOUTQ:
-		return put_user(min_t(long, atomic_long_read(&rs->sender.payload), INT_MAX),
+		return put_user(min_t(long, atomic_long_read(&rs->sender.sndbuf.payload), INT_MAX),
 				(int __user *)value);
 	default:
 		return -ENOIOCTLCMD;

@@ -5,11 +5,10 @@
 #include <linux/sched/signal.h>
 
 #include "entry/remote.h"
-#include "session/pressure.h"
 
 static bool has_update(struct rdsib_sock *rs)
 {
-	return READ_ONCE(rs->cong_monitor) && atomic64_read(&rs->sender.unstalled);
+	return READ_ONCE(rs->cong_monitor) && atomic64_read(&rs->sender.sndbuf.unstalled);
 }
 
 /* Whether a receive would return at once. */
@@ -22,11 +21,11 @@ bool rdsib_readable(struct rdsib_sock *rs)
 /* An update that found no room stays for the next call. */
 static int put_update(struct rdsib_sock *rs, struct msghdr *header)
 {
-	u64 ports = atomic64_xchg(&rs->sender.unstalled, 0);
+	u64 ports = atomic64_xchg(&rs->sender.sndbuf.unstalled, 0);
 	int err = put_cmsg(header, SOL_RDS, RDS_CMSG_CONG_UPDATE, sizeof(ports), &ports);
 
 	if (err)
-		atomic64_or(ports, &rs->sender.unstalled);
+		atomic64_or(ports, &rs->sender.sndbuf.unstalled);
 	return err;
 }
 
@@ -139,7 +138,7 @@ static int try_receive(struct rdsib_sock *rs, struct msghdr *header, size_t size
 	mutex_unlock(&rs->reader);
 
 	if (unlikely(!list_empty(&watchers)))
-		rdsib_pressure_end_stall(&watchers);
+		rdsib_rx_stalls_end(&watchers);
 	return result;
 }
 

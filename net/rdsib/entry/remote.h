@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The socket's side of remote memory and of zero-copy sends. */
-#ifndef _RDSIB_REMOTE_H
-#define _RDSIB_REMOTE_H
+#ifndef _RDSIB_ENTRY_REMOTE_H
+#define _RDSIB_ENTRY_REMOTE_H
 
 #include "entry/socket.h"
 

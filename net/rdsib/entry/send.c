@@ -33,14 +33,14 @@ static int destination(struct rdsib_sock *rs, const struct msghdr *header,
  */
 static struct rdsib_pool *pool_for(struct rdsib_ticket *ticket, u32 len)
 {
-	struct rdsib_account *user = ticket->sender->port->payer.user;
+	struct rdsib_account *user = ticket->sender->sndbuf.port->payer.user;
 
-	if (len < RDSIB_BULK_LENGTH || READ_ONCE(ticket->session->local))
+	if (len < RDSIB_BULK_LENGTH || READ_ONCE(ticket->peer->ops)->local)
 		return NULL;
 	if (len < 16 * RDSIB_SEND_BUFFER_SIZE && user->kind != RDSIB_ACCOUNT_ADMIN &&
 	    rdsib_queue_past_share(RDSIB_UNSENT, user, POOLED_PERCENT))
 		return NULL;
-	return ticket->session->outbox.pool;
+	return ticket->peer->channel->frames.pool;
 }
 
 static struct rdsib_msg *copy_in(struct rdsib_ticket *ticket, struct iov_iter *from, u32 len)
@@ -100,7 +100,7 @@ int rdsib_sendmsg(struct socket *sock, struct msghdr *header, size_t len)
 		err = rdsib_remote_parse(rs, header, &riders);
 	if (err)
 		return err;
-	if (len > min_t(u32, RDSIB_MAX_MESSAGE, rdsib_sndbuf(&rs->sender)))
+	if (len > min_t(u32, RDSIB_MAX_MESSAGE, rdsib_sndbuf_size(&rs->sender.sndbuf)))
 		return -EMSGSIZE;
 	rdsib_clear_unstalled(rs);
 

@@ -6,7 +6,6 @@
 #include <linux/wait_bit.h>
 
 #include "entry/socket.h"
-#include "session/pressure.h"
 
 static atomic_long_t memory_allocated;
 static DEFINE_PER_CPU(int, memory_reserved);
@@ -33,7 +32,7 @@ static __poll_t rdsib_poll(struct file *file, struct socket *sock, poll_table *t
 	sock_poll_wait(file, sock, table);
 	if (rdsib_readable(rs) || rdsib_status_pending(&rs->completions))
 		mask |= EPOLLIN | EPOLLRDNORM;
-	if (atomic64_read(&rs->sender.unstalled) && !READ_ONCE(rs->cong_monitor))
+	if (atomic64_read(&rs->sender.sndbuf.unstalled) && !READ_ONCE(rs->cong_monitor))
 		mask |= EPOLLIN | EPOLLRDNORM | EPOLLWRBAND;
 	if (rdsib_sender_writable(&rs->sender))
 		mask |= EPOLLOUT | EPOLLWRNORM;
@@ -81,7 +80,7 @@ static int rdsib_release(struct socket *sock)
 	close_remote(rs);
 	rdsib_net_count_n(ns, RDSIB_STAT_drop_unread,
 			  rdsib_port_close(&ns->ports, &rs->port, &watchers));
-	rdsib_pressure_end_stall(&watchers);
+	rdsib_rx_stalls_end(&watchers);
 	rdsib_pressure_port_changed(&rs->port);
 	rdsib_charge_adjust(&rs->charge, SK_MEM_RECV, 0);
 	sk_mem_reclaim_final(&rs->sk);

@@ -7,7 +7,6 @@
 
 #include "compat.h"
 #include "object/region.h"
-#include "session/operation.h"
 #include "session/sender.h"
 
 /* Those that are too wide to change in one store. */
@@ -58,8 +57,8 @@ static inline struct rdsib_settings rdsib_settings(struct rdsib_sock *rs)
 /* Without RDS_CONG_MONITOR, the news of an unstall lasts until the next send or receive. */
 static inline void rdsib_clear_unstalled(struct rdsib_sock *rs)
 {
-	if (unlikely(atomic64_read(&rs->sender.unstalled)) && !READ_ONCE(rs->cong_monitor))
-		atomic64_set(&rs->sender.unstalled, 0);
+	if (unlikely(atomic64_read(&rs->sender.sndbuf.unstalled)) && !READ_ONCE(rs->cong_monitor))
+		atomic64_set(&rs->sender.sndbuf.unstalled, 0);
 }
 
 /* socket.c */

@@ -5,8 +5,6 @@
 
 #include "compat.h"
 #include "entry/sysctl.h"
-#include "session/grant.h"
-#include "session/pressure.h"
 
 #define SYSCTL_PATH	"net/rds"
 

@@ -3,7 +3,7 @@
 #ifndef _RDSIB_SYSCTL_H
 #define _RDSIB_SYSCTL_H
 
-#include "session/netns.h"
+#include "session/session.h"
 
 int rdsib_sysctl_init(void);
 void rdsib_sysctl_exit(void);

@@ -31,9 +31,9 @@ struct rdsib_msg {
 	u64 cookie;
 	union {
 		struct {
-			struct rdsib_route *route;	/* NULL in the kernel's replies */
+			struct rdsib_assoc *assoc;	/* NULL in the kernel's replies */
 			struct rdsib_op *op;		/* must succeed first */
-			u64 bufid;			/* of the frame that ends it */
+			u64 seq;			/* the ack that frees it */
 		} tx;
 		struct {
 			struct in6_addr from;

@@ -110,7 +110,7 @@ static bool header_due(const struct rdsib_proto *proto)
 	if (link->ack_wanted > max(link->ack_wanted_told, proto->acked))
 		return true;
 	if (link->data.posted != link->data.advertised && rdsib_window_running_low(proto) &&
-	    rdsib_stall_news_covers_all(&proto->news))
+	    rdsib_stall_news_covers_all(&proto->stalls->news))
 		return true;
 	return rdsib_credits_due(&link->control,
 				 max(config->control_ring * config->control_low_water / 100, 1U));
@@ -123,9 +123,9 @@ static int compose(struct rdsib_proto *proto, struct rdsib_wire_control *control
 
 	if (!link->hello_sent)
 		return compose_hello(proto, control);
-	if (rdsib_stall_news_pending(&proto->news)) {
+	if (rdsib_stall_news_pending(&proto->stalls->news)) {
 		link->barrier = link->control.sent + 1;
-		return rdsib_stall_news_encode(&proto->news, control);
+		return rdsib_stall_news_encode(&proto->stalls->news, control);
 	}
 	if (!link->ready_sent) {
 		link->ready_sent = true;
@@ -201,7 +201,7 @@ static enum rdsib_failure obey_ready(struct rdsib_proto *proto)
 	if (proto->link.ready_received)
 		return RDSIB_FAIL_BAD_CONTROL;
 	proto->link.ready_received = true;
-	swap(proto->stalled, proto->snapshot);
+	swap(proto->stalls->view, proto->snapshot);
 	return RDSIB_OK;
 }
 
@@ -232,7 +232,8 @@ static enum rdsib_failure obey(struct rdsib_proto *proto, const struct rdsib_wir
 			       size_t len)
 {
 	struct rdsib_proto_link *link = &proto->link;
-	struct rdsib_stall_view *view = link->ready_received ? &proto->stalled : &proto->snapshot;
+	struct rdsib_stall_view *view = link->ready_received ? &proto->stalls->view :
+							       &proto->snapshot;
 
 	switch (control->code) {
 	case RDSIB_STALL:
@@ -283,7 +284,7 @@ static enum rdsib_failure use_held_credits(struct rdsib_proto_link *link)
 /*
  * Take a control packet, whose buffer the caller reposts before it sends
  * anything. The bodies of ADDRESSES and the OP codes are left to the caller,
- * and so is acting on a change of proto->stalled. For *@restarted, see
+ * and so is acting on a change of proto->stalls->view. For *@restarted, see
  * rdsib_proto_meet().
  */
 enum rdsib_failure rdsib_control_receive(struct rdsib_proto *proto,

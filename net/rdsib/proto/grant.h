@@ -18,6 +18,11 @@ struct rdsib_grant {
 	u32 open_large;		/* lengths of the other begun messages */
 };
 
+static inline void rdsib_grant_clear(struct rdsib_grant *grant)
+{
+	*grant = (struct rdsib_grant) {};
+}
+
 static inline bool rdsib_grant_needed(u32 length)
 {
 	return length > RDSIB_STANDING_GRANT;

@@ -20,9 +20,9 @@ static void forget_peer(struct rdsib_proto *proto)
 	proto->acked = 0;
 	proto->received = 0;
 	proto->packets_done = 0;
-	proto->tx_grant = (struct rdsib_grant) {};
-	proto->rx_grant = (struct rdsib_grant) {};
-	rdsib_stall_view_clear(&proto->stalled);
+	rdsib_grant_clear(&proto->tx_grant);
+	rdsib_grant_clear(&proto->rx_grant);
+	rdsib_stall_view_clear(&proto->stalls->view);
 }
 
 /* Become a new incarnation, with no link. Neither number may be 0. */
@@ -37,18 +37,17 @@ void rdsib_proto_renew(struct rdsib_proto *proto, u64 incarnation, u64 token, u3
 	proto->close_wanted = false;
 }
 
-void rdsib_proto_init(struct rdsib_proto *proto, u64 incarnation, u64 token, u32 packet_size)
+/* The caller keeps @stalls, and destroys it. */
+void rdsib_proto_init(struct rdsib_proto *proto, struct rdsib_stalls *stalls, u64 incarnation,
+		      u64 token, u32 packet_size)
 {
-	*proto = (struct rdsib_proto) {};
+	*proto = (struct rdsib_proto) { .stalls = stalls };
 	rdsib_proto_renew(proto, incarnation, token, packet_size);
 }
 
 void rdsib_proto_destroy(struct rdsib_proto *proto)
 {
-	rdsib_portset_destroy(&proto->stalled.ports);
 	rdsib_portset_destroy(&proto->snapshot.ports);
-	rdsib_portset_destroy(&proto->news.ports);
-	rdsib_portset_destroy(&proto->news.untold);
 }
 
 void rdsib_proto_link_up(struct rdsib_proto *proto, const struct rdsib_link_config *config,
@@ -64,7 +63,7 @@ void rdsib_proto_link_up(struct rdsib_proto *proto, const struct rdsib_link_conf
 		.spoke_at = now,
 	};
 	rdsib_stall_view_clear(&proto->snapshot);
-	rdsib_stall_news_retell(&proto->news);
+	rdsib_stall_news_retell(&proto->stalls->news);
 }
 
 void rdsib_proto_link_down(struct rdsib_proto *proto)

@@ -75,29 +75,24 @@ struct rdsib_proto {
 	u32 packet_size;			/* 0 until a HELLO */
 	bool introduced;			/* a peer may know our incarnation */
 	bool close_wanted;
-	u32 operations;				/* the caller's; they hold off a close */
+	bool operations;			/* are under way, and hold off a close */
 
 	u64 built, acked;			/* buffer ids of our frames */
 	struct rdsib_grant tx_grant;
-	struct rdsib_stall_view stalled;
-	struct rdsib_stall_view snapshot;	/* replaces @stalled at READY */
+	struct rdsib_stalls *stalls;
+	struct rdsib_stall_view snapshot;	/* replaces @stalls->view at READY */
 
 	u64 received;				/* buffer id of the peer's last frame */
 	u32 packets_done;			/* of the next frame, if a link fell in it */
 	struct rdsib_grant rx_grant;
-	struct rdsib_stall_news news;
-	/*
-	 * Frames ever taken, and the most that the credits given so far can
-	 * bring that to. A frame past the horizon at which a port stalled was
-	 * built by a peer that knew of the stall.
-	 */
-	u64 frames, horizon;
+	u64 frames;				/* ever taken */
 
 	struct rdsib_proto_link link;
 };
 
 /* The session's life: proto.c */
-void rdsib_proto_init(struct rdsib_proto *proto, u64 incarnation, u64 token, u32 packet_size);
+void rdsib_proto_init(struct rdsib_proto *proto, struct rdsib_stalls *stalls, u64 incarnation,
+		      u64 token, u32 packet_size);
 void rdsib_proto_renew(struct rdsib_proto *proto, u64 incarnation, u64 token, u32 packet_size);
 void rdsib_proto_destroy(struct rdsib_proto *proto);
 void rdsib_proto_link_up(struct rdsib_proto *proto, const struct rdsib_link_config *config,
@@ -162,6 +157,37 @@ static inline bool rdsib_proto_closed(const struct rdsib_proto *proto)
 static inline bool rdsib_proto_past_horizon(const struct rdsib_proto *proto, u64 horizon)
 {
 	return proto->frames >= horizon;
+}
+
+static inline void rdsib_proto_want_close(struct rdsib_proto *proto, bool wanted)
+{
+	proto->close_wanted = wanted;
+}
+
+static inline void rdsib_proto_hold_off_close(struct rdsib_proto *proto, bool operations)
+{
+	proto->operations = operations;
+}
+
+/* The size can change only before our first HELLO. */
+static inline void rdsib_proto_set_packet_size(struct rdsib_proto *proto, u32 size)
+{
+	proto->own_packet_size = size;
+}
+
+static inline void rdsib_window_frame_built(struct rdsib_proto *proto)
+{
+	proto->built++;
+}
+
+static inline void rdsib_window_packet_done(struct rdsib_proto *proto)
+{
+	proto->packets_done++;
+}
+
+static inline void rdsib_window_buffer_posted(struct rdsib_proto *proto)
+{
+	proto->link.data.posted++;
 }
 
 #endif

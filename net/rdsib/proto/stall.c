@@ -5,6 +5,13 @@
 
 #include "proto/stall.h"
 
+void rdsib_stalls_destroy(struct rdsib_stalls *stalls)
+{
+	rdsib_portset_destroy(&stalls->view.ports);
+	rdsib_portset_destroy(&stalls->news.ports);
+	rdsib_portset_destroy(&stalls->news.untold);
+}
+
 /* Obey one of the four stall codes. */
 int rdsib_stall_view_apply(struct rdsib_stall_view *view,
 			   const struct rdsib_wire_control *control, size_t len)

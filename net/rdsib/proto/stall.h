@@ -20,8 +20,19 @@ struct rdsib_stall_news {
 	bool all;
 	bool all_untold;
 	bool incomplete;		/* the caller is still looking for stalled ports */
+	/*
+	 * The credits given so far can bring proto.frames to this. A frame past the horizon
+	 * at which a port stalled was built by a peer that knew of the stall.
+	 */
+	u64 horizon;
 };
 
+struct rdsib_stalls {
+	struct rdsib_stall_view view;
+	struct rdsib_stall_news news;
+};
+
+void rdsib_stalls_destroy(struct rdsib_stalls *stalls);
 int rdsib_stall_view_apply(struct rdsib_stall_view *view,
 			   const struct rdsib_wire_control *control, size_t len);
 void rdsib_stall_view_clear(struct rdsib_stall_view *view);
@@ -32,6 +43,11 @@ void rdsib_stall_news_set_all(struct rdsib_stall_news *news, bool all);
 void rdsib_stall_news_clear(struct rdsib_stall_news *news);
 void rdsib_stall_news_retell(struct rdsib_stall_news *news);
 size_t rdsib_stall_news_encode(struct rdsib_stall_news *news, struct rdsib_wire_control *control);
+
+static inline void rdsib_stall_news_set_incomplete(struct rdsib_stall_news *news, bool incomplete)
+{
+	news->incomplete = incomplete;
+}
 
 static inline bool rdsib_stall_view_has(const struct rdsib_stall_view *view, u16 port)
 {

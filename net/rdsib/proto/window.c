@@ -30,11 +30,12 @@ enum rdsib_next_frame rdsib_window_next(const struct rdsib_proto *proto)
 /* The data limit to give the peer. It rises only once every stall has been told. */
 u32 rdsib_window_advertise(struct rdsib_proto *proto)
 {
+	struct rdsib_stall_news *news = &proto->stalls->news;
 	struct rdsib_credits *data = &proto->link.data;
 
-	if (proto->link.ready_sent && rdsib_stall_news_covers_all(&proto->news)) {
+	if (proto->link.ready_sent && rdsib_stall_news_covers_all(news)) {
 		data->advertised = data->posted;
-		proto->horizon = max(proto->horizon, proto->frames + rdsib_credits_theirs(data));
+		news->horizon = max(news->horizon, proto->frames + rdsib_credits_theirs(data));
 	}
 	return data->advertised;
 }

@@ -94,7 +94,7 @@ static enum rdsib_failure lane_established(struct rdsib_link *link, enum rdsib_l
 	if (link->info.incoming)
 		mod_delayed_work(rdsib_link_wq, &link->deadline, 0);
 	else
-		rdsib_upcalls->changed(link->session);
+		rdsib_upcalls->changed(link->owner);
 	return RDSIB_OK;
 }
 
@@ -168,14 +168,14 @@ static void connect_deadline(struct work_struct *work)
 
 /* Begin to connect. The link may have failed already when it is returned. May sleep. */
 struct rdsib_link *rdsib_link_connect(struct net *net, const struct rdsib_link_setup *setup,
-				      struct rdsib_session *session)
+				      struct rdsib_peer *owner)
 {
 	struct rdsib_link *link = rdsib_link_alloc(setup, connect_deadline);
 	enum rdsib_failure failure;
 
 	if (!link)
 		return NULL;
-	link->session = session;
+	link->owner = owner;
 	rdsib_link_extend_deadline(link);
 	failure = resolve_address(link, net, RDSIB_LANE_CONTROL);
 	if (failure)

@@ -228,22 +228,22 @@ int rdsib_link_open_lane(struct rdsib_link *link, enum rdsib_lane lane)
 /* The first reason stands. */
 void rdsib_link_fail(struct rdsib_link *link, enum rdsib_failure failure)
 {
-	struct rdsib_session *session;
+	struct rdsib_peer *owner;
 
 	if (cmpxchg(&link->failure, RDSIB_OK, failure) != RDSIB_OK)
 		return;
-	session = READ_ONCE(link->session);
-	if (session)
-		rdsib_upcalls->changed(session);
+	owner = READ_ONCE(link->owner);
+	if (owner)
+		rdsib_upcalls->changed(owner);
 	else
 		mod_delayed_work(rdsib_link_wq, &link->deadline, 0);
 }
 
 /* The caller looks at the link afterwards: it may have failed just before. */
-void rdsib_link_adopt(struct rdsib_link *link, struct rdsib_session *session)
+void rdsib_link_adopt(struct rdsib_link *link, struct rdsib_peer *owner)
 {
 	/* Pairs with the cmpxchg() in rdsib_link_fail(). */
-	smp_store_mb(link->session, session);
+	smp_store_mb(link->owner, owner);
 }
 
 enum rdsib_failure rdsib_link_failure(const struct rdsib_link *link)
@@ -358,15 +358,15 @@ void rdsib_link_free(struct rdsib_link *link)
 static void link_teardown(struct work_struct *work)
 {
 	struct rdsib_link *link = container_of(work, struct rdsib_link, teardown);
-	struct rdsib_session *session = link->session;
+	struct rdsib_peer *owner = link->owner;
 
 	stop_adapter(link);
 	free_buffers(link);
 	cancel_delayed_work_sync(&link->deadline);
 	if (!rdsib_device_park(link))
 		rdsib_link_free(link);
-	if (session)
-		rdsib_upcalls->released(session);
+	if (owner)
+		rdsib_upcalls->released(owner);
 	atomic_dec(&closing);
 }
 

@@ -17,7 +17,7 @@
 struct rdsib_link;
 struct rdsib_listener;
 struct rdsib_net;
-struct rdsib_session;
+struct rdsib_peer;
 
 struct rdsib_link_setup {
 	struct rdsib_addr_pair path;	/* a wildcard local address leaves it to routing */
@@ -52,16 +52,16 @@ struct rdsib_upcalls {
 	void (*refused)(struct rdsib_net *ns, const struct in6_addr *peer, enum rdsib_reject why);
 	void (*abandoned)(struct rdsib_net *ns);
 	void (*accepted)(struct rdsib_net *ns, struct rdsib_link *link);
-	/* The link is gone, and with it its reference to the session. */
-	void (*released)(struct rdsib_session *session);
+	/* The link is gone, and with it its reference to the owner. */
+	void (*released)(struct rdsib_peer *owner);
 	/* It came up or failed. Any context, with any lock held. */
-	void (*changed)(struct rdsib_session *session);
+	void (*changed)(struct rdsib_peer *owner);
 	/* Under the lock given to rdsib_link_start(), and never after a failure. */
-	void (*control)(struct rdsib_session *session, const struct rdsib_wire_control *control,
+	void (*control)(struct rdsib_peer *owner, const struct rdsib_wire_control *control,
 			size_t len);
-	void (*frame)(struct rdsib_session *session, struct rdsib_buf *buf, size_t len);
-	void (*frame_sent)(struct rdsib_session *session);
-	void (*batch_done)(struct rdsib_session *session);
+	void (*frame)(struct rdsib_peer *owner, struct rdsib_buf *buf, size_t len);
+	void (*frame_sent)(struct rdsib_peer *owner);
+	void (*batch_done)(struct rdsib_peer *owner);
 };
 
 int rdsib_rdma_init(const struct rdsib_upcalls *upcalls, u16 port);
@@ -73,10 +73,10 @@ struct rdsib_listener *rdsib_listener_start(struct net *net, struct rdsib_net *n
 void rdsib_listener_stop(struct rdsib_listener *listener);
 unsigned int rdsib_listener_half_open(const struct rdsib_listener *listener);
 
-/* These two take over a reference to @session; connecting, only if it returns a link. */
+/* These two take over a reference to @owner; connecting, only if it returns a link. */
 struct rdsib_link *rdsib_link_connect(struct net *net, const struct rdsib_link_setup *setup,
-				      struct rdsib_session *session);
-void rdsib_link_adopt(struct rdsib_link *link, struct rdsib_session *session);
+				      struct rdsib_peer *owner);
+void rdsib_link_adopt(struct rdsib_link *link, struct rdsib_peer *owner);
 void rdsib_link_fail(struct rdsib_link *link, enum rdsib_failure failure);
 void rdsib_link_close(struct rdsib_link *link);
 enum rdsib_failure rdsib_link_failure(const struct rdsib_link *link);

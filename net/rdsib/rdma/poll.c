@@ -13,7 +13,7 @@ static void control_received(struct rdsib_link *link, u32 index, u32 len)
 	u32 offset = index * RDSIB_CONTROL_SIZE;
 
 	rdsib_dma_to_cpu(&link->control_in, offset, RDSIB_CONTROL_SIZE);
-	rdsib_upcalls->control(link->session, link->control_in.cpu + offset, len);
+	rdsib_upcalls->control(link->owner, link->control_in.cpu + offset, len);
 	if (rdsib_link_post_control_buffer(link, index))
 		rdsib_link_fail(link, RDSIB_FAIL_TRANSPORT);
 }
@@ -23,7 +23,7 @@ static void frame_received(struct rdsib_link *link, u32 len)
 	struct rdsib_recv_slot slot = link->recv_slots[rdsib_ring_pop(&link->receives, 1)];
 
 	rdsib_dma_to_cpu(slot.dma, 0, len);
-	rdsib_upcalls->frame(link->session, slot.buf, len);
+	rdsib_upcalls->frame(link->owner, slot.buf, len);
 	rdsib_buf_put(slot.buf);
 }
 
@@ -75,7 +75,7 @@ static void complete_one(struct rdsib_link *link, const struct ib_wc *wc)
 		break;
 	case RDSIB_WORK_FRAME_SEND:
 		rdsib_send_slot_clear(&link->send_slots[rdsib_ring_pop(&link->sends, 1)]);
-		rdsib_upcalls->frame_sent(link->session);
+		rdsib_upcalls->frame_sent(link->owner);
 		break;
 	case RDSIB_WORK_TRANSFER:
 		rdsib_transfer_completed(link, value);
@@ -98,7 +98,7 @@ static int poll_batch(struct rdsib_link *link)
 		complete_one(link, &link->wc[i]);
 	if (!rdsib_link_failure(link)) {
 		rdsib_count_n(link->tally, completions, count);
-		rdsib_upcalls->batch_done(link->session);
+		rdsib_upcalls->batch_done(link->owner);
 	}
 	spin_unlock(link->lock);
 	return count;

@@ -75,7 +75,7 @@ struct rdsib_link {
 	struct rdsib_link_info info;
 	int failure;
 	atomic_t lanes_up;
-	struct rdsib_session *session;
+	struct rdsib_peer *owner;
 	struct delayed_work deadline;
 	struct work_struct teardown;
 

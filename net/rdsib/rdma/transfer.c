@@ -216,7 +216,7 @@ static void finish(struct rdsib_link *link, struct rdsib_key *key)
 	rdsib_adapter_unmap_sg(link->device->ib, key->sg, key->pages, direction_of(transfer));
 	key->transfer = NULL;
 	transfer->done = true;
-	rdsib_upcalls->changed(link->session);
+	rdsib_upcalls->changed(link->owner);
 }
 
 void rdsib_transfer_completed(struct rdsib_link *link, u32 index)

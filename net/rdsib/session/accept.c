@@ -1,43 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
+/* The listener asks here whether a link may come, and hands it to its session. */
 
-#include "session/accept.h"
-#include "session/address.h"
-#include "session/dial.h"
-#include "session/table.h"
+#include "session/session.h"
 
-static struct rdsib_session_key key_of(const struct rdsib_link_setup *setup)
+static struct rdsib_session *accept_find_session(struct rdsib_net *ns,
+						 const struct rdsib_link_setup *setup)
 {
-	return (struct rdsib_session_key) { setup->path, setup->request.tos };
-}
-
-static struct rdsib_session *find_session(struct rdsib_net *ns,
-					  const struct rdsib_link_setup *setup)
-{
-	struct rdsib_session_key key = key_of(setup);
+	struct rdsib_session_key key = { setup->path, setup->request.tos };
 
 	if (!setup->request.second_path)
 		return rdsib_table_find(ns, &key);
 	if (!rdsib_tunable(ns, multipath))
 		return NULL;
 	return rdsib_table_find_token(ns, setup->request.token);
-}
-
-static enum rdsib_reject judge(const struct rdsib_session *session,
-			       const struct rdsib_link_setup *setup)
-{
-	enum rdsib_reject why = rdsib_proto_admit(&session->proto, &setup->request);
-
-	if (why)
-		return why;
-	if (session->dead || session->local || session->moving)
-		return RDSIB_REJECT_NO_SESSION;
-	if (!rdsib_session_allows(session, &setup->path))
-		return RDSIB_REJECT_DENIED;
-	/* A probe of the first path gives way, as the link that we still trust may be dead. */
-	if (session->dialer.active && !session->link && rdsib_session_leads(session) &&
-	    !rdsib_proto_must_yield(&session->proto, &setup->request))
-		return RDSIB_REJECT_CROSSED;
-	return RDSIB_ACCEPT;
 }
 
 enum rdsib_reject rdsib_accept_admit(struct rdsib_net *ns, struct rdsib_link_setup *setup)
@@ -54,24 +29,20 @@ enum rdsib_reject rdsib_accept_admit(struct rdsib_net *ns, struct rdsib_link_set
 		return RDSIB_REJECT_NO_SESSION;
 	rdsib_dial_limits(ns, setup);
 
-	session = find_session(ns, setup);
+	session = accept_find_session(ns, setup);
 	if (!session && setup->request.second_path)
 		return RDSIB_REJECT_NO_SESSION;
 	if (!session)
 		return rdsib_table_has_room(ns) ? RDSIB_ACCEPT : RDSIB_REJECT_BUSY;
 
-	spin_lock_bh(&session->lock);
-	why = judge(session, setup);
-	if (why == RDSIB_REJECT_TOKEN && !session->link) {
-		session->dialer.call_back = true;
-		rdsib_dial_hasten(session);
-	}
-	spin_unlock_bh(&session->lock);
+	spin_lock_bh(&session->peer.lock);
+	why = rdsib_channel_admit(&session->channel, setup);
+	spin_unlock_bh(&session->peer.lock);
 	rdsib_session_put(session);
 	return why;
 }
 
-void rdsib_accept_refused(struct rdsib_net *ns, const struct in6_addr *peer, enum rdsib_reject why)
+void rdsib_accept_refused(struct rdsib_net *ns, const struct in6_addr *from, enum rdsib_reject why)
 {
 	static const char * const worth_logging[] = {
 		[RDSIB_REJECT_MALFORMED] = "malformed request",
@@ -86,7 +57,7 @@ void rdsib_accept_refused(struct rdsib_net *ns, const struct in6_addr *peer, enu
 	rdsib_net_count(ns, RDSIB_STAT_reject_malformed + why - RDSIB_REJECT_MALFORMED);
 	if (why < ARRAY_SIZE(worth_logging))
 		net_warn_ratelimited("refused %s: %s\n",
-				     rdsib_addr_text(text, peer), worth_logging[why]);
+				     rdsib_addr_text(text, from), worth_logging[why]);
 }
 
 void rdsib_accept_abandoned(struct rdsib_net *ns)
@@ -94,14 +65,14 @@ void rdsib_accept_abandoned(struct rdsib_net *ns)
 	rdsib_net_count(ns, RDSIB_STAT_half_open_dropped);
 }
 
-/* Only now, with both lanes established, may a request make or touch a session. */
+/* Only now, with both queue pairs established, may a request make or touch a session. */
 void rdsib_accept_link(struct rdsib_net *ns, struct rdsib_link *link)
 {
 	const struct rdsib_link_setup *setup = rdsib_link_setup(link);
-	struct rdsib_session_key key = key_of(setup);
+	struct rdsib_session_key key = { setup->path, setup->request.tos };
 	struct rdsib_session *session;
 
-	session = setup->request.second_path ? find_session(ns, setup) :
+	session = setup->request.second_path ? accept_find_session(ns, setup) :
 					       rdsib_table_open(ns, &key, false, NULL);
 	if (IS_ERR_OR_NULL(session)) {
 		rdsib_accept_refused(ns, &key.addr.peer,
@@ -110,27 +81,10 @@ void rdsib_accept_link(struct rdsib_net *ns, struct rdsib_link *link)
 		return;
 	}
 
-	rdsib_link_adopt(link, rdsib_session_get(session));
-	spin_lock_bh(&session->lock);
-	swap(session->offered, link);
-	spin_unlock_bh(&session->lock);
-	if (link)
-		rdsib_link_close(link);
-	rdsib_session_kick(session);
+	rdsib_link_adopt(link, rdsib_peer_get(&session->peer));
+	spin_lock_bh(&session->peer.lock);
+	rdsib_channel_offer(&session->channel, link);
+	spin_unlock_bh(&session->peer.lock);
+	rdsib_peer_kick(&session->peer);
 	rdsib_session_put(session);
-}
-
-/*
- * Whether the offered link should replace what the session has by now. If two
- * attempts crossed unseen, both ends must keep the leader's.
- */
-bool rdsib_accept_still_good(struct rdsib_session *session)
-{
-	const struct rdsib_link *link = session->offered;
-
-	if (rdsib_link_failure(link) || judge(session, rdsib_link_setup(link)))
-		return false;
-	return !session->link || !rdsib_session_leads(session) ||
-	       rdsib_link_info(session->link)->incoming ||
-	       ktime_after(rdsib_link_info(link)->begun_at, session->linked_at);
 }

@@ -1,33 +1,59 @@
 // SPDX-License-Identifier: GPL-2.0
+/* A session changes its channel when its far address comes to this node, or leaves it. */
 
 #include <linux/inetdevice.h>
 #include <net/addrconf.h>
 
-#include "session/address.h"
-#include "session/dial.h"
-#include "session/table.h"
+#include "session/session.h"
 
-/* Whether messages for the pair's peer stay on this node. */
+/* Returns whether messages for the pair's far address stay on this node. */
 bool rdsib_pair_is_local(struct net *net, const struct rdsib_addr_pair *pair)
 {
 	return ipv6_addr_equal(&pair->local, &pair->peer) ||
 	       rdsib_addr_is_ours(net, &pair->peer, rdsib_addr_scope(&pair->peer, pair->scope));
 }
 
-static void address_changed(struct rdsib_session *session, const struct in6_addr *addr, bool added)
+static void session_change_channel(struct rdsib_peer *peer)
 {
-	const struct rdsib_addr_pair *own = &session->key.addr;
+	int budget = RDSIB_WALK_BUDGET;
+
+	rdsib_channel_drop_links(peer->channel);
+	/* No other node can be reached from a loopback address. */
+	if (rdsib_addr_is_loopback(&peer->key.addr.local))
+		rdsib_peer_end(peer, RDSIB_STAT_sessions_evicted);
+	if (peer->dead || !rdsib_peer_forget_stalls(peer, &budget))
+		return;
+	rdsib_channel_far_end_moved(peer->channel);
+	rdsib_peer_set_channel(peer, peer->ops->local ? &rdsib_rdma_channel : &rdsib_local_channel);
+}
+
+/* No event tells when an IPv6 address becomes usable, so with no link the worker always looks. */
+void rdsib_session_follow_address(struct rdsib_session *session)
+{
+	struct rdsib_peer *peer = &session->peer;
+	struct net *net = peer->ns->net;
+
+	if (peer->linked && !peer->moving)
+		return;
+	rdsib_peer_set_moving(peer, check_net(net) &&
+			      rdsib_pair_is_local(net, &peer->key.addr) != peer->ops->local);
+	if (peer->moving)
+		session_change_channel(peer);
+}
+
+static void address_changed(struct rdsib_peer *peer, const struct in6_addr *addr, bool added)
+{
+	struct rdsib_link *link = peer->channel->link;
 
 	/* Another interface may have the address too, so the worker looks for itself. */
-	if (ipv6_addr_equal(addr, &own->peer) && added != session->local) {
-		session->moving = true;
-		rdsib_session_kick(session);
+	if (ipv6_addr_equal(addr, &peer->key.addr.peer) && added != peer->ops->local) {
+		rdsib_peer_set_moving(peer, true);
+		rdsib_peer_kick(peer);
 	}
-	if (added && ipv6_addr_equal(addr, &own->local))
-		rdsib_dial_hasten(session);
-	if (!added && session->link &&
-	    ipv6_addr_equal(addr, &rdsib_link_setup(session->link)->path.local))
-		rdsib_link_fail(session->link, RDSIB_FAIL_ADDRESS_GONE);
+	if (added && ipv6_addr_equal(addr, &peer->key.addr.local))
+		rdsib_dial_hasten(peer->channel);
+	if (!added && link && ipv6_addr_equal(addr, &rdsib_link_setup(link)->path.local))
+		rdsib_link_fail(link, RDSIB_FAIL_ADDRESS_GONE);
 }
 
 /* rdma_cm tells of a lost address only under bonding. */
@@ -42,9 +68,9 @@ static int address_event(struct net_device *dev, const struct in6_addr *addr, un
 	if (!check_net(dev_net(dev)))
 		return NOTIFY_DONE;
 	rdsib_for_each_session(rdsib_net(dev_net(dev)), id, session) {
-		spin_lock_bh(&session->lock);
-		address_changed(session, addr, event == NETDEV_UP);
-		spin_unlock_bh(&session->lock);
+		spin_lock_bh(&session->peer.lock);
+		address_changed(&session->peer, addr, event == NETDEV_UP);
+		spin_unlock_bh(&session->peer.lock);
 	}
 	return NOTIFY_DONE;
 }
@@ -68,7 +94,7 @@ static int inet6_event(struct notifier_block *block, unsigned long event, void *
 static struct notifier_block inet_block = { .notifier_call = inet_event };
 static struct notifier_block inet6_block = { .notifier_call = inet6_event };
 
-/* Call once every namespace is ready. */
+/* Every namespace must be ready by now. */
 int __init rdsib_addresses_init(void)
 {
 	int err = register_inetaddr_notifier(&inet_block);

@@ -1,36 +1,33 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Each network namespace has its own sessions, ports and listener. */
 
 #include <linux/rhashtable.h>
 #include <linux/wait_bit.h>
 
-#include "session/life.h"
-#include "session/pressure.h"
-#include "session/table.h"
+#include "session/session.h"
 
-/* How long an unload waits for orphans and for orderly closes. */
-#define FAREWELL	HZ
+/* An unload waits this long for orphans and for orderly closes. */
+#define UNLOAD_GRACE	HZ
 
-unsigned int rdsib_net_id __read_mostly;
-
-static void kick_all(struct rdsib_net *ns)
+static void net_kick_sessions(struct rdsib_net *ns)
 {
 	struct rdsib_session *session;
 	unsigned long id;
 
 	rdsib_for_each_session(ns, id, session)
-		rdsib_session_kick(session);
+		rdsib_peer_kick(&session->peer);
 }
 
-static void set_deserted(struct rdsib_net *ns, bool deserted)
+static void net_set_deserted(struct rdsib_net *ns, bool deserted)
 {
 	if (ns->deserted == deserted)
 		return;
 	WRITE_ONCE(ns->deserted_at, jiffies);
 	WRITE_ONCE(ns->deserted, deserted);
-	kick_all(ns);
+	net_kick_sessions(ns);
 }
 
-/* Have a listener until the matching rdsib_net_unlisten(). */
+/* The namespace has a listener until the matching rdsib_net_unlisten(). */
 int rdsib_net_listen(struct rdsib_net *ns)
 {
 	struct rdsib_listener *listener;
@@ -40,7 +37,7 @@ int rdsib_net_listen(struct rdsib_net *ns)
 	if (!IS_ERR(listener)) {
 		ns->listener = listener;
 		ns->listener_users++;
-		set_deserted(ns, false);
+		net_set_deserted(ns, false);
 	}
 	mutex_unlock(&ns->lock);
 	return PTR_ERR_OR_ZERO(listener);
@@ -52,7 +49,7 @@ void rdsib_net_unlisten(struct rdsib_net *ns)
 	if (!--ns->listener_users) {
 		rdsib_listener_stop(ns->listener);
 		ns->listener = NULL;
-		set_deserted(ns, true);
+		net_set_deserted(ns, true);
 	}
 	mutex_unlock(&ns->lock);
 }
@@ -68,23 +65,32 @@ int rdsib_net_half_open(struct rdsib_net *ns)
 	return count;
 }
 
-/*
- * A link pins its namespace, and orphans must not. So once the sockets are gone,
- * all links let go together for one second in three, in which it may die.
- */
-bool rdsib_net_may_be_pinned(const struct rdsib_net *ns)
-{
-	return !READ_ONCE(ns->deserted) || (jiffies - READ_ONCE(ns->deserted_at)) / HZ % 3 < 2;
-}
-
-/* The list has changed. When this returns, no message is taken from a peer that it excludes. */
+/* The list has changed. When this returns, no message is taken from a node that it excludes. */
 void rdsib_net_apply_allow_list(struct rdsib_net *ns)
 {
 	struct rdsib_session *session;
 	unsigned long id;
 
 	rdsib_for_each_session(ns, id, session) {
-		rdsib_session_apply_allow_list(session);
+		spin_lock_bh(&session->peer.lock);
+		rdsib_channel_apply_allow_list(&session->channel);
+		spin_unlock_bh(&session->peer.lock);
+		cond_resched();
+	}
+}
+
+/* Each session that does not know of a spent share can add to it, so they must all find out. */
+static void net_share_alarm(struct work_struct *work)
+{
+	struct rdsib_net *ns = container_of(work, struct rdsib_net, alarm);
+	struct rdsib_session *session;
+	unsigned long id;
+
+	rdsib_for_each_session(ns, id, session) {
+		spin_lock_bh(&session->peer.lock);
+		if (session->peer.linked && !session->peer.dead)
+			rdsib_pressure_follow_shares(&session->peer);
+		spin_unlock_bh(&session->peer.lock);
 		cond_resched();
 	}
 }
@@ -101,10 +107,10 @@ int rdsib_net_init(struct net *net, const struct rdsib_allow_list *allow)
 
 	ns->net = net;
 	ns->tunables = initial ? defaults : rdsib_net(&init_net)->tunables;
-	ns->node_id = rdsib_table_incarnation();
+	ns->node_id = rdsib_random_id();
 	mutex_init(&ns->lock);
 	mutex_init(&ns->listing);
-	INIT_WORK(&ns->alarm, rdsib_pressure_alarm);
+	INIT_WORK(&ns->alarm, net_share_alarm);
 	rdsib_allow_init(&ns->allow);
 	xa_init_flags(&ns->sockets, XA_FLAGS_ALLOC);
 	ns->stats = alloc_percpu(struct rdsib_stats);
@@ -114,7 +120,7 @@ int rdsib_net_init(struct net *net, const struct rdsib_allow_list *allow)
 	      rdsib_port_table_init(&ns->ports);
 	if (err)
 		goto free_stats;
-	err = rdsib_table_init(ns);
+	err = rdsib_table_init(&ns->sessions);
 	if (err)
 		goto free_ports;
 
@@ -123,7 +129,7 @@ int rdsib_net_init(struct net *net, const struct rdsib_allow_list *allow)
 	if (!err)
 		return 0;
 	pr_err("cannot listen on port %u: error %d\n", rdsib_rdma_port(), err);
-	rhashtable_destroy(&ns->sessions);
+	rhashtable_destroy(&ns->sessions.by_key);
 free_ports:
 	rhashtable_destroy(&ns->ports);
 free_stats:
@@ -137,21 +143,22 @@ free_stats:
 void rdsib_net_exit(struct net *net)
 {
 	struct rdsib_net *ns = rdsib_net(net);
+	atomic_t *alive = &ns->sessions.nr_alive;
 	struct rdsib_session *session;
 	unsigned long id;
 
 	WRITE_ONCE(ns->leaving, true);
 	if (ns->listener)
 		rdsib_net_unlisten(ns);
-	kick_all(ns);
-	wait_var_event_timeout(&ns->nr_alive, !atomic_read(&ns->nr_alive), FAREWELL);
+	net_kick_sessions(ns);
+	wait_var_event_timeout(alive, !atomic_read(alive), UNLOAD_GRACE);
 
 	rdsib_for_each_session(ns, id, session)
 		rdsib_session_close(session, true);
-	wait_var_event(&ns->nr_alive, !atomic_read(&ns->nr_alive));
+	wait_var_event(alive, !atomic_read(alive));
 	cancel_work_sync(&ns->alarm);
 
-	rhashtable_destroy(&ns->sessions);
+	rhashtable_destroy(&ns->sessions.by_key);
 	rhashtable_destroy(&ns->ports);
 	rdsib_payer_put(&ns->payer);
 	rdsib_allow_destroy(&ns->allow);

@@ -1,39 +1,30 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The sending half of a socket: its routes, and the room in its send buffer. */
+/* The sending half of a socket. */
 #ifndef _RDSIB_SENDER_H
 #define _RDSIB_SENDER_H
 
-#include "session/route.h"
+#include "session/session.h"
 
-/* The send buffer counts for each host, and this many times over all of them. */
-#define RDSIB_SNDBUF_HOSTS	16
-
-/* Sessions reach it through its routes, under their own locks, until it closes. */
+/* Writer: session/sender.c. */
 struct rdsib_sender {
-	struct rdsib_port *port;
+	struct rdsib_sndbuf sndbuf;
 	struct rdsib_net *ns;
-	struct rdsib_share_waiter share_waiter;
 
-	struct mutex lock;			/* outside any session's; guards these six */
+	struct mutex lock;			/* outside any peer's; guards the rest */
 	u8 tos;
 	bool tos_fixed;
-	struct rb_root routes;
-	unsigned int nr_routes;
-	struct rdsib_route *last;
-	struct rdsib_route __rcu *blocked;	/* gave EAGAIN, with no success since */
-
-	atomic_t stale_routes;			/* whose sessions have died */
-	atomic_long_t payload, memory;		/* not yet acked */
-	int wants_room;
-	atomic64_t unstalled;			/* bit (port % 64), for ports that refused it */
+	struct rb_root assocs;
+	unsigned int nr_assocs;
+	struct rdsib_assoc *last;
+	struct rdsib_assoc __rcu *blocked;	/* gave EAGAIN, with no success since */
 };
 
-/* A ticket permits one send. It holds the sender's lock, and a reference to @session. */
+/* A ticket permits one send. It holds the sender's lock, and a reference to @peer. */
 struct rdsib_ticket {
 	struct rdsib_sender *sender;
 	struct rdsib_endpoint to;
-	struct rdsib_route *route;
-	struct rdsib_session *session;
+	struct rdsib_assoc *assoc;
+	struct rdsib_peer *peer;
 };
 
 void rdsib_sender_init(struct rdsib_sender *sender, struct rdsib_port *port);
@@ -46,22 +37,5 @@ int rdsib_ticket_get(struct rdsib_ticket *ticket, long timeout);
 int rdsib_ticket_use(struct rdsib_ticket *ticket, struct rdsib_msg *msg);
 void rdsib_ticket_waste(struct rdsib_ticket *ticket);
 void rdsib_ticket_put(struct rdsib_ticket *ticket);
-
-/* For sessions. */
-void rdsib_sender_room_made(struct rdsib_sender *sender);
-void rdsib_sender_unstalled(struct rdsib_sender *sender, u64 ports);
-
-/* The kernel doubles what setsockopt() was given. */
-static inline u32 rdsib_sndbuf(const struct rdsib_sender *sender)
-{
-	return READ_ONCE(sender->port->sk->sk_sndbuf) / 2;
-}
-
-static inline void rdsib_sender_account(struct rdsib_sender *sender, long payload, long memory)
-{
-	atomic_long_add(payload, &sender->payload);
-	rdsib_charge_follow(sender->port->charge, SK_MEM_SEND,
-			    atomic_long_add_return(memory, &sender->memory));
-}
 
 #endif

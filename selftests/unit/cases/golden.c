@@ -126,25 +126,25 @@ TEST(golden_ready_and_heartbeat)
 TEST(golden_stalls)
 {
 	golden_session();
-	CHECK_EQ(rdsib_stall_news_stall(&proto.news, 0xfffe), 0);
-	CHECK_EQ(rdsib_stall_news_stall(&proto.news, 0x0102), 0);
+	CHECK_EQ(rdsib_stall_news_stall(&stalls.news, 0xfffe), 0);
+	CHECK_EQ(rdsib_stall_news_stall(&stalls.news, 0x0102), 0);
 	check_says(golden_stall);
-	rdsib_stall_news_unstall(&proto.news, 0xfffe);
-	rdsib_stall_news_unstall(&proto.news, 0x0102);
+	rdsib_stall_news_unstall(&stalls.news, 0xfffe);
+	rdsib_stall_news_unstall(&stalls.news, 0x0102);
 	check_says(golden_unstall);
-	rdsib_stall_news_set_all(&proto.news, true);
+	rdsib_stall_news_set_all(&stalls.news, true);
 	check_says(golden_stall_ports);
-	rdsib_stall_news_set_all(&proto.news, false);
+	rdsib_stall_news_set_all(&stalls.news, false);
 	check_says(golden_unstall_ports);
 
 	check_hears(golden_stall);
-	CHECK(rdsib_stall_view_has(&proto.stalled, 0x0102));
-	CHECK(rdsib_stall_view_has(&proto.stalled, 0xfffe));
+	CHECK(rdsib_stall_view_has(&stalls.view, 0x0102));
+	CHECK(rdsib_stall_view_has(&stalls.view, 0xfffe));
 	check_hears(golden_stall_ports);
 	check_hears(golden_unstall);
-	CHECK(rdsib_stall_view_has(&proto.stalled, 1));
+	CHECK(rdsib_stall_view_has(&stalls.view, 1));
 	check_hears(golden_unstall_ports);
-	CHECK(!rdsib_stall_view_any(&proto.stalled));
+	CHECK(!rdsib_stall_view_any(&stalls.view));
 }
 
 TEST(golden_grants)

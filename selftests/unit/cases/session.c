@@ -160,13 +160,13 @@ TEST(restart_forgets_the_peer_but_not_our_stalls)
 	CHECK_OK(hear(RDSIB_STALL, .number = 7));
 	CHECK_OK(hear(RDSIB_GRANT_ASK, .number = MIB));
 	rdsib_control_ask_grant(&proto, MIB);
-	CHECK_EQ(rdsib_stall_news_stall(&proto.news, 9), 0);
+	CHECK_EQ(rdsib_stall_news_stall(&stalls.news, 9), 0);
 	proto.packets_done = 2;
 	new_link();
 	CHECK_OK(hear(RDSIB_HELLO, .incarnation = STRANGER));
 	CHECK(!proto.received && !proto.packets_done);
 	CHECK(!proto.rx_grant.asked && !proto.tx_grant.asked);
-	CHECK(!rdsib_stall_view_any(&proto.stalled));
+	CHECK(!rdsib_stall_view_any(&stalls.view));
 	CHECK_EQ(say(), RDSIB_STALL);
 }
 

@@ -5,7 +5,7 @@
 
 static void stall(u16 port)
 {
-	CHECK_EQ(rdsib_stall_news_stall(&proto.news, port), 0);
+	CHECK_EQ(rdsib_stall_news_stall(&stalls.news, port), 0);
 }
 
 TEST(portset_across_words_and_chunks)
@@ -34,15 +34,15 @@ TEST(opposite_changes_cancel)
 {
 	bring_up();
 	stall(7);
-	rdsib_stall_news_unstall(&proto.news, 7);
-	rdsib_stall_news_set_all(&proto.news, true);
-	rdsib_stall_news_set_all(&proto.news, false);
+	rdsib_stall_news_unstall(&stalls.news, 7);
+	rdsib_stall_news_set_all(&stalls.news, true);
+	rdsib_stall_news_set_all(&stalls.news, false);
 	CHECK_EQ(say(), NOTHING);
 
 	stall(7);
 	stall(7);
 	CHECK_EQ(say(), RDSIB_STALL);
-	rdsib_stall_news_unstall(&proto.news, 7);
+	rdsib_stall_news_unstall(&stalls.news, 7);
 	stall(7);
 	CHECK_EQ(say(), NOTHING);
 }
@@ -51,12 +51,12 @@ TEST(stalls_are_told_before_unstalls)
 {
 	bring_up();
 	stall(1);
-	rdsib_stall_news_set_all(&proto.news, true);
+	rdsib_stall_news_set_all(&stalls.news, true);
 	CHECK_EQ(say(), RDSIB_STALL);
 	CHECK_EQ(say(), RDSIB_STALL_PORTS);
 
-	rdsib_stall_news_unstall(&proto.news, 1);
-	rdsib_stall_news_set_all(&proto.news, false);
+	rdsib_stall_news_unstall(&stalls.news, 1);
+	rdsib_stall_news_set_all(&stalls.news, false);
 	stall(2);
 	CHECK_EQ(say(), RDSIB_STALL);
 	CHECK_EQ(say(), RDSIB_UNSTALL_PORTS);
@@ -87,7 +87,7 @@ TEST(credit_passes_an_untold_unstall)
 	bring_up();
 	stall(1);
 	CHECK_EQ(say(), RDSIB_STALL);
-	rdsib_stall_news_unstall(&proto.news, 1);
+	rdsib_stall_news_unstall(&stalls.news, 1);
 	proto.link.data.posted++;
 	post_frames(1);
 	CHECK_EQ(be32_to_cpu(posted.data_limit), DATA_RING + 1);
@@ -96,12 +96,12 @@ TEST(credit_passes_an_untold_unstall)
 TEST(no_credit_passes_a_search_for_stalls)
 {
 	bring_up();
-	proto.news.incomplete = true;
+	stalls.news.incomplete = true;
 	proto.link.data.posted++;
 	post_frames(1);
 	CHECK_EQ(be32_to_cpu(posted.data_limit), DATA_RING);
 
-	proto.news.incomplete = false;
+	stalls.news.incomplete = false;
 	post_frames(1);
 	CHECK_EQ(be32_to_cpu(posted.data_limit), DATA_RING + 1);
 }
@@ -111,7 +111,7 @@ TEST(horizon_is_one_window_away)
 	u64 horizon;
 
 	bring_up();
-	horizon = proto.horizon;
+	horizon = stalls.news.horizon;
 	for (int i = 1; i <= DATA_RING; i++) {
 		CHECK(!rdsib_proto_past_horizon(&proto, horizon));
 		CHECK_OK(take_frame(i));
@@ -124,10 +124,10 @@ TEST(each_link_opens_with_a_snapshot)
 	bring_up();
 	stall(1);
 	stall(2);
-	rdsib_stall_news_set_all(&proto.news, true);
+	rdsib_stall_news_set_all(&stalls.news, true);
 	CHECK_EQ(say(), RDSIB_STALL);
 	CHECK_EQ(say(), RDSIB_STALL_PORTS);
-	rdsib_stall_news_unstall(&proto.news, 1);
+	rdsib_stall_news_unstall(&stalls.news, 1);
 
 	new_link();
 	CHECK_OK(hear(RDSIB_HELLO));
@@ -152,9 +152,9 @@ TEST(snapshot_replaces_the_view_at_ready)
 	new_link();
 	CHECK_OK(hear(RDSIB_HELLO));
 	CHECK_OK(hear(RDSIB_STALL, .number = 2));
-	CHECK(rdsib_stall_view_has(&proto.stalled, 1) && !rdsib_stall_view_has(&proto.stalled, 2));
+	CHECK(rdsib_stall_view_has(&stalls.view, 1) && !rdsib_stall_view_has(&stalls.view, 2));
 	CHECK_OK(hear(RDSIB_READY));
-	CHECK(!rdsib_stall_view_has(&proto.stalled, 1) && rdsib_stall_view_has(&proto.stalled, 2));
+	CHECK(!rdsib_stall_view_has(&stalls.view, 1) && rdsib_stall_view_has(&stalls.view, 2));
 }
 
 TEST(stall_without_memory_changes_nothing)
@@ -166,12 +166,12 @@ TEST(stall_without_memory_changes_nothing)
 	for (int nth = 1; nth <= 2; nth++) {
 		bring_up();
 		failing_allocation = nth;
-		CHECK_EQ(rdsib_stall_news_stall(&proto.news, 7), -ENOMEM);
-		CHECK(!proto.news.ports.count && !rdsib_stall_news_pending(&proto.news));
+		CHECK_EQ(rdsib_stall_news_stall(&stalls.news, 7), -ENOMEM);
+		CHECK(!stalls.news.ports.count && !rdsib_stall_news_pending(&stalls.news));
 		failing_allocation = nth;
 		CHECK_EQ(rdsib_control_receive(&proto, &two, RDSIB_CONTROL_HEADER + 4, now,
 					       &restarted), RDSIB_FAIL_NO_MEMORY);
-		CHECK(!rdsib_stall_view_any(&proto.stalled));
+		CHECK(!rdsib_stall_view_any(&stalls.view));
 	}
 }
 
@@ -180,6 +180,6 @@ TEST(unstall_needs_no_memory)
 	bring_up();
 	failing_allocation = 1;
 	CHECK_OK(hear(RDSIB_UNSTALL, .number = 7));
-	rdsib_stall_news_unstall(&proto.news, 7);
+	rdsib_stall_news_unstall(&stalls.news, 7);
 	CHECK_EQ(failing_allocation, 1);
 }

@@ -1,0 +1,131 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Packets become messages here. A packet that fails has changed nothing. */
+
+#include "channel/private.h"
+
+struct assembly {
+	struct rdsib_keyed keyed;
+	struct rdsib_msg *msg;
+	struct rdsib_piece *last;
+	u32 len;			/* of the whole message */
+	ktime_t begun_at;
+};
+
+static struct assembly *assembly_find(struct rdsib_channel *channel,
+				      const struct rdsib_packet *packet)
+{
+	u32 key = rdsib_port_pair(packet->sendport, packet->recvport);
+
+	lockdep_assert_held(&channel->peer->lock);
+	return rb_entry_safe(rdsib_tree_find(&channel->assemblies, key), struct assembly, keyed.rb);
+}
+
+/* Returns the message, whole or not. */
+static struct rdsib_msg *assembly_end(struct rdsib_channel *channel, struct assembly *assembly)
+{
+	struct rdsib_msg *msg = assembly->msg;
+
+	rdsib_grant_end(&channel->proto.rx_grant, assembly->len);
+	if (rdsib_grant_needed(assembly->len))
+		rdsib_grants_update(channel);
+	msg->rx.assembly_ns = min_t(s64, ktime_get() - assembly->begun_at, U32_MAX);
+	rb_erase(&assembly->keyed.rb, &channel->assemblies);
+	kfree(assembly);
+	return msg;
+}
+
+static enum rdsib_failure assembly_begin(struct rdsib_channel *channel, struct rdsib_buf *buf,
+					 const struct rdsib_packet *packet)
+{
+	u32 len = packet->datalen + packet->remaining;
+	struct assembly *assembly;
+	struct rdsib_piece *last;
+	struct rdsib_msg *msg;
+
+	if (!rdsib_grant_covers(&channel->proto.rx_grant, len))
+		return RDSIB_FAIL_BAD_GRANT;
+	assembly = kmalloc(sizeof(*assembly), GFP_ATOMIC | __GFP_NOWARN);
+	msg = assembly ? rdsib_msg_from_packet(buf, packet, &last) : NULL;
+	if (!msg) {
+		kfree(assembly);
+		return RDSIB_FAIL_NO_MEMORY;
+	}
+	*assembly = (struct assembly) { .msg = msg, .last = last, .len = len, ktime_get() };
+	rdsib_tree_add(&channel->assemblies, &assembly->keyed,
+		       rdsib_port_pair(packet->sendport, packet->recvport));
+	rdsib_grant_begin(&channel->proto.rx_grant, len);
+	return RDSIB_OK;
+}
+
+static enum rdsib_failure assembly_first_packet(struct rdsib_delivery *delivery,
+						struct rdsib_buf *buf,
+						const struct rdsib_packet *packet)
+{
+	struct rdsib_channel *channel = delivery->peer->channel;
+	u64 horizon = rdsib_rx_stall_horizon(channel->peer, packet->recvport);
+	struct rdsib_piece *last;
+	struct rdsib_msg *msg;
+
+	if (unlikely(rdsib_proto_past_horizon(&channel->proto, horizon)))
+		return RDSIB_FAIL_BAD_STALL;
+	if (packet->remaining)
+		return assembly_begin(channel, buf, packet);
+	msg = rdsib_msg_from_packet(buf, packet, &last);
+	if (!msg)
+		return RDSIB_FAIL_NO_MEMORY;
+	rdsib_deliver(delivery, msg);
+	return RDSIB_OK;
+}
+
+enum rdsib_failure rdsib_assembly_data(struct rdsib_delivery *delivery, struct rdsib_buf *buf,
+				       const struct rdsib_packet *packet)
+{
+	struct rdsib_channel *channel = delivery->peer->channel;
+	struct assembly *assembly = assembly_find(channel, packet);
+	struct rdsib_piece *piece;
+
+	if (packet->flags & RDSIB_PACKET_FIRST)
+		return assembly ? RDSIB_FAIL_BAD_SEQUENCE :
+				  assembly_first_packet(delivery, buf, packet);
+	if (!assembly || packet->datalen + packet->remaining != assembly->len - assembly->msg->len)
+		return RDSIB_FAIL_BAD_SEQUENCE;
+
+	piece = rdsib_msg_append(assembly->msg, assembly->last, buf, packet);
+	if (!piece)
+		return RDSIB_FAIL_NO_MEMORY;
+	assembly->last = piece;
+	if (rdsib_grant_needed(assembly->len))
+		rdsib_grants_used(channel);
+	if (!packet->remaining)
+		rdsib_deliver(delivery, assembly_end(channel, assembly));
+	return RDSIB_OK;
+}
+
+enum rdsib_failure rdsib_assembly_abort(struct rdsib_channel *channel,
+					const struct rdsib_packet *packet)
+{
+	struct assembly *assembly = assembly_find(channel, packet);
+
+	if (!assembly)
+		return RDSIB_FAIL_BAD_SEQUENCE;
+	rdsib_msg_free(assembly_end(channel, assembly));
+	rdsib_count(&channel->peer->tally, rx_aborts);
+	return RDSIB_OK;
+}
+
+/* The stream that these messages and grants belong to is over. */
+void rdsib_assembly_drop_all(struct rdsib_channel *channel)
+{
+	struct assembly *assembly, *next;
+	u32 count = 0;
+
+	rbtree_postorder_for_each_entry_safe(assembly, next, &channel->assemblies, keyed.rb) {
+		rdsib_msg_free(assembly->msg);
+		kfree(assembly);
+		count++;
+	}
+	channel->assemblies = RB_ROOT;
+	rdsib_grant_clear(&channel->proto.rx_grant);
+	rdsib_grants_update(channel);
+	rdsib_peer_count_drops(channel->peer, RDSIB_STAT_drop_partial, count);
+}

@@ -1,0 +1,152 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What the RDMA channel does for its peer, for the worker and for the timer. */
+
+#include "channel/private.h"
+
+#define DESERTED_POLL_MS	100
+
+static enum rdsib_session_state channel_state(const struct rdsib_peer *peer)
+{
+	const struct rdsib_channel *channel = peer->channel;
+
+	lockdep_assert_held(&peer->lock);
+	if (channel->link && !channel->proto.link.ready_received)
+		return RDSIB_SESSION_STATE_SYNCING;
+	if (channel->link)
+		return rdsib_proto_closing(&channel->proto) ? RDSIB_SESSION_STATE_CLOSING :
+							      RDSIB_SESSION_STATE_UP;
+	if (channel->dialer.active)
+		return RDSIB_SESSION_STATE_CONNECTING;
+	return rdsib_dial_wanted(channel) ? RDSIB_SESSION_STATE_WAITING : RDSIB_SESSION_STATE_IDLE;
+}
+
+static void channel_reply(struct rdsib_peer *peer, struct rdsib_packet *reply)
+{
+	if (!(peer->channel->proto.link.features & RDSIB_FEATURE_RETURNS))
+		reply->flags &= ~RDSIB_PACKET_COOKIE;
+	rdsib_flows_add_reply(peer, reply);
+}
+
+static void channel_stop(struct rdsib_peer *peer)
+{
+	if (peer->channel->link)
+		rdsib_link_fail(peer->channel->link, RDSIB_FAIL_RESET);
+	rdsib_channel_forget_stream(peer->channel);
+}
+
+/* An orderly close needs a link. */
+void rdsib_channel_close(struct rdsib_channel *channel)
+{
+	lockdep_assert_held(&channel->peer->lock);
+	rdsib_proto_want_close(&channel->proto, true);
+	if (!channel->link)
+		rdsib_dial_insist(channel);
+}
+
+/* The worker does here what may sleep, before it takes the lock. */
+void rdsib_channel_prepare(struct rdsib_channel *channel)
+{
+	rdsib_ring_stock(channel);
+	rdsib_frames_stock(channel);
+	rdsib_paths_tell(channel);
+}
+
+/* No socket is left in the namespace, so the link stays only for orphans. */
+static void channel_wind_down(struct rdsib_channel *channel, u64 now)
+{
+	if (!channel->peer->outbox.messages)
+		rdsib_proto_want_close(&channel->proto, true);
+	if (!rdsib_net_may_be_pinned(channel->peer->ns))
+		rdsib_link_fail(channel->link, RDSIB_FAIL_RESET);
+	rdsib_timer_work_at(channel->peer, now + DESERTED_POLL_MS);
+}
+
+static void channel_work(struct rdsib_peer *peer, u64 now)
+{
+	struct rdsib_channel *channel = peer->channel;
+	const struct rdsib_proto *proto = &channel->proto;
+
+	rdsib_grants_update(channel);
+	if (rdsib_grants_hoarded(channel, now))
+		rdsib_peer_end(peer, RDSIB_STAT_sessions_evicted);
+	else if (!channel->link)
+		rdsib_peer_end_if_unused(peer, proto->introduced || rdsib_channel_owes(channel),
+					 proto->close_wanted, now);
+	else if (READ_ONCE(peer->ns->deserted))
+		channel_wind_down(channel, now);
+	if (rdsib_channel_linked(channel)) {
+		rdsib_ring_refill(channel);
+		rdsib_transmit(peer);
+	}
+}
+
+const struct rdsib_channel_ops rdsib_rdma_channel = {
+	.state = channel_state,
+	.transmit = rdsib_transmit,
+	.queued = rdsib_transmit_queued,
+	.hurry = rdsib_transmit_hurry,
+	.reply = channel_reply,
+	.work = channel_work,
+	.poll = rdsib_transmit_poll,
+	.must_wait = rdsib_frame_must_wait,
+	.watch = rdsib_dial_watch,
+	.stop = channel_stop,
+};
+
+/* A far end that keeps its link alive must not hold pinned pages for good. */
+void rdsib_channel_expect_progress(struct rdsib_channel *channel, u64 since)
+{
+	u64 deadline = since + channel->proto.link.config.timeout_ms;
+
+	lockdep_assert_held(&channel->peer->lock);
+	if (!channel->link)
+		return;
+	if (rdsib_now() >= deadline)
+		rdsib_link_fail(channel->link, RDSIB_FAIL_STUCK);
+	else
+		rdsib_timer_work_at(channel->peer, deadline);
+}
+
+/* A far end that no longer hears us may still be heard, but our heartbeats do not complete. */
+static enum rdsib_failure channel_check_heartbeats(struct rdsib_channel *channel, u64 now)
+{
+	u32 timeout_ms = channel->proto.link.config.timeout_ms;
+	u32 delay_ms = rdsib_link_control_delay_ms(channel->link);
+
+	if (delay_ms >= timeout_ms)
+		return RDSIB_FAIL_STUCK;
+	if (delay_ms)
+		rdsib_timer_arm(channel->peer, now + timeout_ms - delay_ms);
+	return RDSIB_OK;
+}
+
+static void channel_watch_link(struct rdsib_channel *channel, u64 now)
+{
+	enum rdsib_failure failure = rdsib_proto_check_life(&channel->proto, now) ?:
+				     channel_check_heartbeats(channel, now);
+	struct rdsib_peer *peer = channel->peer;
+
+	if (failure) {
+		rdsib_link_fail(channel->link, failure);
+		return;
+	}
+	if (now >= rdsib_timer_idle_at(peer) && !rdsib_channel_owes(channel) &&
+	    RB_EMPTY_ROOT(&peer->stall_notes) && !channel->proto.close_wanted) {
+		rdsib_proto_want_close(&channel->proto, true);
+		rdsib_peer_kick(peer);
+	}
+	rdsib_transmit_poll(peer);
+	rdsib_transmit(peer);
+}
+
+/* The session's timer has fired. With @tidy, it is time to give back unused memory. */
+void rdsib_channel_timeout(struct rdsib_channel *channel, bool tidy, u64 now)
+{
+	lockdep_assert_held(&channel->peer->lock);
+	if (tidy && rdsib_ring_tidy(channel))
+		rdsib_timer_tidy_soon(channel->peer, now);
+	if (tidy && rdsib_frames_tidy(channel))
+		rdsib_timer_tidy_soon(channel->peer, now);
+	if (rdsib_channel_linked(channel))
+		channel_watch_link(channel, now);
+}

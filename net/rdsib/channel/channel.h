@@ -1,0 +1,139 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The RDMA channel carries a peer's messages in frames, over one link after another.
+ * Every session has one. It lies idle while the local channel serves the session.
+ */
+#ifndef _RDSIB_CHANNEL_H
+#define _RDSIB_CHANNEL_H
+
+#include "peer/channel.h"
+#include "proto/proto.h"
+#include "rdma/link.h"
+
+#define RDSIB_PACKET_SIZES	(ilog2(RDSIB_MAX_PACKET_SIZE / RDSIB_MIN_PACKET_SIZE) + 1)
+
+/* Writer: channel/frame.c. */
+struct rdsib_frames {
+	struct rdsib_pool *pool;
+	struct rdsib_pool *page_pool;	/* for when @pool's buffers cannot be had */
+	struct list_head unacked;	/* oldest first */
+	u64 unacked_bytes;		/* of payload */
+	bool release_due;		/* a grant has gone unused */
+	bool starved;			/* an atomic allocation failed */
+};
+
+/* Writer: channel/transmit.c. */
+struct rdsib_urgency {
+	u64 ack_needed;			/* a sender waits for the ack of this buffer id */
+	bool flush;			/* and for all that is queued */
+};
+
+/* Writer: channel/ring.c. */
+struct rdsib_recv_ring {
+	struct rdsib_pool *pools[RDSIB_PACKET_SIZES];
+	u64 reserved_bytes;		/* taken from the node's budget for rings */
+	u32 recent_frames;		/* since the last tidying */
+	bool starved;			/* an atomic allocation failed */
+};
+
+/* Writer: channel/grant.c. */
+struct rdsib_grantor {
+	u32 reserved_bytes;		/* taken from the node's budget for reassembly */
+	bool deferred;
+	u64 used_at, deferred_at;
+	struct list_head node;		/* while @deferred */
+};
+
+/* Writer: channel/dial.c. */
+struct rdsib_dialer {
+	struct rdsib_link *link;
+	bool active;			/* an attempt is under way; this is set before @link */
+	bool denied;			/* the attempt gets no link, because of the allow list */
+	bool dormant;			/* the channel connects only for what it owes */
+	bool call_back;			/* the far end needs us to connect */
+	bool paced;			/* it counts among those that reconnect_rate delays */
+	u32 failures;			/* rounds of all paths, in a row */
+	u64 begun_at, next_at;
+};
+
+/* Writer: channel/path.c. */
+struct rdsib_paths {
+	struct in6_addr *others;	/* the far end's other addresses */
+	u8 count;
+	u8 next;			/* to try: 0 for the first path, else others[next - 1] */
+	bool untold;			/* this link has yet to carry our own */
+	bool on_second;			/* where the last link ran */
+};
+
+/*
+ * Writer: channel/life.c. The peer's lock guards it all. Only the worker changes @link and
+ * @dialer.link, so whoever else wants a change fails the link or kicks the worker.
+ */
+struct rdsib_channel {
+	struct rdsib_peer *peer;
+	struct rdsib_link *link;
+	struct rdsib_link *offered;	/* the listener puts a link here, and the worker takes it */
+	ktime_t linked_at;
+	u64 heard_at, failed_at;
+	enum rdsib_failure failure;
+	bool silence_logged;
+	bool said_goodbye;		/* the far end may have forgotten us since */
+	struct rdsib_proto proto;
+	struct rdsib_frames frames;
+	struct rdsib_urgency urgency;
+	struct rdsib_recv_ring ring;
+	struct rb_root assemblies;	/* assembly.c has one for each partial message */
+	struct rdsib_grantor grantor;
+	struct rdsib_dialer dialer;
+	struct rdsib_paths paths;
+};
+
+extern const struct rdsib_channel_ops rdsib_rdma_channel, rdsib_local_channel;
+
+/* These are called without the peer's lock. */
+int rdsib_channel_init(struct rdsib_channel *channel, struct rdsib_peer *peer, u64 token);
+void rdsib_channel_destroy(struct rdsib_channel *channel);
+void rdsib_channel_prepare(struct rdsib_channel *channel);
+void rdsib_dial(struct rdsib_channel *channel, struct rdsib_link_setup *setup);
+void rdsib_dial_limits(const struct rdsib_net *ns, struct rdsib_link_setup *setup);
+void rdsib_grants_wake(void);
+
+/* These need it. */
+enum rdsib_reject rdsib_channel_admit(struct rdsib_channel *channel,
+				      const struct rdsib_link_setup *setup);
+void rdsib_channel_offer(struct rdsib_channel *channel, struct rdsib_link *link);
+void rdsib_channel_update_links(struct rdsib_channel *channel);
+void rdsib_channel_drop_links(struct rdsib_channel *channel);
+void rdsib_channel_far_end_moved(struct rdsib_channel *channel);
+void rdsib_channel_apply_allow_list(struct rdsib_channel *channel);
+void rdsib_channel_close(struct rdsib_channel *channel);
+void rdsib_channel_timeout(struct rdsib_channel *channel, bool tidy, u64 now);
+void rdsib_channel_expect_progress(struct rdsib_channel *channel, u64 since);
+bool rdsib_dial_plan(struct rdsib_channel *channel, struct rdsib_link_setup *setup, u64 now);
+void rdsib_dial_hasten(struct rdsib_channel *channel);
+void rdsib_dial_insist(struct rdsib_channel *channel);
+void rdsib_dial_end_pacing(struct rdsib_channel *channel);
+struct rdsib_wire_control *rdsib_transmit_slot(struct rdsib_channel *channel);
+void rdsib_transmit_control(struct rdsib_channel *channel, struct rdsib_wire_control *control,
+			    size_t body);
+
+/* These are the link's upcalls. */
+void rdsib_receive_control(struct rdsib_peer *peer, const struct rdsib_wire_control *control,
+			   size_t len);
+void rdsib_receive_frame(struct rdsib_peer *peer, struct rdsib_buf *buf, size_t len);
+void rdsib_receive_completion(struct rdsib_peer *peer);
+void rdsib_receive_done(struct rdsib_peer *peer);
+
+/* Returns whether there is a link to post on. */
+static inline bool rdsib_channel_linked(const struct rdsib_channel *channel)
+{
+	return channel->link && !rdsib_link_failure(channel->link);
+}
+
+/* Returns whether forgetting the session would lose a message or strand a sender. */
+static inline bool rdsib_channel_owes(const struct rdsib_channel *channel)
+{
+	return channel->grantor.reserved_bytes || rdsib_peer_owes(channel->peer);
+}
+
+#endif

@@ -1,0 +1,247 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A peer is the half of a session that sockets see: queues, stalls, delivery and events.
+ * A channel carries its messages. Times are in milliseconds, by rdsib_now().
+ */
+#ifndef _RDSIB_PEER_H
+#define _RDSIB_PEER_H
+
+#include <linux/rdsib_netlink.h>
+#include <linux/timer.h>
+
+#include "object/port.h"
+#include "object/tree.h"
+#include "peer/net.h"
+#include "proto/stall.h"
+
+#define RDSIB_NEVER		U64_MAX
+#define RDSIB_ALL_PORTS		(-1)
+/* A walk visits at most this many messages, flows or sockets in one hold of a lock. */
+#define RDSIB_WALK_BUDGET	256
+/* Memory that has gone unused is given back this often. */
+#define RDSIB_TIDY_MS		1000
+/* The worker tries again this soon for memory, or for a credit. */
+#define RDSIB_RETRY_MS		4
+#define RDSIB_WAITQ_CLASSES	6
+
+/* Keys of flows, from @from until before @end. All zero is the empty range. */
+struct rdsib_key_range {
+	u64 from, end;
+};
+
+/* Writer: peer/timer.c. */
+struct rdsib_timer {
+	struct timer_list list;
+	u64 fires_at, work_at, tidy_at;
+	u64 used_at;			/* when the session last carried a message */
+};
+
+/* Writer: peer/waitq.c. Its flows wait until the far end has room for a long message. */
+struct rdsib_waitq {
+	struct list_head classes[RDSIB_WAITQ_CLASSES];
+	u32 count;
+	u32 turn;			/* the class that is served next */
+};
+
+/* Writer: peer/flow.c. */
+struct rdsib_flows {
+	struct rb_root tree;
+	struct rdsib_flow *spare;
+	struct list_head ready;		/* in the order of their turns */
+	struct list_head begun;		/* the far end holds the start of a message of each */
+	struct rdsib_waitq waiting[2];	/* indexed by rdsib_grant_needed() */
+	struct rdsib_msg *bookmark;	/* see rdsib_msg_unlink() */
+	u64 ready_bytes;
+	u64 unsent_bytes;
+	u32 replies;			/* queued messages of the kernel's own */
+};
+
+/* Writer: peer/outbox.c. */
+struct rdsib_outbox {
+	struct list_head unacked;	/* messages that the channel has taken whole */
+	struct rdsib_msg *bookmark;
+	u32 messages;			/* of sockets, queued or unacked */
+};
+
+/* Writer: peer/tx_stall.c. The masks have the bit (port % 64). */
+struct rdsib_tx_stalls {
+	struct rdsib_key_range pass, next_pass;	/* flows that may lag behind the stalls */
+	struct list_head refused, waking;	/* associations with earlier refusals */
+	u64 unstalled_ports, waking_ports;
+};
+
+/* Writer: peer/pressure.c. */
+struct rdsib_pressure {
+	struct list_head node;		/* while the session waits for usage to fall */
+	bool squeezed;			/* a stalled port is past its quota */
+	bool following;			/* the session stalls the ports of spent shares */
+	bool sweeping;
+	u32 epoch;			/* of the shares, when the sweep began */
+	u64 horizon;			/* when all ports stalled */
+};
+
+/* Writer: peer/sweep.c. */
+struct rdsib_sweep {
+	unsigned long next_socket;
+	u32 next_port;
+	bool just_ended;
+};
+
+/* Writer: peer/orphan.c. */
+struct rdsib_orphans {
+	u64 due_at;			/* no orphan expires sooner */
+	struct rdsib_key_range search;	/* flows that are yet to be searched for expired ones */
+};
+
+/* Writer: peer/event.c. */
+struct rdsib_events {
+	struct list_head told, untold;	/* the associations of open sockets */
+	u64 node_id;			/* the far end's, or 0 if it is not known */
+	u32 restarts;
+	bool down;
+};
+
+/*
+ * Writer: peer/life.c. It also initialises the parts that have writers of their own.
+ *
+ * @lock guards all that follows it, the channel, the remote operations, and the
+ * associations, flows and frames that hang there. It disables softirqs. The locks of ports,
+ * pools and node-wide lists nest inside it, and the locks of two peers never nest.
+ *
+ * The table holds a reference until the worker has emptied the dead session. So does each
+ * link, stall note and queued run of the worker. Associations hold none: the peer
+ * detaches them as it dies, and RCU frees it.
+ */
+struct rdsib_peer {
+	struct rdsib_session_key key;
+	struct rdsib_net *ns;
+	struct rdsib_channel *channel;	/* this folder cannot see into these two */
+	struct rdsib_remote *remote;
+	refcount_t refs;
+	struct work_struct work;
+
+	spinlock_t lock;		/* see above */
+	const struct rdsib_channel_ops *ops;
+	struct rdsib_account *opener;	/* the user whose limit it counts against, or NULL */
+	enum rdsib_session_state state;	/* as last announced; only the worker changes it */
+	bool linked;
+	bool moving;			/* @ops may be out of date, so nothing is sent */
+	bool close_ordered;		/* by the administrator; it lasts until it is done */
+	bool dead;
+	struct rdsib_timer timer;
+	struct rdsib_flows flows;
+	struct rdsib_outbox outbox;
+	struct rdsib_stalls stalls;
+	struct rdsib_tx_stalls tx_stalls;
+	struct rb_root stall_notes;	/* rx_stall.c has one for each full port */
+	struct rdsib_pressure pressure;
+	struct rdsib_sweep sweep;
+	struct rdsib_orphans orphans;
+	struct rdsib_events events;
+	struct rdsib_tally tally;
+};
+
+/* A peer makes these calls of its channel, under its lock. */
+struct rdsib_channel_ops {
+	/* The far end is this node, so the channel sees a stall before it delivers. */
+	bool local;
+	enum rdsib_session_state (*state)(const struct rdsib_peer *peer);
+	/* Send all that is due. */
+	void (*transmit)(struct rdsib_peer *peer);
+	/* A message was queued. The channel may wait for more to go with it. */
+	void (*queued)(struct rdsib_peer *peer);
+	/* A sender waits for all that is queued, and for the ack of @seq. */
+	void (*hurry)(struct rdsib_peer *peer, u64 seq);
+	/* Answer a ping, or a message that found no socket. */
+	void (*reply)(struct rdsib_peer *peer, struct rdsib_packet *reply);
+	/* The worker runs. The channel may end the session. */
+	void (*work)(struct rdsib_peer *peer, u64 now);
+
+	/* The rest may be NULL. This one looks for acks, and returns whether more will come. */
+	bool (*poll)(struct rdsib_peer *peer);
+	/* Returns whether a waiting message of @len bytes should go on waiting. */
+	bool (*must_wait)(const struct rdsib_peer *peer, u32 len);
+	/* A socket wants to know whether the far end is up. */
+	void (*watch)(struct rdsib_peer *peer);
+	/* The session has died. */
+	void (*stop)(struct rdsib_peer *peer);
+};
+
+struct rdsib_notice {
+	enum rdsib_notice_kind kind;
+	enum rdsib_failure failure;
+	int port;			/* or RDSIB_ALL_PORTS */
+};
+
+typedef void rdsib_observer_t(const struct rdsib_peer *peer, const struct rdsib_notice *notice);
+
+/* These lead from a peer or its channel to the folders above. From @ended on, the lock is held. */
+struct rdsib_hooks {
+	work_func_t work;
+	void (*timeout)(struct timer_list *timer);
+	void (*released)(struct rdsib_peer *peer);
+	void (*ended)(struct rdsib_peer *peer);
+	void (*shared)(struct rdsib_peer *peer, struct rdsib_account *user);
+	rdsib_observer_t *notice;
+	void (*op_dropped)(struct rdsib_peer *peer, struct rdsib_op *op, bool cancelled);
+	enum rdsib_failure (*op_request)(struct rdsib_peer *peer, const struct rdsib_wire_op *op);
+	enum rdsib_failure (*op_result)(struct rdsib_peer *peer,
+					const struct rdsib_wire_result *result);
+	void (*link_lost)(struct rdsib_peer *peer);
+};
+
+extern struct rdsib_hooks rdsib_hooks;
+extern struct workqueue_struct *rdsib_peer_wq;
+
+void rdsib_peer_put(struct rdsib_peer *peer);
+void rdsib_peer_kick(struct rdsib_peer *peer);
+void rdsib_peer_count_drops(struct rdsib_peer *peer, enum rdsib_counter reason, u32 messages);
+
+void rdsib_timer_arm(struct rdsib_peer *peer, u64 at);
+void rdsib_timer_work_at(struct rdsib_peer *peer, u64 at);
+void rdsib_timer_work_begins(struct rdsib_peer *peer);
+void rdsib_timer_tidy_soon(struct rdsib_peer *peer, u64 now);
+void rdsib_timer_used(struct rdsib_peer *peer, u64 now);
+u64 rdsib_timer_idle_at(const struct rdsib_peer *peer);
+bool rdsib_timer_fired(struct rdsib_peer *peer, u64 now);
+
+static inline u64 rdsib_now(void)
+{
+	return jiffies64_to_msecs(get_jiffies_64());
+}
+
+static inline struct rdsib_peer *rdsib_peer_get(struct rdsib_peer *peer)
+{
+	refcount_inc(&peer->refs);
+	return peer;
+}
+
+/* Count one step of a walk. Once the budget is spent, the worker's next run goes on with it. */
+static inline bool rdsib_peer_spend(struct rdsib_peer *peer, int *budget)
+{
+	if (--*budget >= 0)
+		return true;
+	rdsib_peer_kick(peer);
+	return false;
+}
+
+/* @addr is one of the session's two addresses. */
+static inline struct rdsib_endpoint rdsib_peer_endpoint(const struct rdsib_peer *peer,
+							const struct in6_addr *addr, u16 port)
+{
+	return (struct rdsib_endpoint) { *addr, rdsib_addr_scope(addr, peer->key.addr.scope), port };
+}
+
+/* Returns the state that the facts add up to. The worker soon announces it. */
+static inline enum rdsib_session_state rdsib_peer_state(const struct rdsib_peer *peer)
+{
+	return peer->dead ? RDSIB_SESSION_STATE_CLOSED : peer->ops->state(peer);
+}
+
+/* Returns whether forgetting the peer would lose a message or strand a sender. */
+static inline bool rdsib_peer_owes(const struct rdsib_peer *peer)
+{
+	return peer->outbox.messages || rdsib_stall_view_any(&peer->stalls.view);
+}
+
+#endif

@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The calls among this folder's files, from the top down. */
+#ifndef _RDSIB_PEER_PRIVATE_H
+#define _RDSIB_PEER_PRIVATE_H
+
+#include "peer/socket.h"
+
+void rdsib_orphans_expire(struct rdsib_peer *peer, u64 now);
+
+void rdsib_discard_cookie(struct rdsib_peer *peer, u64 cookie);
+void rdsib_discard_list(struct rdsib_peer *peer, struct list_head *list, enum rdsib_counter reason);
+void rdsib_discard_in_doubt(struct rdsib_peer *peer);
+bool rdsib_discard_all(struct rdsib_peer *peer, int *budget);
+
+void rdsib_outbox_unlink(struct rdsib_peer *peer, struct rdsib_msg *msg, struct list_head *list);
+void rdsib_outbox_free(struct rdsib_peer *peer, struct list_head *list);
+
+void rdsib_sweep_before_credits(struct rdsib_peer *peer);
+void rdsib_sweep_continue(struct rdsib_peer *peer, struct list_head *watchers);
+void rdsib_sweep_leave(struct rdsib_peer *peer);
+
+bool rdsib_rx_stall_port(struct rdsib_peer *peer, struct rdsib_port *port);
+bool rdsib_rx_stall_for_share(struct rdsib_peer *peer, u16 number);
+void rdsib_rx_stall_recheck(struct rdsib_peer *peer, u16 number, struct list_head *watchers);
+bool rdsib_rx_stalls_forget(struct rdsib_peer *peer, int *budget);
+
+void rdsib_tx_stall_update_flow(struct rdsib_peer *peer, struct rdsib_flow *flow);
+void rdsib_tx_stalls_continue(struct rdsib_peer *peer);
+void rdsib_refusal_end(struct rdsib_peer *peer, struct rdsib_assoc *assoc);
+
+struct rdsib_flow *rdsib_flow_open(struct rdsib_peer *peer, struct rdsib_assoc *assoc, u16 sendport,
+				   u16 recvport);
+void rdsib_flow_push(struct rdsib_peer *peer, struct rdsib_flow *flow, struct rdsib_msg *msg);
+struct rdsib_msg *rdsib_flow_pop(struct rdsib_peer *peer, struct rdsib_flow *flow);
+void rdsib_flow_drop(struct rdsib_peer *peer, struct rdsib_flow *flow, struct rdsib_msg *msg,
+		     struct list_head *list);
+void rdsib_flow_pause(struct rdsib_peer *peer, struct rdsib_flow *flow);
+bool rdsib_flow_set_stalled(struct rdsib_peer *peer, struct rdsib_flow *flow, bool stalled);
+struct rdsib_flow *rdsib_flows_next_turn(struct rdsib_peer *peer);
+
+void rdsib_waitq_join(struct rdsib_waitq *queue, struct rdsib_waiter *waiter, u32 len);
+void rdsib_waitq_leave(struct rdsib_waiter *waiter);
+
+void rdsib_assoc_charge(struct rdsib_assoc *assoc, const struct rdsib_msg *msg);
+void rdsib_assoc_refund(struct rdsib_assoc *assoc, u32 messages, struct rdsib_load load);
+bool rdsib_assoc_sent(struct rdsib_assoc *assoc, const struct rdsib_msg *msg);
+bool rdsib_assoc_may_outlive_socket(struct rdsib_assoc *assoc);
+u64 rdsib_assoc_close(struct rdsib_peer *peer, struct rdsib_assoc *assoc);
+void rdsib_assoc_detach(struct rdsib_peer *peer, struct rdsib_assoc *assoc);
+
+void rdsib_sndbuf_add(struct rdsib_sndbuf *sndbuf, long payload, long memory);
+void rdsib_sndbuf_unstalled(struct rdsib_sndbuf *sndbuf, u64 ports);
+
+void rdsib_event_report(struct rdsib_peer *peer, struct rdsib_port *port, struct rdsib_event event);
+void rdsib_events_join(struct rdsib_peer *peer, struct rdsib_assoc *assoc);
+void rdsib_events_leave(struct rdsib_peer *peer, struct rdsib_assoc *assoc);
+void rdsib_events_count_drop(struct rdsib_assoc *assoc, enum rdsib_counter reason);
+void rdsib_events_add_restart(struct rdsib_peer *peer);
+void rdsib_events_continue(struct rdsib_peer *peer);
+
+void rdsib_pressure_watch(void);
+void rdsib_pressure_await_low_usage(struct rdsib_peer *peer);
+void rdsib_pressure_check_budget(struct rdsib_peer *peer);
+void rdsib_pressure_begin_sweep(struct rdsib_peer *peer);
+void rdsib_pressure_end_sweep(struct rdsib_peer *peer);
+void rdsib_pressure_forget(struct rdsib_peer *peer);
+
+struct rdsib_port *rdsib_peer_port(const struct rdsib_peer *peer, u16 number);
+void rdsib_peer_add_user(struct rdsib_peer *peer, struct rdsib_account *user);
+
+static inline void rdsib_load_add(struct rdsib_load *load, long payload, long memory)
+{
+	WRITE_ONCE(load->payload, load->payload + payload);
+	WRITE_ONCE(load->memory, load->memory + memory);
+}
+
+/* Returns whether this much fills a send buffer of @size bytes. */
+static inline bool rdsib_load_fills(long payload, long memory, u64 size)
+{
+	return payload >= (s64)size || memory >= (s64)rdsib_memory_limit(size);
+}
+
+/* A refused socket keeps its flow, even an empty one, so that the unstall finds the socket. */
+static inline bool rdsib_flow_refused(const struct rdsib_flow *flow)
+{
+	return flow->assoc && flow->assoc->refusal.last == flow;
+}
+
+#endif
