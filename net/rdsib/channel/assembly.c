@@ -34,46 +34,37 @@ static struct rdsib_msg *assembly_end(struct rdsib_channel *channel, struct asse
 	return msg;
 }
 
-static enum rdsib_failure assembly_begin(struct rdsib_channel *channel, struct rdsib_buf *buf,
+static enum rdsib_failure assembly_begin(struct rdsib_delivery *delivery, struct rdsib_buf *buf,
 					 const struct rdsib_packet *packet)
 {
+	struct rdsib_channel *channel = delivery->peer->channel;
 	u32 len = packet->datalen + packet->remaining;
+	u64 horizon = rdsib_rx_stall_horizon(channel->peer, packet->recvport);
 	struct assembly *assembly;
 	struct rdsib_piece *last;
 	struct rdsib_msg *msg;
 
-	if (!rdsib_grant_covers(&channel->proto.rx_grant, len))
+	if (unlikely(rdsib_proto_past_horizon(&channel->proto, horizon)))
+		return RDSIB_FAIL_BAD_STALL;
+	if (packet->remaining && !rdsib_grant_covers(&channel->proto.rx_grant, len))
 		return RDSIB_FAIL_BAD_GRANT;
+	msg = rdsib_msg_from_packet(buf, packet, &last);
+	if (!msg)
+		return RDSIB_FAIL_NO_MEMORY;
+	if (!packet->remaining) {
+		rdsib_deliver(delivery, msg);
+		return RDSIB_OK;
+	}
+
 	assembly = kmalloc(sizeof(*assembly), GFP_ATOMIC | __GFP_NOWARN);
-	msg = assembly ? rdsib_msg_from_packet(buf, packet, &last) : NULL;
-	if (!msg) {
-		kfree(assembly);
+	if (!assembly) {
+		rdsib_msg_free(msg);
 		return RDSIB_FAIL_NO_MEMORY;
 	}
 	*assembly = (struct assembly) { .msg = msg, .last = last, .len = len, ktime_get() };
 	rdsib_tree_add(&channel->assemblies, &assembly->keyed,
 		       rdsib_port_pair(packet->sendport, packet->recvport));
 	rdsib_grant_begin(&channel->proto.rx_grant, len);
-	return RDSIB_OK;
-}
-
-static enum rdsib_failure assembly_first_packet(struct rdsib_delivery *delivery,
-						struct rdsib_buf *buf,
-						const struct rdsib_packet *packet)
-{
-	struct rdsib_channel *channel = delivery->peer->channel;
-	u64 horizon = rdsib_rx_stall_horizon(channel->peer, packet->recvport);
-	struct rdsib_piece *last;
-	struct rdsib_msg *msg;
-
-	if (unlikely(rdsib_proto_past_horizon(&channel->proto, horizon)))
-		return RDSIB_FAIL_BAD_STALL;
-	if (packet->remaining)
-		return assembly_begin(channel, buf, packet);
-	msg = rdsib_msg_from_packet(buf, packet, &last);
-	if (!msg)
-		return RDSIB_FAIL_NO_MEMORY;
-	rdsib_deliver(delivery, msg);
 	return RDSIB_OK;
 }
 
@@ -85,8 +76,7 @@ enum rdsib_failure rdsib_assembly_data(struct rdsib_delivery *delivery, struct r
 	struct rdsib_piece *piece;
 
 	if (packet->flags & RDSIB_PACKET_FIRST)
-		return assembly ? RDSIB_FAIL_BAD_SEQUENCE :
-				  assembly_first_packet(delivery, buf, packet);
+		return assembly ? RDSIB_FAIL_BAD_SEQUENCE : assembly_begin(delivery, buf, packet);
 	if (!assembly || packet->datalen + packet->remaining != assembly->len - assembly->msg->len)
 		return RDSIB_FAIL_BAD_SEQUENCE;
 

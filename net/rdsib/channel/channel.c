@@ -107,29 +107,20 @@ void rdsib_channel_expect_progress(struct rdsib_channel *channel, u64 since)
 		rdsib_timer_work_at(channel->peer, deadline);
 }
 
-/* A far end that no longer hears us may still be heard, but our heartbeats do not complete. */
-static enum rdsib_failure channel_check_heartbeats(struct rdsib_channel *channel, u64 now)
-{
-	u32 timeout_ms = channel->proto.link.config.timeout_ms;
-	u32 delay_ms = rdsib_link_control_delay_ms(channel->link);
-
-	if (delay_ms >= timeout_ms)
-		return RDSIB_FAIL_STUCK;
-	if (delay_ms)
-		rdsib_timer_arm(channel->peer, now + timeout_ms - delay_ms);
-	return RDSIB_OK;
-}
-
 static void channel_watch_link(struct rdsib_channel *channel, u64 now)
 {
-	enum rdsib_failure failure = rdsib_proto_check_life(&channel->proto, now) ?:
-				     channel_check_heartbeats(channel, now);
+	enum rdsib_failure failure = rdsib_proto_check_life(&channel->proto, now);
+	u32 timeout_ms = channel->proto.link.config.timeout_ms;
+	u32 delay_ms = rdsib_link_control_delay_ms(channel->link);
 	struct rdsib_peer *peer = channel->peer;
 
-	if (failure) {
-		rdsib_link_fail(channel->link, failure);
+	/* We may hear a far end that no longer hears us, but our heartbeats do not complete. */
+	if (failure || delay_ms >= timeout_ms) {
+		rdsib_link_fail(channel->link, failure ?: RDSIB_FAIL_STUCK);
 		return;
 	}
+	if (delay_ms)
+		rdsib_timer_arm(peer, now + timeout_ms - delay_ms);
 	if (now >= rdsib_timer_idle_at(peer) && !rdsib_channel_owes(channel) &&
 	    RB_EMPTY_ROOT(&peer->stall_notes) && !channel->proto.close_wanted) {
 		rdsib_proto_want_close(&channel->proto, true);
@@ -143,9 +134,7 @@ static void channel_watch_link(struct rdsib_channel *channel, u64 now)
 void rdsib_channel_timeout(struct rdsib_channel *channel, bool tidy, u64 now)
 {
 	lockdep_assert_held(&channel->peer->lock);
-	if (tidy && rdsib_ring_tidy(channel))
-		rdsib_timer_tidy_soon(channel->peer, now);
-	if (tidy && rdsib_frames_tidy(channel))
+	if (tidy && rdsib_ring_tidy(channel) + rdsib_frames_tidy(channel))
 		rdsib_timer_tidy_soon(channel->peer, now);
 	if (rdsib_channel_linked(channel))
 		channel_watch_link(channel, now);

@@ -105,7 +105,7 @@ void rdsib_channel_offer(struct rdsib_channel *channel, struct rdsib_link *link)
 void rdsib_channel_update_links(struct rdsib_channel *channel);
 void rdsib_channel_drop_links(struct rdsib_channel *channel);
 void rdsib_channel_far_end_moved(struct rdsib_channel *channel);
-void rdsib_channel_apply_allow_list(struct rdsib_channel *channel);
+void rdsib_channel_apply_allow_list(struct rdsib_peer *peer);
 void rdsib_channel_close(struct rdsib_channel *channel);
 void rdsib_channel_timeout(struct rdsib_channel *channel, bool tidy, u64 now);
 void rdsib_channel_expect_progress(struct rdsib_channel *channel, u64 since);

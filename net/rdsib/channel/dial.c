@@ -2,7 +2,6 @@
 /* The dialer decides whether to connect to the far end, and when. */
 
 #include "channel/private.h"
-#include "proto/state.h"
 
 #define MIN_STEP_TIMEOUT_MS	250U
 /* After this many failures the far end counts as down, and reconnect_rate paces the attempts. */

@@ -58,7 +58,7 @@ struct rdsib_frame *rdsib_frame_alloc(struct rdsib_channel *channel)
 	if (!head) {
 		kfree(frame);
 		WRITE_ONCE(frames->starved, true);
-		rdsib_timer_work_at(channel->peer, rdsib_now() + RDSIB_RETRY_MS);
+		rdsib_timer_retry(channel->peer);
 		return NULL;
 	}
 	*frame = (struct rdsib_frame) {
@@ -180,6 +180,7 @@ static bool frame_plan_cut(const struct rdsib_channel *channel, const struct rds
 			   const struct rdsib_flow *flow, u32 header, struct cut *cut)
 {
 	const struct rdsib_msg *msg = rdsib_flow_head(flow);
+	u32 room = channel->proto.packet_size - frame->len;
 	u32 head_room = frame_head_room(channel, frame);
 	u32 left = msg->len - flow->sent;
 	u32 least = min_t(u32, left, RDSIB_MIN_PIECE);
@@ -190,8 +191,7 @@ static bool frame_plan_cut(const struct rdsib_channel *channel, const struct rds
 	if (msg->first.buf) {
 		cut->after = cut->from;
 		cut->gather = frame->gather;
-		cut->len = gather_payload(&cut->gather, &cut->after,
-					  min(left, channel->proto.packet_size - frame->len - header));
+		cut->len = gather_payload(&cut->gather, &cut->after, min(left, room - header));
 		cut->bulk = cut->len >= least;
 		if (cut->bulk || (msg->len > COPY_LIMIT && !frame_is_empty(frame)))
 			return cut->bulk;
@@ -347,7 +347,7 @@ static void frame_fill(struct rdsib_channel *channel, struct rdsib_frame *frame)
 	}
 }
 
-/* Build the next frame and keep it for replay. Returns NULL if there was nothing to put in. */
+/* Build the next frame, which the caller posts at once. Returns NULL if it would be empty. */
 struct rdsib_frame *rdsib_frame_build(struct rdsib_channel *channel)
 {
 	struct rdsib_frame *frame = rdsib_frame_alloc(channel);
@@ -367,7 +367,6 @@ struct rdsib_frame *rdsib_frame_build(struct rdsib_channel *channel)
 		rdsib_buf_get(frame->gather.span[i].buf);
 	rdsib_frame_header(frame)->bulk_length = cpu_to_be16(frame->len -
 							     frame->gather.span[0].len);
-	rdsib_window_frame_built(&channel->proto);
 	list_add_tail(&frame->node, &channel->frames.unacked);
 	channel->frames.unacked_bytes += frame->payload;
 	return frame;

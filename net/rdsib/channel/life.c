@@ -88,7 +88,6 @@ static void channel_start_afresh(struct rdsib_channel *channel)
 /* The far end's address has come to this node, or left it. That counts as its restart. */
 void rdsib_channel_far_end_moved(struct rdsib_channel *channel)
 {
-	rdsib_channel_forget_stream(channel);
 	if (channel->peer->ops->local || channel->proto.peer_incarnation)
 		rdsib_peer_restarted(channel->peer, channel->said_goodbye);
 	rdsib_dial_reset(channel);
@@ -206,9 +205,11 @@ static void channel_fail_if_excluded(struct rdsib_channel *channel, struct rdsib
 }
 
 /* The session and its messages stay, since a list is often built one prefix at a time. */
-void rdsib_channel_apply_allow_list(struct rdsib_channel *channel)
+void rdsib_channel_apply_allow_list(struct rdsib_peer *peer)
 {
-	lockdep_assert_held(&channel->peer->lock);
+	struct rdsib_channel *channel = peer->channel;
+
+	lockdep_assert_held(&peer->lock);
 	channel_fail_if_excluded(channel, channel->link);
 	channel_fail_if_excluded(channel, channel->dialer.link);
 	if (channel->failure == RDSIB_FAIL_DENIED)
@@ -294,8 +295,6 @@ static bool channel_offer_wins(struct rdsib_channel *channel)
 /* The worker acts on the links that have failed or come up. That may end the session. */
 void rdsib_channel_update_links(struct rdsib_channel *channel)
 {
-	if (channel->frames.starved || channel->ring.starved || channel->paths.untold)
-		rdsib_timer_work_at(channel->peer, rdsib_now() + RDSIB_RETRY_MS);
 	if (channel->link && rdsib_link_failure(channel->link))
 		channel_detach_link(channel);
 	if (channel->dialer.active && !channel->peer->dead)

@@ -13,15 +13,14 @@ static bool local_loop_back_stalls(struct rdsib_peer *peer)
 
 	while (unlikely(rdsib_stall_news_pending(&stalls->news))) {
 		/* The worker retries, or else it notes that the session may be evicted again. */
-		rdsib_timer_work_at(peer, rdsib_now() + RDSIB_RETRY_MS);
+		rdsib_timer_retry(peer);
 		for (port = 0; port < RDSIB_PORTS; port += RDSIB_PORTSET_CHUNK)
 			if (stalls->news.ports.chunk[port / RDSIB_PORTSET_CHUNK] &&
 			    rdsib_portset_reserve(&stalls->view.ports, port))
 				return false;
 		len = RDSIB_CONTROL_HEADER + rdsib_stall_news_encode(&stalls->news, &control);
 		rdsib_stall_view_apply(&stalls->view, &control, len);
-		rdsib_stalls_announce(peer, &control, len, true);
-		rdsib_stalls_obey(peer, &control, len);
+		rdsib_stall_packet(peer, &control, len, true, true);
 	}
 	return true;
 }
@@ -56,11 +55,6 @@ static void local_transmit(struct rdsib_peer *peer)
 	rcu_read_unlock();
 }
 
-static void local_hurry(struct rdsib_peer *peer, u64 seq)
-{
-	local_transmit(peer);
-}
-
 static void local_reply(struct rdsib_peer *peer, struct rdsib_packet *reply)
 {
 	if (reply->type == RDSIB_PACKET_NO_PORT)
@@ -85,7 +79,6 @@ const struct rdsib_channel_ops rdsib_local_channel = {
 	.state = local_state,
 	.transmit = local_transmit,
 	.queued = local_transmit,
-	.hurry = local_hurry,
 	.reply = local_reply,
 	.work = local_work,
 };

@@ -82,7 +82,7 @@ static void paths_survey(const struct rdsib_channel *channel, struct survey *sur
 	put_net(net);
 }
 
-/* Send ADDRESSES if it is due. With no credit for it, it stays due. */
+/* Send ADDRESSES if it is due. With no credit for it, the worker tries again. */
 void rdsib_paths_tell(struct rdsib_channel *channel)
 {
 	struct rdsib_wire_control *control;

@@ -79,11 +79,8 @@ void rdsib_ring_refill(struct rdsib_channel *channel);
 bool rdsib_ring_tidy(struct rdsib_channel *channel);
 void rdsib_ring_release(struct rdsib_channel *channel);
 
-/* The local channel uses these two as well. */
-void rdsib_stalls_announce(struct rdsib_peer *peer, const struct rdsib_wire_control *control,
-			   size_t len, bool ours);
-void rdsib_stalls_obey(struct rdsib_peer *peer, const struct rdsib_wire_control *control,
-		       size_t len);
+void rdsib_stall_packet(struct rdsib_peer *peer, const struct rdsib_wire_control *control,
+			size_t len, bool ours, bool applied);
 
 static inline struct rdsib_wire_frame *rdsib_frame_header(const struct rdsib_frame *frame)
 {

@@ -12,9 +12,7 @@ static enum rdsib_failure control_follow_up(struct rdsib_channel *channel,
 
 	switch (control->code) {
 	case RDSIB_STALL ... RDSIB_UNSTALL_PORTS:
-		rdsib_stalls_announce(peer, control, len, false);
-		if (channel->proto.link.ready_received)
-			rdsib_stalls_obey(peer, control, len);
+		rdsib_stall_packet(peer, control, len, false, channel->proto.link.ready_received);
 		break;
 	case RDSIB_READY:
 		rdsib_channel_synced(channel);

@@ -149,7 +149,7 @@ static bool ring_post_one(struct rdsib_channel *channel)
 	/* A ring above the minimum still takes frames, and the next batch tries again. */
 	if (rdsib_credits_ring(&proto->link.data) < RDSIB_MIN_RING) {
 		channel->ring.starved = true;
-		rdsib_timer_work_at(channel->peer, rdsib_now() + RDSIB_RETRY_MS);
+		rdsib_timer_retry(channel->peer);
 	}
 	return false;
 }

@@ -10,17 +10,21 @@ static void post_control(struct rdsib_channel *channel, struct rdsib_wire_contro
 	rdsib_count(&channel->peer->tally, tx_control);
 	rdsib_count_code(channel->peer, RDSIB_STAT_tx_stall, control->code);
 	if (control->code <= RDSIB_UNSTALL_PORTS)
-		rdsib_stalls_announce(channel->peer, control, len, true);
+		rdsib_stall_packet(channel->peer, control, len, true, false);
 	rdsib_link_send_control(channel->link, len);
 }
 
-/* Returns where to write a control packet's code and body, or NULL if none may go now. */
+/* Returns where to write a control packet's code and body. On NULL, the worker will run again. */
 struct rdsib_wire_control *rdsib_transmit_slot(struct rdsib_channel *channel)
 {
+	struct rdsib_wire_control *control = NULL;
+
 	lockdep_assert_held(&channel->peer->lock);
-	if (!channel->link || !rdsib_control_may_send(&channel->proto))
-		return NULL;
-	return rdsib_link_control_slot(channel->link);
+	if (channel->link && rdsib_control_may_send(&channel->proto))
+		control = rdsib_link_control_slot(channel->link);
+	if (!control)
+		rdsib_timer_retry(channel->peer);
+	return control;
 }
 
 void rdsib_transmit_control(struct rdsib_channel *channel, struct rdsib_wire_control *control,

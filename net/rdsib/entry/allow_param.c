@@ -3,11 +3,11 @@
 
 #include <linux/moduleparam.h>
 
-#include "entry/allow_param.h"
-#include "object/addr.h"
+#include "entry/socket.h"
 
 #define V4_MAPPED_BITS	96
 
+/* Every namespace begins with this list. */
 struct rdsib_allow_list rdsib_initial_allow_list = {
 	.lock = __MUTEX_INITIALIZER(rdsib_initial_allow_list.lock),
 };
@@ -38,7 +38,7 @@ static int add_prefix(const char *text)
 {
 	struct rdsib_prefix prefix;
 	const char *fault = parse_prefix(&prefix, text);
-	int err = fault ? -EINVAL : rdsib_allow_add(&rdsib_initial_allow_list, &prefix);
+	int err = fault ? -EINVAL : rdsib_allow_change(&rdsib_initial_allow_list, &prefix, true);
 
 	if (err == -ENOSPC)
 		fault = "is one prefix too many";

@@ -40,7 +40,7 @@ static void *add_record_for(struct listing *listing, const struct in6_addr *addr
 }
 
 /* The two forms of a record have the same field names. An IPv4 field takes the last 4 bytes. */
-#define SET_ADDR(field, addr) \
+#define SET_ADDR(field, addr)								\
 	memcpy(&(field), (addr)->s6_addr + sizeof(*(addr)) - sizeof(field), sizeof(field))
 
 static void list_counters(struct listing *listing)
@@ -74,8 +74,8 @@ static u8 connection_flags(const struct rdsib_peer *peer)
 }
 
 #define FILL_CONNECTION(record, peer) ({						\
-	(record)->next_tx_seq = (peer)->channel->proto.built + 1;				\
-	(record)->next_rx_seq = (peer)->channel->proto.received + 1;				\
+	(record)->next_tx_seq = (peer)->channel->proto.built + 1;			\
+	(record)->next_rx_seq = (peer)->channel->proto.received + 1;			\
 	SET_ADDR((record)->laddr, &(peer)->key.addr.local);				\
 	SET_ADDR((record)->faddr, &(peer)->key.addr.peer);				\
 	strscpy((record)->transport, (peer)->ops->local ? "loopback" : "infiniband",	\
@@ -100,8 +100,8 @@ static void list_connection(struct listing *listing, struct rdsib_peer *peer)
 #define FILL_LINK(record, peer) ({							\
 	const struct rdsib_link *link = (peer)->channel->link;				\
 											\
-	SET_ADDR((record)->src_addr, &(peer)->key.addr.local);			\
-	SET_ADDR((record)->dst_addr, &(peer)->key.addr.peer);			\
+	SET_ADDR((record)->src_addr, &(peer)->key.addr.local);				\
+	SET_ADDR((record)->dst_addr, &(peer)->key.addr.peer);				\
 	(record)->tos = (peer)->key.tos;						\
 	if (link) {									\
 		memcpy((record)->src_gid, rdsib_link_info(link)->local_gid, RDS_IB_GID_LEN); \
@@ -123,29 +123,18 @@ static void list_link(struct listing *listing, struct rdsib_peer *peer)
 		FILL_LINK((struct rds_info_rdma_connection *)record, peer);
 }
 
-#define FILL_MESSAGE(record, local, far, msg, sequence, class) ({			\
-	(record)->seq = sequence;							\
+/* @key is the session's for an outgoing message, and otherwise NULL. */
+#define FILL_MESSAGE(record, key, local, msg) ({					\
+	(record)->seq = (key) ? (msg)->tx.seq : 0;					\
 	(record)->len = (msg)->len;							\
-	SET_ADDR((record)->laddr, &(local)->addr);					\
-	SET_ADDR((record)->faddr, &(far)->addr);					\
-	(record)->lport = htons((local)->port);						\
-	(record)->fport = htons((far)->port);						\
-	(record)->tos = class;								\
+	SET_ADDR((record)->laddr, local);						\
+	SET_ADDR((record)->faddr, (key) ? &(key)->addr.peer : &(msg)->rx.from);		\
+	(record)->lport = htons((key) ? (msg)->sendport : (msg)->recvport);		\
+	(record)->fport = htons((key) ? (msg)->recvport : (msg)->sendport);		\
+	(record)->tos = (key) ? (key)->tos : 0;						\
 })
 
-static void list_message(struct listing *listing, const struct rdsib_endpoint *local,
-			 const struct rdsib_endpoint *far, const struct rdsib_msg *msg, u64 seq,
-			 u8 tos)
-{
-	void *record = add_record_for(listing, &local->addr);
-
-	if (record && listing->v6)
-		FILL_MESSAGE((struct rds6_info_message *)record, local, far, msg, seq, tos);
-	else if (record)
-		FILL_MESSAGE((struct rds_info_message *)record, local, far, msg, seq, tos);
-}
-
-/* Where a queue of messages is. */
+/* A view says where a queue of messages is. */
 struct queue_view {
 	spinlock_t *lock;			/* guards it, and its bookmark */
 	struct rdsib_msg **bookmark;
@@ -153,20 +142,17 @@ struct queue_view {
 	const struct rdsib_port *port;		/* otherwise */
 };
 
-static void list_queued(struct listing *listing, const struct queue_view *view,
-			const struct rdsib_msg *msg)
+static void list_message(struct listing *listing, const struct queue_view *view,
+			 const struct rdsib_msg *msg)
 {
 	const struct rdsib_session_key *key = view->peer ? &view->peer->key : NULL;
-	struct rdsib_endpoint from = { .port = msg->sendport }, to = { .port = msg->recvport };
+	const struct in6_addr *local = key ? &key->addr.local : &view->port->name.addr;
+	void *record = add_record_for(listing, local);
 
-	if (key) {
-		from.addr = key->addr.local;
-		to.addr = key->addr.peer;
-		list_message(listing, &from, &to, msg, msg->tx.seq, key->tos);
-	} else {
-		from.addr = msg->rx.from;
-		list_message(listing, &view->port->name, &from, msg, 0, 0);
-	}
+	if (record && listing->v6)
+		FILL_MESSAGE((struct rds6_info_message *)record, key, local, msg);
+	else if (record)
+		FILL_MESSAGE((struct rds_info_message *)record, key, local, msg);
 }
 
 static void let_others_in(struct listing *listing, const struct queue_view *view)
@@ -191,7 +177,7 @@ static void list_queue(struct listing *listing, const struct queue_view *view,
 	*view->bookmark = list_first_entry_or_null(queue, struct rdsib_msg, node);
 	for (; count && (msg = *view->bookmark); count--) {
 		*view->bookmark = rdsib_msg_after(msg, queue);
-		list_queued(listing, view, msg);
+		list_message(listing, view, msg);
 		let_others_in(listing, view);
 	}
 	*view->bookmark = NULL;
@@ -229,7 +215,7 @@ static void list_unread(struct listing *listing, struct rdsib_sock *rs)
 }
 
 #define FILL_SOCKET(record, rs, local, peer) ({						\
-	(record)->sndbuf = rdsib_sndbuf_size(&(rs)->sender.sndbuf);					\
+	(record)->sndbuf = rdsib_sndbuf_size(&(rs)->sender.sndbuf);			\
 	(record)->rcvbuf = rdsib_rcvbuf(&(rs)->sk);					\
 	SET_ADDR((record)->bound_addr, &(local)->addr);					\
 	SET_ADDR((record)->connected_addr, &(peer)->addr);				\
@@ -288,7 +274,7 @@ static void gather_sockets(struct listing *listing, const struct list_kind *kind
 	rcu_read_unlock();
 }
 
-static void gather(struct listing *listing, const struct list_kind *kind)
+static void list_all(struct listing *listing, const struct list_kind *kind)
 {
 	struct rdsib_session *session;
 	unsigned long id;
@@ -327,7 +313,7 @@ int rdsib_info(struct rdsib_net *ns, int name, char __user *value, int room, int
 
 	/* The first pass only counts, and the list may grow between two. */
 	listing = (struct listing) { ns, kind->v6, kind->record_size };
-	while (gather(&listing, kind), listing.used > listing.room && listing.used <= room) {
+	while (list_all(&listing, kind), listing.used > listing.room && listing.used <= room) {
 		kvfree(listing.records);
 		listing.room = min_t(size_t, 2 * listing.used, room);
 		listing.records = kvzalloc(listing.room, GFP_KERNEL_ACCOUNT | __GFP_NOWARN);

@@ -3,11 +3,8 @@
 
 #include <linux/module.h>
 
-#include "entry/allow_param.h"
 #include "entry/netlink.h"
 #include "entry/socket.h"
-#include "entry/sysctl.h"
-#include "object/budget.h"
 #include "version.h"
 
 static ushort port = 6556;
@@ -69,7 +66,7 @@ static const struct {
 	{ rdsib_netlink_init, rdsib_netlink_exit },
 };
 
-static void undo(int count)
+static void undo_steps(int count)
 {
 	while (count--)
 		steps[count].exit();
@@ -86,7 +83,7 @@ static int __init rdsib_init(void)
 	for (done = 0; done < ARRAY_SIZE(steps); done++) {
 		err = steps[done].init();
 		if (err) {
-			undo(done);
+			undo_steps(done);
 			/* modprobe takes EEXIST to mean that we are loaded already. */
 			return err == -EEXIST ? -EBUSY : err;
 		}
@@ -96,7 +93,7 @@ static int __init rdsib_init(void)
 
 static void __exit rdsib_exit(void)
 {
-	undo(ARRAY_SIZE(steps));
+	undo_steps(ARRAY_SIZE(steps));
 }
 
 module_init(rdsib_init);

@@ -22,13 +22,6 @@ int rdsib_name_parse(struct rdsib_endpoint *name, const void *sockaddr, int len)
 	return name->scope ? 0 : -EINVAL;
 }
 
-/* Returns the length. */
-int rdsib_name_to_sockaddr(void *sockaddr, const struct rdsib_endpoint *name)
-{
-	return rdsib_addr_to_sockaddr(sockaddr, rdsib_addr_family(&name->addr), &name->addr,
-				      name->scope, name->port);
-}
-
 static int bind_locked(struct rdsib_sock *rs, const struct rdsib_endpoint *name)
 {
 	bool on_adapter = !rdsib_addr_is_loopback(&name->addr);

@@ -4,8 +4,9 @@
 #include "entry/netlink.h"
 #include "entry/netlink_policy.h"
 #include "entry/socket.h"
-#include "object/budget.h"
 #include "version.h"
+
+#define put_socket_u64(skb, type, value) nla_put_u64_64bit(skb, type, value, RDSIB_A_SOCKET_PAD)
 
 int rdsib_netlink_put_value(struct sk_buff *skb, int type, const char *name, u64 value)
 {
@@ -115,11 +116,6 @@ static int put_name(struct sk_buff *skb, int addr_type, int port_type,
 	       nla_put_u16(skb, port_type, name->port);
 }
 
-static int put_socket_u64(struct sk_buff *skb, int type, u64 value)
-{
-	return nla_put_u64_64bit(skb, type, value, RDSIB_A_SOCKET_PAD);
-}
-
 static int put_socket(struct sk_buff *skb, struct rdsib_sock *rs, struct user_namespace *viewer)
 {
 	struct rdsib_endpoint peer = rdsib_settings(rs).peer;
@@ -201,8 +197,7 @@ static int allow_change(struct sk_buff *skb, struct genl_info *info)
 	struct rdsib_prefix prefix;
 	int err;
 
-	err = read_prefix(info, &prefix) ?:
-	      add ? rdsib_allow_add(&ns->allow, &prefix) : rdsib_allow_del(&ns->allow, &prefix);
+	err = read_prefix(info, &prefix) ?: rdsib_allow_change(&ns->allow, &prefix, add);
 	if (!err)
 		rdsib_net_apply_allow_list(ns);
 	else if (err == -EEXIST)

@@ -7,7 +7,7 @@
 
 #include "session/session.h"
 
-/* Holds the largest message: a session or the node, with every counter. */
+/* This holds the largest message: a session or the node, with every counter. */
 #define RDSIB_NETLINK_ROOM	(7 * SZ_1K)
 
 extern struct genl_family rdsib_genl;

@@ -5,24 +5,20 @@
 
 #define MAX_PORTS_SHOWN	64
 #define NOTICE_ROOM	256
+#define put_u64(skb, type, value)	nla_put_u64_64bit(skb, type, value, RDSIB_A_SESSION_PAD)
 
 static bool addr_matches(const struct nlattr *wanted, const struct in6_addr *addr)
 {
 	return !wanted || !nla_memcmp(wanted, addr, sizeof(*addr));
 }
 
-static bool matches(const struct rdsib_peer *peer, struct nlattr **filter)
+static bool session_matches(const struct rdsib_peer *peer, struct nlattr **filter)
 {
 	const struct nlattr *tos = filter[RDSIB_A_SESSION_TOS];
 
 	return addr_matches(filter[RDSIB_A_SESSION_LOCAL], &peer->key.addr.local) &&
 	       addr_matches(filter[RDSIB_A_SESSION_PEER], &peer->key.addr.peer) &&
 	       (!tos || nla_get_u8(tos) == peer->key.tos);
-}
-
-static int put_u64(struct sk_buff *skb, int type, u64 value)
-{
-	return nla_put_u64_64bit(skb, type, value, RDSIB_A_SESSION_PAD);
 }
 
 static int put_key(struct sk_buff *skb, const struct rdsib_session_key *key)
@@ -57,7 +53,7 @@ static int put_path(struct sk_buff *skb, const struct in6_addr *local, const str
 	return 0;
 }
 
-/* The first path, the one in use if that is another, and then the rest. */
+/* The first path comes first, then the one in use if that is another, and then the rest. */
 static int put_paths(struct sk_buff *skb, const struct rdsib_peer *peer)
 {
 	const struct rdsib_link *link = peer->channel->link;
@@ -157,7 +153,7 @@ int rdsib_netlink_session_dump(struct sk_buff *skb, struct netlink_callback *cb)
 	if (err)
 		return err;
 	rdsib_for_each_session_from(ns, id, session) {
-		if (!matches(&session->peer, filter))
+		if (!session_matches(&session->peer, filter))
 			continue;
 		header = rdsib_netlink_begin_entry(skb, cb, RDSIB_CMD_SESSION_GET);
 		err = header &&
@@ -183,7 +179,7 @@ int rdsib_netlink_session_change(struct sk_buff *skb, struct genl_info *info)
 	u32 matched = 0;
 
 	rdsib_for_each_session(rdsib_net(genl_info_net(info)), id, session) {
-		if (!matches(&session->peer, info->attrs))
+		if (!session_matches(&session->peer, info->attrs))
 			continue;
 		if (info->genlhdr->cmd == RDSIB_CMD_SESSION_RESET)
 			rdsib_session_reset(session);

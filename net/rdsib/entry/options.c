@@ -4,7 +4,7 @@
 #include <asm/ioctls.h>
 #include <linux/compat.h>
 
-#include "entry/remote.h"
+#include "entry/socket.h"
 
 static int read_value(void *to, size_t size, sockptr_t value, unsigned int len)
 {
@@ -22,7 +22,7 @@ static int set_flag(bool *flag, sockptr_t value, unsigned int len)
 	return err;
 }
 
-static int cancel(struct rdsib_sock *rs, sockptr_t value, unsigned int len)
+static int cancel_sent_to(struct rdsib_sock *rs, sockptr_t value, unsigned int len)
 {
 	size_t size = min_t(size_t, len, sizeof(union rdsib_sockaddr));
 	union rdsib_sockaddr sockaddr;
@@ -122,7 +122,7 @@ int rdsib_setsockopt(struct socket *sock, int level, int name, sockptr_t value, 
 		return -ENOPROTOOPT;
 	switch (name) {
 	case RDS_CANCEL_SENT_TO:
-		return cancel(rs, value, len);
+		return cancel_sent_to(rs, value, len);
 	case RDS_GET_MR:
 		return get_mr(rs, value, len);
 	case RDS_GET_MR_FOR_DEST:

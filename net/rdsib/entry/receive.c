@@ -4,14 +4,14 @@
 #include <linux/compat.h>
 #include <linux/sched/signal.h>
 
-#include "entry/remote.h"
+#include "entry/socket.h"
 
 static bool has_update(struct rdsib_sock *rs)
 {
 	return READ_ONCE(rs->cong_monitor) && atomic64_read(&rs->sender.sndbuf.unstalled);
 }
 
-/* Whether a receive would return at once. */
+/* Returns whether a receive would return at once. */
 bool rdsib_readable(struct rdsib_sock *rs)
 {
 	return !list_empty(&rs->port.queue) || has_update(rs) ||
@@ -111,22 +111,11 @@ static int put_message(struct rdsib_sock *rs, struct msghdr *header, struct rdsi
 	return msg->len > size && !(flags & MSG_TRUNC) ? size : msg->len;
 }
 
-static int take_message(struct rdsib_sock *rs, struct msghdr *header, size_t size, int flags,
-			struct list_head *watchers)
-{
-	struct rdsib_msg *msg = rdsib_port_peek(&rs->port);
-	int result = msg ? put_message(rs, header, msg, size, flags) : -EAGAIN;
-
-	if (result < 0 || flags & MSG_PEEK)
-		return result;
-	rdsib_port_consume(&rs->port, msg, watchers);
-	return result;
-}
-
 static int try_receive(struct rdsib_sock *rs, struct msghdr *header, size_t size, int flags)
 {
+	struct rdsib_msg *msg = NULL;
+	int result = -EAGAIN;
 	LIST_HEAD(watchers);
-	int result;
 
 	mutex_lock(&rs->reader);
 	if (unlikely(rdsib_status_pending(&rs->operations.statuses)))
@@ -134,7 +123,11 @@ static int try_receive(struct rdsib_sock *rs, struct msghdr *header, size_t size
 	else if (unlikely(has_update(rs)))
 		result = put_update(rs, header);
 	else
-		result = take_message(rs, header, size, flags, &watchers);
+		msg = rdsib_port_peek(&rs->port);
+	if (msg)
+		result = put_message(rs, header, msg, size, flags);
+	if (msg && result >= 0 && !(flags & MSG_PEEK))
+		rdsib_port_consume(&rs->port, msg, &watchers);
 	mutex_unlock(&rs->reader);
 
 	if (unlikely(!list_empty(&watchers)))

@@ -4,7 +4,7 @@
 #include <linux/compat.h>
 #include <net/compat.h>
 
-#include "entry/remote.h"
+#include "entry/socket.h"
 
 /* Returns 0 for a type that a send does not take. */
 static size_t size_of(int type)

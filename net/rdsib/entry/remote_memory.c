@@ -3,7 +3,7 @@
 
 #include <linux/mm.h>
 
-#include "entry/remote.h"
+#include "entry/socket.h"
 
 static int check_range(const struct rds_iovec *range)
 {
@@ -20,8 +20,8 @@ static u32 pages_in(const struct rds_iovec *range)
 }
 
 /* Pin @range behind what @pages holds already. */
-static int pin(struct rdsib_pages *pages, const struct rds_iovec *range,
-	       struct rdsib_extent *extent)
+static int pin_range(struct rdsib_pages *pages, const struct rds_iovec *range,
+		     struct rdsib_extent *extent)
 {
 	int count = pages_in(range), got;
 
@@ -55,7 +55,7 @@ int rdsib_remote_register(struct rdsib_sock *rs, const struct rds_get_mr_args *a
 		region->peer = *to;
 
 	err = rdsib_pages_init(&region->pages, pages_in(&args->vec), true) ?:
-	      pin(&region->pages, &args->vec, &region->extent);
+	      pin_range(&region->pages, &args->vec, &region->extent);
 	*cookie = err ? 0 : rdsib_region_publish(&rs->regions, region);
 	if (!*cookie) {
 		rdsib_region_free(region);
@@ -80,7 +80,7 @@ static int pin_vectors(struct rdsib_op *op, const struct rds_iovec *vectors, u32
 	err = rdsib_pages_init(&op->pages, pages, op->request.kind != RDSIB_OP_WRITE);
 
 	for (i = 0; i < count && !err; i++) {
-		err = pin(&op->pages, &vectors[i], &extent);
+		err = pin_range(&op->pages, &vectors[i], &extent);
 		if (last && !extent.offset && PAGE_ALIGNED(last->offset + last->len)) {
 			last->len += extent.len;
 		} else {

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* sendmsg() */
 
-#include "entry/remote.h"
+#include "entry/socket.h"
 
 /* An ordinary user's short messages share buffers only up to this part of its share. */
 #define POOLED_PERCENT	1
 
-static int destination(struct rdsib_sock *rs, const struct msghdr *header,
-		       struct rdsib_endpoint *to)
+static int send_destination(struct rdsib_sock *rs, const struct msghdr *header,
+			    struct rdsib_endpoint *to)
 {
 	const struct rdsib_endpoint *from = &rs->port.name;
 
@@ -95,7 +95,7 @@ int rdsib_sendmsg(struct socket *sock, struct msghdr *header, size_t len)
 
 	if (header->msg_flags & MSG_OOB)
 		return -EOPNOTSUPP;
-	err = destination(rs, header, &ticket.to);
+	err = send_destination(rs, header, &ticket.to);
 	if (!err && unlikely(header->msg_controllen || header->msg_flags & MSG_ZEROCOPY))
 		err = rdsib_remote_parse(rs, header, &riders);
 	if (err)

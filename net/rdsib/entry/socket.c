@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The protocol family, and a socket's birth, readiness and death. */
+/* The protocol family, and a socket's creation, polling and release. */
 
 #include <linux/module.h>
 #include <linux/poll.h>
@@ -82,7 +82,7 @@ static int rdsib_release(struct socket *sock)
 			  rdsib_port_close(&ns->ports, &rs->port, &watchers));
 	rdsib_rx_stalls_end(&watchers);
 	rdsib_pressure_port_changed(&rs->port);
-	rdsib_charge_adjust(&rs->charge, SK_MEM_RECV, 0);
+	rdsib_port_set_charge(&rs->port, SK_MEM_RECV, 0);
 	sk_mem_reclaim_final(&rs->sk);
 	if (rs->on_adapter)
 		rdsib_net_unlisten(ns);
@@ -119,7 +119,7 @@ static const struct proto_ops rdsib_ops = {
 };
 
 /* After the grace period, so no session is still adding an event or looking at the port. */
-static void destruct(struct sock *sk)
+static void socket_destruct(struct sock *sk)
 {
 	skb_queue_purge(&sk->sk_error_queue);
 	rdsib_payer_put(&rdsib_sk(sk)->port.payer);
@@ -145,14 +145,13 @@ static int rdsib_create(struct net *net, struct socket *sock, int protocol, int 
 	sk->sk_sndbuf = max(sk->sk_sndbuf, SZ_1M);
 	sk->sk_rcvbuf = max(sk->sk_rcvbuf, SZ_1M);
 	sock_set_flag(sk, SOCK_RCU_FREE);
-	sk->sk_destruct = destruct;
+	sk->sk_destruct = socket_destruct;
 
 	ns = rdsib_net(net);
 	rs = rdsib_sk(sk);
 	mutex_init(&rs->reader);
 	seqlock_init(&rs->settings_lock);
-	rs->charge.sk = sk;
-	rdsib_port_init(&rs->port, sk, &rs->charge);
+	rdsib_port_init(&rs->port, sk);
 	rdsib_regions_init(&rs->regions, net);
 	rdsib_status_queue_init(&rs->operations.statuses, sk);
 	rdsib_status_queue_init(&rs->completions, sk);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* An AF_RDS socket, and the calls on it. */
+/* An AF_RDS socket, the calls on it, and the module's settings. */
 #ifndef _RDSIB_SOCKET_H
 #define _RDSIB_SOCKET_H
 
@@ -9,7 +9,7 @@
 #include "object/region.h"
 #include "session/sender.h"
 
-/* Those that are too wide to change in one store. */
+/* These settings are too wide to change in one store. */
 struct rdsib_settings {
 	struct rdsib_endpoint peer;	/* the wildcard until connect() */
 	struct rds_rx_trace_so trace;
@@ -20,7 +20,6 @@ struct rdsib_sock {
 	struct sock sk;
 	struct rdsib_port port;
 	struct rdsib_sender sender;
-	struct rdsib_charge charge;
 	struct mutex reader;		/* keeps the first message in place while it is copied */
 	u32 id;				/* in the namespace's list */
 	struct rdsib_regions regions;
@@ -35,6 +34,12 @@ struct rdsib_sock {
 
 	seqlock_t settings_lock;
 	struct rdsib_settings settings;
+};
+
+/* These are the control messages of one send. */
+struct rdsib_riders {
+	struct cmsghdr *remote;		/* a cookie or an operation */
+	struct cmsghdr *zerocopy;
 };
 
 static inline struct rdsib_sock *rdsib_sk(const struct sock *sk)
@@ -61,13 +66,19 @@ static inline void rdsib_clear_unstalled(struct rdsib_sock *rs)
 		atomic64_set(&rs->sender.sndbuf.unstalled, 0);
 }
 
+/* Returns the length. */
+static inline int rdsib_name_to_sockaddr(void *sockaddr, const struct rdsib_endpoint *name)
+{
+	return rdsib_addr_to_sockaddr(sockaddr, rdsib_addr_family(&name->addr), &name->addr,
+				      name->scope, name->port);
+}
+
 /* socket.c */
 int rdsib_socket_init(void);
 void rdsib_socket_exit(void);
 
 /* name.c */
 int rdsib_name_parse(struct rdsib_endpoint *name, const void *sockaddr, int len);
-int rdsib_name_to_sockaddr(void *sockaddr, const struct rdsib_endpoint *name);
 int rdsib_bind(struct socket *sock, rdsib_sockaddr_arg *sockaddr, int len);
 int rdsib_connect(struct socket *sock, rdsib_sockaddr_arg *sockaddr, int len, int flags);
 int rdsib_getname(struct socket *sock, struct sockaddr *sockaddr, int peer);
@@ -83,5 +94,26 @@ int rdsib_getsockopt(struct socket *sock, int level, int name, char __user *valu
 		     int __user *len);
 int rdsib_ioctl(struct socket *sock, unsigned int command, unsigned long arg);
 int rdsib_info(struct rdsib_net *ns, int name, char __user *value, int room, int __user *len);
+
+/* remote_memory.c */
+int rdsib_remote_register(struct rdsib_sock *rs, const struct rds_get_mr_args *args,
+			  const struct rdsib_endpoint *to, bool tied, u64 *cookie);
+struct rdsib_op *rdsib_remote_rdma(struct rdsib_sock *rs, const struct rds_rdma_args *args);
+struct rdsib_op *rdsib_remote_atomic(struct rdsib_sock *rs, int type,
+				     const struct rds_atomic_args *args);
+
+/* remote_cmsg.c */
+int rdsib_remote_parse(struct rdsib_sock *rs, struct msghdr *header, struct rdsib_riders *riders);
+int rdsib_remote_send(struct rdsib_sock *rs, struct rdsib_ticket *ticket, struct rdsib_msg *msg,
+		      const struct rdsib_riders *riders);
+int rdsib_remote_put_statuses(struct rdsib_sock *rs, struct msghdr *header);
+bool rdsib_remote_put_completions(struct rdsib_sock *rs, struct msghdr *header);
+
+/* sysctl.c, allow_param.c */
+int rdsib_sysctl_init(void);
+void rdsib_sysctl_exit(void);
+int rdsib_sysctl_net_init(struct rdsib_net *ns);
+void rdsib_sysctl_net_exit(struct rdsib_net *ns);
+extern struct rdsib_allow_list rdsib_initial_allow_list;
 
 #endif

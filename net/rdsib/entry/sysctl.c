@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
+/* net.rds.* */
 
-#include <linux/rds.h>
 #include <linux/sysctl.h>
 
-#include "compat.h"
-#include "entry/sysctl.h"
+#include "entry/socket.h"
 
 #define SYSCTL_PATH	"net/rds"
 

@@ -9,27 +9,26 @@
 #include "object/account.h"
 #include "object/tunables.h"
 
+struct rdsib_node_tunables rdsib_node_tunables __read_mostly;
 static DEFINE_HASHTABLE(accounts, 8);
 static DEFINE_SPINLOCK(accounts_lock);
 static atomic64_t orphan_memory;
-
-/* @usage is zeroed. */
-int rdsib_usage_init(struct rdsib_usage *usage)
-{
-	int err = percpu_counter_init(&usage->queued[RDSIB_UNSENT], 0, GFP_KERNEL);
-
-	if (err)
-		return err;
-	err = percpu_counter_init(&usage->queued[RDSIB_UNREAD], 0, GFP_KERNEL);
-	if (err)
-		percpu_counter_destroy(&usage->queued[RDSIB_UNSENT]);
-	return err;
-}
 
 void rdsib_usage_destroy(struct rdsib_usage *usage)
 {
 	percpu_counter_destroy(&usage->queued[RDSIB_UNSENT]);
 	percpu_counter_destroy(&usage->queued[RDSIB_UNREAD]);
+}
+
+/* @usage is zeroed, so a counter that was never set up can be destroyed. */
+int rdsib_usage_init(struct rdsib_usage *usage)
+{
+	int err = percpu_counter_init(&usage->queued[RDSIB_UNSENT], 0, GFP_KERNEL) ?:
+		  percpu_counter_init(&usage->queued[RDSIB_UNREAD], 0, GFP_KERNEL);
+
+	if (err)
+		rdsib_usage_destroy(usage);
+	return err;
 }
 
 static struct rdsib_account *alloc_account(enum rdsib_account_kind kind, u64 key,

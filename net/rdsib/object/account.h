@@ -66,7 +66,7 @@ struct rdsib_payer {
 	};
 };
 
-/* The payer's first account from *@index on, or NULL. */
+/* Returns the payer's first account from *@index on, or NULL. */
 static inline struct rdsib_account *rdsib_payer_next(const struct rdsib_payer *payer, int *index)
 {
 	for (; *index < ARRAY_SIZE(payer->accounts); ++*index)

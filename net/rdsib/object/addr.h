@@ -6,7 +6,7 @@
 #include <linux/inet.h>
 #include <net/ipv6.h>
 
-/* A hash key, so it has no padding. @scope is 0 unless @addr is link-local. */
+/* This is a hash key, so it has no padding. @scope is 0 unless @addr is link-local. */
 struct rdsib_endpoint {
 	struct in6_addr addr;
 	u32 scope;
@@ -20,7 +20,7 @@ struct rdsib_addr_pair {
 	u32 scope;
 };
 
-/* A hash key, like the endpoint. */
+/* This is a hash key, like the endpoint. */
 struct rdsib_session_key {
 	struct rdsib_addr_pair addr;
 	u32 tos;
@@ -62,7 +62,7 @@ static inline bool rdsib_addr_is_link_local(const struct in6_addr *addr)
 	return (addr->s6_addr32[0] & htonl(0xffc00000)) == htonl(0xfe800000);
 }
 
-/* @scope if @addr needs one, else 0. */
+/* Returns @scope if @addr needs one, else 0. */
 static inline u32 rdsib_addr_scope(const struct in6_addr *addr, u32 scope)
 {
 	return rdsib_addr_is_link_local(addr) ? scope : 0;

@@ -12,11 +12,6 @@ struct rdsib_prefix_table {
 	struct rdsib_prefix prefixes[];
 };
 
-void rdsib_allow_init(struct rdsib_allow_list *list)
-{
-	mutex_init(&list->lock);
-}
-
 void rdsib_allow_destroy(struct rdsib_allow_list *list)
 {
 	kvfree(rcu_replace_pointer(list->table, NULL, true));
@@ -67,13 +62,14 @@ static int publish_table(struct rdsib_allow_list *list, const struct rdsib_allow
 	return err;
 }
 
-/* @list is new, and @from no longer changes. */
-int rdsib_allow_copy(struct rdsib_allow_list *list, const struct rdsib_allow_list *from)
+/* @list begins as a copy of @from, which no longer changes. */
+int rdsib_allow_init(struct rdsib_allow_list *list, const struct rdsib_allow_list *from)
 {
+	mutex_init(&list->lock);
 	return publish_table(list, from, NULL, false);
 }
 
-static int change_list(struct rdsib_allow_list *list, const struct rdsib_prefix *prefix, bool add)
+int rdsib_allow_change(struct rdsib_allow_list *list, const struct rdsib_prefix *prefix, bool add)
 {
 	int err;
 
@@ -81,16 +77,6 @@ static int change_list(struct rdsib_allow_list *list, const struct rdsib_prefix 
 	err = publish_table(list, list, prefix, add);
 	mutex_unlock(&list->lock);
 	return err;
-}
-
-int rdsib_allow_add(struct rdsib_allow_list *list, const struct rdsib_prefix *prefix)
-{
-	return change_list(list, prefix, true);
-}
-
-int rdsib_allow_del(struct rdsib_allow_list *list, const struct rdsib_prefix *prefix)
-{
-	return change_list(list, prefix, false);
 }
 
 /* Returns false past the end of the list. */

@@ -18,11 +18,9 @@ struct rdsib_allow_list {
 	struct rdsib_prefix_table __rcu *table;
 };
 
-void rdsib_allow_init(struct rdsib_allow_list *list);
+int rdsib_allow_init(struct rdsib_allow_list *list, const struct rdsib_allow_list *from);
 void rdsib_allow_destroy(struct rdsib_allow_list *list);
-int rdsib_allow_copy(struct rdsib_allow_list *list, const struct rdsib_allow_list *from);
-int rdsib_allow_add(struct rdsib_allow_list *list, const struct rdsib_prefix *prefix);
-int rdsib_allow_del(struct rdsib_allow_list *list, const struct rdsib_prefix *prefix);
+int rdsib_allow_change(struct rdsib_allow_list *list, const struct rdsib_prefix *prefix, bool add);
 bool rdsib_allow_get(const struct rdsib_allow_list *list, unsigned int index,
 		     struct rdsib_prefix *prefix);
 bool rdsib_allowed(const struct rdsib_allow_list *list, const struct in6_addr *addr);

@@ -14,8 +14,6 @@
 /* A per-CPU counter that is read without summing is off by this much for each CPU. */
 #define BATCH	SZ_128K
 
-struct rdsib_node_tunables rdsib_node_tunables __read_mostly;
-
 static struct rdsib_usage node_usage;
 static atomic_t bound_ports;
 
@@ -47,7 +45,7 @@ u64 rdsib_reserve_left(enum rdsib_reserve reserve)
 	return max_t(s64, reserve_limit(reserve) - rdsib_reserve_used(reserve), 0);
 }
 
-/* Whether the payer may take more, if there is that much. */
+/* Returns whether the payer may take more, if there is that much. */
 bool rdsib_reserve_in_share(enum rdsib_reserve reserve, const struct rdsib_payer *payer)
 {
 	struct rdsib_account *account;
@@ -151,7 +149,7 @@ static bool holds_more_than(struct rdsib_usage *usage, enum rdsib_queue queue, u
 }
 
 /*
- * Whether the account holds more than @percent of its share. The administrator's
+ * Returns whether the account holds more than @percent of its share. The administrator's
  * ports answer to the node's budget alone.
  */
 bool rdsib_queue_past_share(enum rdsib_queue queue, struct rdsib_account *account, u32 percent)
@@ -192,7 +190,7 @@ bool rdsib_budget_recovered(void)
 }
 
 /*
- * Whether so much has arrived since the account stalled that others could soon suffer.
+ * Returns whether so much has arrived since the account stalled that others could soon suffer.
  * One that holds little is not to blame, however small the others have made its share.
  */
 bool rdsib_budget_overdrawn_by(struct rdsib_account *account)
@@ -201,7 +199,7 @@ bool rdsib_budget_overdrawn_by(struct rdsib_account *account)
 	       holds_more_than(&account->usage, RDSIB_UNREAD, queue_budget(RDSIB_UNREAD) / 16);
 }
 
-/* One port's fair share, past the high-water mark. */
+/* Returns one port's fair share, which binds past the high-water mark. */
 u64 rdsib_budget_quota(void)
 {
 	return div_u64(high_water(), max(atomic_read(&bound_ports), 1));

@@ -141,7 +141,7 @@ bool rdsib_pool_stock(struct rdsib_pool *pool, u32 count, gfp_t gfp)
 	return true;
 }
 
-static void cut(struct rdsib_span *from, struct rdsib_span *span, u32 len)
+static void span_cut(struct rdsib_span *from, struct rdsib_span *span, u32 len)
 {
 	span->buf = rdsib_buf_get(from->buf);
 	span->offset = from->offset;
@@ -164,7 +164,7 @@ int rdsib_pool_carve(struct rdsib_pool *pool, struct rdsib_span *span, u32 len)
 	pool->in_use = true;
 	done = pool->uncarved.len;
 	if (done)
-		cut(&pool->uncarved, span, len);
+		span_cut(&pool->uncarved, span, len);
 	spin_unlock_bh(&pool->lock);
 	if (done)
 		return 0;
@@ -172,7 +172,7 @@ int rdsib_pool_carve(struct rdsib_pool *pool, struct rdsib_span *span, u32 len)
 	rest.buf = rdsib_pool_take(pool, GFP_NOWAIT);
 	if (!rest.buf)
 		return -ENOMEM;
-	cut(&rest, span, len);
+	span_cut(&rest, span, len);
 
 	spin_lock_bh(&pool->lock);
 	swap(pool->uncarved, rest);
@@ -181,7 +181,7 @@ int rdsib_pool_carve(struct rdsib_pool *pool, struct rdsib_span *span, u32 len)
 	return 0;
 }
 
-static bool trim(struct rdsib_pool *pool, bool all)
+static bool pool_trim(struct rdsib_pool *pool, bool all)
 {
 	struct rdsib_span rest = {};
 	struct rdsib_buf *buf, *next;
@@ -211,7 +211,7 @@ static bool trim(struct rdsib_pool *pool, bool all)
 /* Free the spares that were not needed since the last call. Returns whether to call again. */
 bool rdsib_pool_trim(struct rdsib_pool *pool)
 {
-	return trim(pool, false);
+	return pool_trim(pool, false);
 }
 
 /* Nobody takes from the pool any more. Buffers still out are freed as they return. */
@@ -220,6 +220,6 @@ void rdsib_pool_destroy(struct rdsib_pool *pool)
 	if (!pool)
 		return;
 	WRITE_ONCE(pool->nr_reserved, 0);
-	trim(pool, true);
+	pool_trim(pool, true);
 	pool_put(pool);
 }

@@ -52,7 +52,7 @@ static bool add_own_pieces(struct rdsib_msg *msg, struct rdsib_piece *last, u32 
 	return false;
 }
 
-/* A DATA message with room for @len bytes in allocations of its own. */
+/* Make a DATA message with room for @len bytes in allocations of its own. */
 struct rdsib_msg *rdsib_msg_alloc(u32 len, gfp_t gfp)
 {
 	u32 own_bytes = min_t(u32, len, FIRST_PIECE_ROOM);
@@ -101,7 +101,7 @@ static struct rdsib_msg *alloc_pooled(struct rdsib_pool *pool, u32 len)
 	return msg;
 }
 
-/* A message with room for @len bytes, for the caller to fill. @pool may be NULL. May sleep. */
+/* Make a message of @len bytes for the caller to fill. @pool may be NULL. This may sleep. */
 struct rdsib_msg *rdsib_msg_alloc_for_send(struct rdsib_pool *pool, u32 len)
 {
 	struct rdsib_msg *msg = pool && len >= RDSIB_BULK_LENGTH ? alloc_pooled(pool, len) : NULL;

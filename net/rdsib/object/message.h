@@ -68,7 +68,7 @@ static inline void rdsib_msg_unlink(struct rdsib_msg *msg, struct list_head *lis
 	list_del(&msg->node);
 }
 
-/* The real memory that a socket buffer of @payload bytes may take. */
+/* Returns the real memory that a socket buffer of @payload bytes may take. */
 static inline u64 rdsib_memory_limit(u64 payload)
 {
 	return 4 * payload + SZ_64K;

@@ -33,7 +33,7 @@ int rdsib_pages_init(struct rdsib_pages *pages, u32 count, bool written)
 	return pages->page ? 0 : -ENOMEM;
 }
 
-/* May sleep. */
+/* This may sleep. */
 void rdsib_pages_release(struct rdsib_pages *pages)
 {
 	if (!pages->mm)
@@ -48,7 +48,7 @@ void rdsib_pages_release(struct rdsib_pages *pages)
 	pages->mm = NULL;
 }
 
-/* The two are equally long, and a program may have made them overlap. May sleep. */
+/* The two are equally long, and a program may have made them overlap. This may sleep. */
 void rdsib_extent_copy(struct rdsib_extent to, struct rdsib_extent from)
 {
 	while (to.len) {
@@ -65,7 +65,7 @@ void rdsib_extent_copy(struct rdsib_extent to, struct rdsib_extent from)
 	}
 }
 
-/* The bytes of @extent that lie in its page number @index. */
+/* Returns the bytes of @extent that lie in its page number @index. */
 static struct rdsib_extent page_part(struct rdsib_extent extent, u32 index)
 {
 	u32 start = index ? 0 : extent.offset;
@@ -90,7 +90,7 @@ static bool overlaps_in_page(struct rdsib_extent extent, struct rdsib_extent par
 }
 
 /*
- * Whether the two share a byte of memory, under whatever addresses or cookies.
+ * Returns whether the two share a byte of memory, under whatever addresses or cookies.
  * A filter of @a's pages spares most pages of @b a search.
  */
 bool rdsib_extents_overlap(struct rdsib_extent a, struct rdsib_extent b)

@@ -32,7 +32,7 @@ static inline u32 rdsib_extent_pages(struct rdsib_extent extent)
 	return DIV_ROUND_UP(extent.offset + extent.len, PAGE_SIZE);
 }
 
-/* @len bytes of @extent, after the first @skip. */
+/* Returns @len bytes of @extent, after the first @skip. */
 static inline struct rdsib_extent rdsib_extent_part(struct rdsib_extent extent, u32 skip, u32 len)
 {
 	u32 start = extent.offset + skip;

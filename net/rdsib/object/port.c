@@ -22,16 +22,15 @@ int rdsib_port_table_init(struct rhashtable *table)
 	return rhashtable_init(table, &table_params);
 }
 
-void rdsib_port_init(struct rdsib_port *port, struct sock *sk, struct rdsib_charge *charge)
+void rdsib_port_init(struct rdsib_port *port, struct sock *sk)
 {
 	port->sk = sk;
-	port->charge = charge;
 	spin_lock_init(&port->lock);
 	INIT_LIST_HEAD(&port->queue);
 	INIT_LIST_HEAD(&port->watchers);
 }
 
-static int claim(struct rhashtable *table, struct rdsib_port *port, u16 number)
+static int port_claim(struct rhashtable *table, struct rdsib_port *port, u16 number)
 {
 	int err;
 
@@ -40,13 +39,13 @@ static int claim(struct rhashtable *table, struct rdsib_port *port, u16 number)
 	return err == -EEXIST ? -EADDRINUSE : err;
 }
 
-static int claim_any(struct rhashtable *table, struct rdsib_port *port)
+static int port_claim_any(struct rhashtable *table, struct rdsib_port *port)
 {
 	u32 start = get_random_u16(), i;
 	int err = -EADDRINUSE;
 
 	for (i = 0; i < PORT_CHOICES && err == -EADDRINUSE; i++) {
-		err = claim(table, port, FIRST_PORT + (start + i) % PORT_CHOICES);
+		err = port_claim(table, port, FIRST_PORT + (start + i) % PORT_CHOICES);
 		cond_resched();
 	}
 	return err;
@@ -64,7 +63,7 @@ int rdsib_port_bind(struct rhashtable *table, struct rdsib_port *port,
 	if (rdsib_budget_overdrawn_by(port->payer.user))
 		return -ENOMEM;
 	port->name = *name;
-	err = name->port ? claim(table, port, name->port) : claim_any(table, port);
+	err = name->port ? port_claim(table, port, name->port) : port_claim_any(table, port);
 	if (err)
 		return err;
 	rdsib_budget_add_ports(1);
@@ -79,15 +78,44 @@ struct rdsib_port *rdsib_port_find(struct rhashtable *table, const struct rdsib_
 	return rhashtable_lookup(table, name, table_params);
 }
 
-static void account(struct rdsib_port *port, s64 payload, s64 memory)
+/*
+ * An accepted message cannot be dropped. With softirqs off the cgroup is charged
+ * even past its limit. The charge is kept out of sk_forward_alloc, which on some
+ * kernels belongs to SO_RESERVE_MEM.
+ */
+static long sock_change_charge(struct sock *sk, int kind, long change)
+{
+	if (change > 0 && !__sk_mem_schedule(sk, change, kind))
+		return 0;
+	sk_mem_charge(sk, change);
+	if (change < 0)
+		__sk_mem_reclaim(sk, -change);
+	return change;
+}
+
+/* While a socket call owns the socket, the change is left for the next message or the close. */
+void rdsib_port_set_charge(struct rdsib_port *port, int kind, long memory)
+{
+	struct sock *sk = port->sk;
+	long change;
+
+	spin_lock_bh(&sk->sk_lock.slock);
+	change = clamp_t(long, PAGE_ALIGN(memory) - port->charged[kind], -SZ_1G, SZ_1G);
+	if (!sock_owned_by_user(sk))
+		WRITE_ONCE(port->charged[kind],
+			   port->charged[kind] + sock_change_charge(sk, kind, change));
+	spin_unlock_bh(&sk->sk_lock.slock);
+}
+
+static void port_account(struct rdsib_port *port, s64 payload, s64 memory)
 {
 	WRITE_ONCE(port->payload, port->payload + payload);
 	WRITE_ONCE(port->memory, port->memory + memory);
 	rdsib_queue_add(RDSIB_UNREAD, &port->payer, memory);
-	rdsib_charge_follow(port->charge, SK_MEM_RECV, port->memory);
+	rdsib_port_follow_charge(port, SK_MEM_RECV, port->memory);
 }
 
-/* Whether the port holds more than one @parts-th of what it may. */
+/* Returns whether the port holds more than one @parts-th of what it may. */
 static bool over_buffer(const struct rdsib_port *port, u32 parts)
 {
 	u32 rcvbuf = rdsib_rcvbuf(port->sk);
@@ -100,7 +128,7 @@ static bool over_quota(const struct rdsib_port *port, u32 parts)
 	return rdsib_budget_high() && port->memory * parts > rdsib_budget_quota();
 }
 
-static void stamp(struct rdsib_batch *batch)
+static void batch_stamp(struct rdsib_batch *batch)
 {
 	ktime_t now = ktime_get_real();
 	struct rdsib_msg *msg;
@@ -116,14 +144,14 @@ bool rdsib_port_enqueue(struct rdsib_port *port, struct rdsib_batch *batch)
 	bool open;
 
 	if (sock_flag(sk, SOCK_RCVTSTAMP) || READ_ONCE(port->wants_times))
-		stamp(batch);
+		batch_stamp(batch);
 
 	spin_lock_bh(&port->lock);
 	open = !port->closed;
 	if (open) {
 		list_splice_tail_init(&batch->messages, &port->queue);
 		port->count += batch->count;
-		account(port, batch->payload, batch->memory);
+		port_account(port, batch->payload, batch->memory);
 		WRITE_ONCE(port->full, port->full || over_buffer(port, 1));
 		WRITE_ONCE(port->squeezed, port->squeezed || over_quota(port, 1));
 	}
@@ -166,7 +194,7 @@ bool rdsib_port_unwatch(struct rdsib_watcher *watcher)
 }
 
 /* A stall ends at half of what began it, so that one read does not bring the next. */
-static void review(struct rdsib_port *port, struct list_head *watchers)
+static void port_review_stall(struct rdsib_port *port, struct list_head *watchers)
 {
 	struct rdsib_watcher *watcher;
 
@@ -185,11 +213,11 @@ static void review(struct rdsib_port *port, struct list_head *watchers)
 void rdsib_port_review(struct rdsib_port *port, struct list_head *watchers)
 {
 	spin_lock_bh(&port->lock);
-	review(port, watchers);
+	port_review_stall(port, watchers);
 	spin_unlock_bh(&port->lock);
 }
 
-/* The oldest message. It stays valid while the caller keeps other readers out. */
+/* Returns the oldest message. It stays valid while the caller keeps other readers out. */
 struct rdsib_msg *rdsib_port_peek(struct rdsib_port *port)
 {
 	struct rdsib_msg *msg;
@@ -205,8 +233,8 @@ void rdsib_port_consume(struct rdsib_port *port, struct rdsib_msg *msg, struct l
 	spin_lock_bh(&port->lock);
 	rdsib_msg_unlink(msg, &port->queue, &port->bookmark);
 	port->count--;
-	account(port, -(s64)msg->len, -(s64)msg->memory);
-	review(port, watchers);
+	port_account(port, -(s64)msg->len, -(s64)msg->memory);
+	port_review_stall(port, watchers);
 	spin_unlock_bh(&port->lock);
 	rdsib_msg_free(msg);
 }
@@ -254,8 +282,8 @@ u32 rdsib_port_close(struct rhashtable *table, struct rdsib_port *port, struct l
 	port->closed = true;
 	port->bookmark = NULL;
 	list_splice_init(&port->queue, &unread);
-	account(port, -port->payload, -port->memory);
-	review(port, watchers);
+	port_account(port, -port->payload, -port->memory);
+	port_review_stall(port, watchers);
 	spin_unlock_bh(&port->lock);
 
 	list_for_each_entry_safe(msg, next, &unread, node) {

@@ -4,9 +4,9 @@
 #define _RDSIB_PORT_H
 
 #include <linux/rhashtable-types.h>
+#include <net/sock.h>
 
 #include "object/addr.h"
-#include "object/charge.h"
 #include "object/message.h"
 #include "object/share.h"
 
@@ -15,7 +15,7 @@ struct rdsib_port {
 	struct rdsib_endpoint name;	/* fixed once @bound */
 	bool bound;
 	struct sock *sk;
-	struct rdsib_charge *charge;
+	long charged[2];		/* to the cgroup, by SK_MEM_*; under sk_lock.slock */
 	struct rdsib_payer payer;	/* for all that the socket holds */
 	bool wants_times;
 	bool wants_events;
@@ -46,7 +46,8 @@ struct rdsib_batch {
 };
 
 int rdsib_port_table_init(struct rhashtable *table);
-void rdsib_port_init(struct rdsib_port *port, struct sock *sk, struct rdsib_charge *charge);
+void rdsib_port_init(struct rdsib_port *port, struct sock *sk);
+void rdsib_port_set_charge(struct rdsib_port *port, int kind, long memory);
 int rdsib_port_bind(struct rhashtable *table, struct rdsib_port *port,
 		    const struct rdsib_endpoint *name);
 u32 rdsib_port_close(struct rhashtable *table, struct rdsib_port *port, struct list_head *watchers);
@@ -59,6 +60,15 @@ struct rdsib_msg *rdsib_port_peek(struct rdsib_port *port);
 void rdsib_port_consume(struct rdsib_port *port, struct rdsib_msg *msg, struct list_head *watchers);
 void rdsib_port_review(struct rdsib_port *port, struct list_head *watchers);
 bool rdsib_port_report(struct rdsib_port *port, const struct rdsib_event *event);
+
+/* One of the socket's queues now takes @memory bytes. The cgroup's charge follows page by page. */
+static inline void rdsib_port_follow_charge(struct rdsib_port *port, int kind, long memory)
+{
+	long spare = READ_ONCE(port->charged[kind]) - memory;
+
+	if (spare < 0 || spare > 4 * PAGE_SIZE)
+		rdsib_port_set_charge(port, kind, memory);
+}
 
 /* The kernel doubles what setsockopt() was given. */
 static inline u32 rdsib_rcvbuf(const struct sock *sk)

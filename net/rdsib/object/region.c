@@ -17,7 +17,7 @@ static const struct rhashtable_params table_params = {
 
 static struct rhashtable table;
 
-/* Regions that ended where nobody could sleep to unpin their pages. */
+/* These regions ended where nobody could sleep to unpin their pages. */
 static void free_undelivered(struct work_struct *work);
 static LLIST_HEAD(undelivered);
 static DECLARE_WORK(undelivered_work, free_undelivered);
@@ -37,7 +37,6 @@ void rdsib_regions_init(struct rdsib_regions *regions, struct net *net)
 {
 	spin_lock_init(&regions->lock);
 	INIT_LIST_HEAD(&regions->list);
-	atomic_set(&regions->ending, 0);
 	regions->net = net;
 }
 
@@ -97,7 +96,7 @@ static struct rdsib_region *find_own(struct rdsib_regions *regions, u64 cookie)
 	return region;
 }
 
-static void give(struct rdsib_region *region, const struct rdsib_endpoint *to)
+static void region_give(struct rdsib_region *region, const struct rdsib_endpoint *to)
 {
 	if (ipv6_addr_any(&region->peer.addr))
 		region->peer = *to;
@@ -111,14 +110,14 @@ int rdsib_region_give(struct rdsib_regions *regions, u64 cookie, const struct rd
 	spin_lock_bh(&regions->lock);
 	region = find_own(regions, cookie);
 	if (region) {
-		give(region, to);
+		region_give(region, to);
 		region->tied = false;
 	}
 	spin_unlock_bh(&regions->lock);
 	return region ? 0 : -EINVAL;
 }
 
-static void withdraw(struct rdsib_region *region)
+static void region_withdraw(struct rdsib_region *region)
 {
 	lockdep_assert_held(&region->owner->lock);
 	region->revoked = true;
@@ -126,7 +125,7 @@ static void withdraw(struct rdsib_region *region)
 	rhashtable_remove_fast(&table, &region->hash_node, table_params);
 }
 
-static bool unused(struct rdsib_regions *regions, const struct rdsib_region *region)
+static bool region_unused(struct rdsib_regions *regions, const struct rdsib_region *region)
 {
 	bool unused;
 
@@ -136,10 +135,10 @@ static bool unused(struct rdsib_regions *regions, const struct rdsib_region *reg
 	return unused;
 }
 
-/* A use ends with its RDMA, or with its link, which a peer that dawdles loses. */
+/* A use ends with its RDMA, or with its link, which fails if the peer is too slow. */
 static void free_when_unused(struct rdsib_regions *regions, struct rdsib_region *region)
 {
-	wait_var_event(region, unused(regions, region));
+	wait_var_event(region, region_unused(regions, region));
 	rdsib_region_free(region);
 }
 
@@ -151,7 +150,7 @@ int rdsib_region_revoke(struct rdsib_regions *regions, u64 cookie)
 	spin_lock_bh(&regions->lock);
 	region = find_own(regions, cookie);
 	if (region)
-		withdraw(region);
+		region_withdraw(region);
 	spin_unlock_bh(&regions->lock);
 	if (!region)
 		return -EINVAL;
@@ -167,7 +166,7 @@ void rdsib_regions_revoke(struct rdsib_regions *regions)
 	spin_lock_bh(&regions->lock);
 	regions->closed = true;
 	while ((region = list_first_entry_or_null(&regions->list, struct rdsib_region, node))) {
-		withdraw(region);
+		region_withdraw(region);
 		spin_unlock_bh(&regions->lock);
 		free_when_unused(regions, region);
 		cond_resched();
@@ -186,7 +185,7 @@ void rdsib_regions_flush(struct rdsib_regions *regions)
 static void withdraw_spent(struct rdsib_region *region)
 {
 	atomic_inc(&region->owner->ending);
-	withdraw(region);
+	region_withdraw(region);
 }
 
 static void free_spent(struct rdsib_region *region)
@@ -208,9 +207,9 @@ static bool open_to(const struct rdsib_region *region, struct net *net,
 		 region->peer.scope == peer->scope));
 }
 
-/* The bytes that @op names, if all of its operation lies within the region. */
-static bool locate(const struct rdsib_region *region, const struct rdsib_wire_op *op,
-		   struct rdsib_extent *part)
+/* Find the bytes that @op names, if all of its operation lies within the region. */
+static bool region_locate(const struct rdsib_region *region, const struct rdsib_wire_op *op,
+			  struct rdsib_extent *part)
 {
 	bool atomic = rdsib_op_is_atomic(op->kind);
 	u64 len = atomic ? sizeof(u64) : be32_to_cpu(op->rdma.length);
@@ -222,13 +221,6 @@ static bool locate(const struct rdsib_region *region, const struct rdsib_wire_op
 		return false;
 	*part = rdsib_extent_part(region->extent, offset, len);
 	return !atomic || IS_ALIGNED(part->offset, sizeof(u64));
-}
-
-static void add_user(struct rdsib_region *region, const struct rdsib_endpoint *peer, bool last_step)
-{
-	give(region, peer);
-	region->users++;
-	region->spent = region->use_once && last_step;
 }
 
 /* Returns NULL to refuse. Otherwise *@part stays pinned until rdsib_region_done(). */
@@ -243,9 +235,13 @@ struct rdsib_region *rdsib_region_use(struct net *net, const struct rdsib_endpoi
 	region = rhashtable_lookup(&table, &cookie, table_params);
 	if (region) {
 		spin_lock_bh(&region->owner->lock);
-		allowed = open_to(region, net, peer) && locate(region, op, part);
-		if (allowed)
-			add_user(region, peer, rdsib_op_is_atomic(op->kind) || !op->rdma.rest);
+		allowed = open_to(region, net, peer) && region_locate(region, op, part);
+		if (allowed) {
+			region_give(region, peer);
+			region->users++;
+			region->spent = region->use_once &&
+					(rdsib_op_is_atomic(op->kind) || !op->rdma.rest);
+		}
 		spin_unlock_bh(&region->owner->lock);
 	}
 	rcu_read_unlock();

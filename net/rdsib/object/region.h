@@ -42,7 +42,7 @@ struct rdsib_region {
 int rdsib_region_table_init(void);
 void rdsib_region_table_exit(void);
 
-/* For the owner. All may sleep. */
+/* The owner calls these, and all may sleep. */
 void rdsib_regions_init(struct rdsib_regions *regions, struct net *net);
 void rdsib_regions_revoke(struct rdsib_regions *regions);
 void rdsib_regions_flush(struct rdsib_regions *regions);
@@ -52,7 +52,7 @@ u64 rdsib_region_publish(struct rdsib_regions *regions, struct rdsib_region *reg
 int rdsib_region_give(struct rdsib_regions *regions, u64 cookie, const struct rdsib_endpoint *to);
 int rdsib_region_revoke(struct rdsib_regions *regions, u64 cookie);
 
-/* For a peer's request. Both may sleep. */
+/* These serve a peer's request, and both may sleep. */
 struct rdsib_region *rdsib_region_use(struct net *net, const struct rdsib_endpoint *peer,
 				      const struct rdsib_wire_op *op, struct rdsib_extent *part);
 void rdsib_region_done(struct rdsib_region *region);

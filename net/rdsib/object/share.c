@@ -21,7 +21,7 @@ static void watch_account(struct rdsib_account *account)
 		list_add_tail(&rdsib_account_get(account)->spent_node, &spent_accounts);
 }
 
-/* An account of the payer that has no room for another send, or NULL. */
+/* Returns an account of the payer that has no room for another send, or NULL. */
 struct rdsib_account *rdsib_share_full(const struct rdsib_payer *payer)
 {
 	struct rdsib_account *account;

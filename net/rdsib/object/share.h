@@ -22,7 +22,7 @@ void rdsib_shares_changed(void);
 
 bool rdsib_shares_review(void);
 
-/* Whether the payer's ports are stalled because one of its accounts has too much unread. */
+/* Returns whether the payer's ports are stalled because one of its accounts has too much unread. */
 static inline bool rdsib_share_stalled(const struct rdsib_payer *payer)
 {
 	const struct rdsib_account *account;

@@ -4,7 +4,7 @@
 
 #include "object/stats.h"
 
-static const char * const names[RDSIB_STAT_COUNT] = {
+const char * const rdsib_counter_names[RDSIB_STAT_COUNT] = {
 #define X(name) #name,
 	RDSIB_COUNTERS(X)
 #undef X
@@ -12,11 +12,6 @@ static const char * const names[RDSIB_STAT_COUNT] = {
 	RDSIB_FAILURES(X)
 #undef X
 };
-
-const char *rdsib_counter_name(enum rdsib_counter counter)
-{
-	return names[counter];
-}
 
 u64 rdsib_counter_sum(const struct rdsib_stats __percpu *stats, enum rdsib_counter counter)
 {

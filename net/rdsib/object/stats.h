@@ -127,7 +127,8 @@ static inline enum rdsib_counter rdsib_failure_counter(enum rdsib_failure failur
 	return RDSIB_STAT_FAILURES + failure - 1;
 }
 
-const char *rdsib_counter_name(enum rdsib_counter counter);
+extern const char * const rdsib_counter_names[RDSIB_STAT_COUNT];
+#define rdsib_counter_name(counter)	(rdsib_counter_names[counter])
 u64 rdsib_counter_sum(const struct rdsib_stats __percpu *stats, enum rdsib_counter counter);
 
 #endif

@@ -10,7 +10,7 @@ struct rdsib_keyed {
 	u32 key;
 };
 
-/* Sorts by the receiving port first. */
+/* The key sorts by the receiving port first. */
 static inline u32 rdsib_port_pair(u16 sendport, u16 recvport)
 {
 	return (u32)recvport << 16 | sendport;
@@ -32,7 +32,7 @@ static inline void rdsib_tree_add(struct rb_root *tree, struct rdsib_keyed *node
 	rb_add(&node->rb, tree, rdsib_key_less);
 }
 
-/* The first node whose key is at least @key. */
+/* Returns the first node whose key is at least @key. */
 static inline struct rb_node *rdsib_tree_from(const struct rb_root *tree, u32 key)
 {
 	struct rb_node *node = tree->rb_node, *found = NULL;

@@ -75,7 +75,8 @@ void rdsib_assoc_hurry(struct rdsib_peer *peer, struct rdsib_assoc *assoc)
 {
 	lockdep_assert_held(&peer->lock);
 	assoc->waiting = true;
-	peer->ops->hurry(peer, assoc->last_seq);
+	if (peer->ops->hurry)
+		peer->ops->hurry(peer, assoc->last_seq);
 }
 
 /* An orphan is freed with its last message, by when it is on no flow. */

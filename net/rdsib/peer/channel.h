@@ -19,12 +19,6 @@ struct rdsib_load {
 	long memory;
 };
 
-/* Writer: peer/waitq.c. */
-struct rdsib_waiter {
-	struct list_head node;
-	struct rdsib_waitq *queue;	/* or NULL */
-};
-
 /*
  * Writer: peer/flow.c. A flow is the queue from one of our ports to one at the far end.
  * Flows take turns, and a stall or a missing grant holds up only its own flow.
@@ -36,8 +30,8 @@ struct rdsib_flow {
 	u32 count;
 
 	struct list_head turn;		/* while it is @ready */
-	struct list_head begun_node;
-	struct rdsib_waiter waiter;
+	struct list_head node;		/* in @waitq, among the begun flows, or on no list */
+	struct rdsib_waitq *waitq;
 	bool ready;
 	bool stalled;
 	u32 served;			/* bytes in this turn */

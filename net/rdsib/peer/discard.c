@@ -130,7 +130,7 @@ static void gather_begun(struct rdsib_peer *peer, struct list_head *list)
 	lockdep_assert_held(&peer->lock);
 	list_for_each_entry_safe(msg, next, &peer->outbox.unacked, node)
 		rdsib_outbox_unlink(peer, msg, list);
-	list_for_each_entry_safe(flow, next_flow, &peer->flows.begun, begun_node) {
+	list_for_each_entry_safe(flow, next_flow, &peer->flows.begun, node) {
 		if (flow->sent)
 			rdsib_flow_drop(peer, flow, rdsib_flow_head(flow), list);
 		rdsib_flow_end_abort(peer, flow);

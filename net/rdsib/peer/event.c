@@ -15,13 +15,13 @@ void rdsib_event_report(struct rdsib_peer *peer, struct rdsib_port *port, struct
 /* The node id shows a restart even if the session that knew the old one was closed in order. */
 static void event_tell_restart(struct rdsib_peer *peer, struct rdsib_assoc *assoc)
 {
+	struct rdsib_event event = { RDSIB_EVENT_PEER_RESTARTED, assoc->told.in_doubt };
 	struct rdsib_told *told = &assoc->told;
 	u64 node_id = peer->events.node_id;
 
 	if (told->restarts != peer->events.restarts ||
 	    (node_id && told->node_id && node_id != told->node_id)) {
-		rdsib_event_report(peer, assoc->sndbuf->port,
-				   (struct rdsib_event) { RDSIB_EVENT_PEER_RESTARTED, told->in_doubt });
+		rdsib_event_report(peer, assoc->sndbuf->port, event);
 		told->restarts = peer->events.restarts;
 		told->in_doubt = 0;
 		told->node_id = 0;

@@ -12,6 +12,8 @@
 #define MAX_COOKIE_REPLIES	16384
 /* Past this many, no reply waits for a stalled port, whose owner could take the room for good. */
 #define MAX_PARKED_REPLIES	(MAX_REPLIES / 2)
+/* Both wait queues span six powers of two. The shortest class takes all that is below it. */
+#define SHORTEST_CLASS		(RDSIB_STANDING_GRANT >> (RDSIB_WAITQ_CLASSES - 1))
 #define PACKET_HEADER		((long)sizeof(struct rdsib_wire_packet))
 
 static void flow_resize(struct rdsib_flows *flows, struct rdsib_flow *flow, long unsent, int count)
@@ -38,10 +40,31 @@ static void flow_set_turn(struct rdsib_flows *flows, struct rdsib_flow *flow,
 		list_del_init(&flow->turn);
 }
 
+/* Returns the flow that is served next, or NULL. It stays first until it leaves. */
+struct rdsib_flow *rdsib_waitq_first(struct rdsib_waitq *queue)
+{
+	return list_first_entry_or_null(&queue->classes[queue->turn], struct rdsib_flow, node);
+}
+
+static void flow_stop_waiting(struct rdsib_flow *flow)
+{
+	struct rdsib_waitq *queue = flow->waitq;
+
+	if (!queue)
+		return;
+	if (flow == rdsib_waitq_first(queue))
+		queue->turn = (queue->turn + 1) % RDSIB_WAITQ_CLASSES;
+	list_del_init(&flow->node);
+	flow->waitq = NULL;
+	queue->count--;
+	while (queue->count && !rdsib_waitq_first(queue))
+		queue->turn = (queue->turn + 1) % RDSIB_WAITQ_CLASSES;
+}
+
 /* The flow takes no turn until it is rescheduled. */
 void rdsib_flow_pause(struct rdsib_peer *peer, struct rdsib_flow *flow)
 {
-	rdsib_waitq_leave(&flow->waiter);
+	flow_stop_waiting(flow);
 	flow_set_turn(&peer->flows, flow, NULL);
 }
 
@@ -49,10 +72,16 @@ void rdsib_flow_pause(struct rdsib_peer *peer, struct rdsib_flow *flow)
 void rdsib_flow_wait(struct rdsib_peer *peer, struct rdsib_flow *flow)
 {
 	u32 len = rdsib_flow_head(flow)->len;
+	u32 class = order_base_2(DIV_ROUND_UP(len, SHORTEST_CLASS)) % RDSIB_WAITQ_CLASSES;
 
 	lockdep_assert_held(&peer->lock);
-	rdsib_waitq_join(&peer->flows.waiting[rdsib_grant_needed(len)], &flow->waiter, len);
 	flow_set_turn(&peer->flows, flow, NULL);
+	if (flow->waitq)
+		return;
+	flow->waitq = &peer->flows.waiting[rdsib_grant_needed(len)];
+	list_add_tail(&flow->node, &flow->waitq->classes[class]);
+	if (!flow->waitq->count++)
+		flow->waitq->turn = class;
 }
 
 static void flow_add_load(struct rdsib_flow *flow, long payload, long memory)
@@ -80,10 +109,10 @@ void rdsib_flow_reschedule(struct rdsib_peer *peer, struct rdsib_flow *flow)
 	lockdep_assert_held(&peer->lock);
 	if (!flow->load.memory && !rdsib_flow_refused(flow))
 		flow_disown(flow);
-	if (!begun)
-		list_del_init(&flow->begun_node);
+	if (!begun && !flow->waitq)
+		list_del_init(&flow->node);
 	if (begun || (flow->count && !flow->stalled && !rdsib_flow_head(flow)->tx.op)) {
-		if (!flow->ready && !flow->waiter.queue)
+		if (!flow->ready && !flow->waitq)
 			flow_set_turn(flows, flow, flows->ready.prev);
 		return;
 	}
@@ -107,7 +136,7 @@ static struct rdsib_flow *flow_create(struct rdsib_peer *peer, u16 sendport, u16
 	*flow = (struct rdsib_flow) {
 		.queue = LIST_HEAD_INIT(flow->queue),
 		.turn = LIST_HEAD_INIT(flow->turn),
-		.begun_node = LIST_HEAD_INIT(flow->begun_node),
+		.node = LIST_HEAD_INIT(flow->node),
 		.stalled = rdsib_stall_view_has(&peer->stalls.view, recvport),
 	};
 	rdsib_tree_add(&peer->flows.tree, &flow->keyed, rdsib_port_pair(sendport, recvport));
@@ -156,8 +185,8 @@ void rdsib_flow_advance(struct rdsib_peer *peer, struct rdsib_flow *flow, u32 by
 {
 	lockdep_assert_held(&peer->lock);
 	if (!flow->sent) {
-		rdsib_waitq_leave(&flow->waiter);
-		list_add(&flow->begun_node, &peer->flows.begun);
+		flow_stop_waiting(flow);
+		list_add(&flow->node, &peer->flows.begun);
 	}
 	flow->sent += bytes;
 	flow->served += PACKET_HEADER + bytes;
@@ -172,7 +201,7 @@ static void flow_remove(struct rdsib_flows *flows, struct rdsib_flow *flow, stru
 	if (msg == rdsib_flow_head(flow)) {
 		unsent -= flow->sent;
 		flow->sent = 0;
-		rdsib_waitq_leave(&flow->waiter);
+		flow_stop_waiting(flow);
 	}
 	rdsib_msg_unlink(msg, &flow->queue, &flows->bookmark);
 	flow_resize(flows, flow, -unsent, -1);

@@ -2,7 +2,7 @@
 /* A peer's life, from its creation through its changes of state to its end. */
 
 #include "peer/private.h"
-#include "proto/state.h"
+#include "proto/proto.h"
 #include "trace.h"
 
 static const char * const state_names[] = {

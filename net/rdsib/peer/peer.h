@@ -20,8 +20,8 @@
 #define RDSIB_WALK_BUDGET	256
 /* Memory that has gone unused is given back this often. */
 #define RDSIB_TIDY_MS		1000
-/* The worker tries again this soon for memory, or for a credit. */
-#define RDSIB_RETRY_MS		4
+/* The worker tries again for memory, or for a credit, after 4 ms. */
+#define rdsib_timer_retry(peer)	rdsib_timer_work_at(peer, rdsib_now() + 4)
 #define RDSIB_WAITQ_CLASSES	6
 
 /* Keys of flows, from @from until before @end. All zero is the empty range. */
@@ -36,7 +36,11 @@ struct rdsib_timer {
 	u64 used_at;			/* when the session last carried a message */
 };
 
-/* Writer: peer/waitq.c. Its flows wait until the far end has room for a long message. */
+/*
+ * Writer: peer/flow.c. These flows wait until the far end has room for a long message. Each
+ * power of two of the length has a class, and the classes take turns. So a message waits for
+ * those of about its own length, and for only one of each other class.
+ */
 struct rdsib_waitq {
 	struct list_head classes[RDSIB_WAITQ_CLASSES];
 	u32 count;
@@ -150,8 +154,6 @@ struct rdsib_channel_ops {
 	void (*transmit)(struct rdsib_peer *peer);
 	/* A message was queued. The channel may wait for more to go with it. */
 	void (*queued)(struct rdsib_peer *peer);
-	/* A sender waits for all that is queued, and for the ack of @seq. */
-	void (*hurry)(struct rdsib_peer *peer, u64 seq);
 	/* Answer a ping, or a message that found no socket. */
 	void (*reply)(struct rdsib_peer *peer, struct rdsib_packet *reply);
 	/* The worker runs. The channel may end the session. */
@@ -159,6 +161,8 @@ struct rdsib_channel_ops {
 
 	/* The rest may be NULL. This one looks for acks, and returns whether more will come. */
 	bool (*poll)(struct rdsib_peer *peer);
+	/* A sender waits for all that is queued, and for the ack of @seq. */
+	void (*hurry)(struct rdsib_peer *peer, u64 seq);
 	/* Returns whether a waiting message of @len bytes should go on waiting. */
 	bool (*must_wait)(const struct rdsib_peer *peer, u32 len);
 	/* A socket wants to know whether the far end is up. */
@@ -199,7 +203,6 @@ void rdsib_peer_count_drops(struct rdsib_peer *peer, enum rdsib_counter reason, 
 
 void rdsib_timer_arm(struct rdsib_peer *peer, u64 at);
 void rdsib_timer_work_at(struct rdsib_peer *peer, u64 at);
-void rdsib_timer_work_begins(struct rdsib_peer *peer);
 void rdsib_timer_tidy_soon(struct rdsib_peer *peer, u64 now);
 void rdsib_timer_used(struct rdsib_peer *peer, u64 now);
 u64 rdsib_timer_idle_at(const struct rdsib_peer *peer);
@@ -225,11 +228,11 @@ static inline bool rdsib_peer_spend(struct rdsib_peer *peer, int *budget)
 	return false;
 }
 
-/* @addr is one of the session's two addresses. */
+/* @ip is one of the session's two addresses. */
 static inline struct rdsib_endpoint rdsib_peer_endpoint(const struct rdsib_peer *peer,
-							const struct in6_addr *addr, u16 port)
+							const struct in6_addr *ip, u16 port)
 {
-	return (struct rdsib_endpoint) { *addr, rdsib_addr_scope(addr, peer->key.addr.scope), port };
+	return (struct rdsib_endpoint) { *ip, rdsib_addr_scope(ip, peer->key.addr.scope), port };
 }
 
 /* Returns the state that the facts add up to. The worker soon announces it. */

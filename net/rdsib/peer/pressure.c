@@ -73,6 +73,12 @@ void rdsib_pressure_follow_shares(struct rdsib_peer *peer)
 	pressure_enlist(peer);
 }
 
+void rdsib_pressure_alarm(struct rdsib_peer *peer)
+{
+	if (peer->linked && !peer->dead)
+		rdsib_pressure_follow_shares(peer);
+}
+
 void rdsib_pressure_await_low_usage(struct rdsib_peer *peer)
 {
 	peer->pressure.squeezed = true;

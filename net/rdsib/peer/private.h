@@ -38,9 +38,6 @@ void rdsib_flow_pause(struct rdsib_peer *peer, struct rdsib_flow *flow);
 bool rdsib_flow_set_stalled(struct rdsib_peer *peer, struct rdsib_flow *flow, bool stalled);
 struct rdsib_flow *rdsib_flows_next_turn(struct rdsib_peer *peer);
 
-void rdsib_waitq_join(struct rdsib_waitq *queue, struct rdsib_waiter *waiter, u32 len);
-void rdsib_waitq_leave(struct rdsib_waiter *waiter);
-
 void rdsib_assoc_charge(struct rdsib_assoc *assoc, const struct rdsib_msg *msg);
 void rdsib_assoc_refund(struct rdsib_assoc *assoc, u32 messages, struct rdsib_load load);
 bool rdsib_assoc_sent(struct rdsib_assoc *assoc, const struct rdsib_msg *msg);
@@ -59,6 +56,7 @@ void rdsib_events_add_restart(struct rdsib_peer *peer);
 void rdsib_events_continue(struct rdsib_peer *peer);
 
 void rdsib_pressure_watch(void);
+void rdsib_pressure_follow_shares(struct rdsib_peer *peer);
 void rdsib_pressure_await_low_usage(struct rdsib_peer *peer);
 void rdsib_pressure_check_budget(struct rdsib_peer *peer);
 void rdsib_pressure_begin_sweep(struct rdsib_peer *peer);

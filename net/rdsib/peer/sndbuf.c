@@ -16,8 +16,8 @@ void rdsib_sndbuf_init(struct rdsib_sndbuf *sndbuf, struct rdsib_port *port)
 void rdsib_sndbuf_add(struct rdsib_sndbuf *sndbuf, long payload, long memory)
 {
 	atomic_long_add(payload, &sndbuf->payload);
-	rdsib_charge_follow(sndbuf->port->charge, SK_MEM_SEND,
-			    atomic_long_add_return(memory, &sndbuf->memory));
+	rdsib_port_follow_charge(sndbuf->port, SK_MEM_SEND,
+				 atomic_long_add_return(memory, &sndbuf->memory));
 	rdsib_queue_add(RDSIB_UNSENT, &sndbuf->port->payer, memory);
 }
 

@@ -16,18 +16,11 @@ void rdsib_timer_arm(struct rdsib_peer *peer, u64 at)
 	mod_timer(&peer->timer.list, jiffies + (at > now ? msecs_to_jiffies(at - now) : 0));
 }
 
-/* Have the worker run no later than @at. */
+/* Have the worker run no later than @at. Only the earliest time is kept, so each run asks anew. */
 void rdsib_timer_work_at(struct rdsib_peer *peer, u64 at)
 {
 	peer->timer.work_at = min(peer->timer.work_at, at);
 	rdsib_timer_arm(peer, at);
-}
-
-/* Each run of the worker asks anew for the next one. */
-void rdsib_timer_work_begins(struct rdsib_peer *peer)
-{
-	lockdep_assert_held(&peer->lock);
-	peer->timer.work_at = RDSIB_NEVER;
 }
 
 /* The session has taken memory that it may be able to give back later. */

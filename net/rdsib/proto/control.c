@@ -15,7 +15,7 @@ static bool has_credit(const struct rdsib_credits *credits)
 	return ours > 1 || (ours == 1 && credits->posted != credits->advertised);
 }
 
-/* Whether the caller may stamp and send a packet of its own. */
+/* Returns whether the caller may stamp and send a packet of its own. */
 bool rdsib_control_may_send(const struct rdsib_proto *proto)
 {
 	return proto->link.ready_sent && has_credit(&proto->link.control);
@@ -117,7 +117,7 @@ static bool header_due(const struct rdsib_proto *proto)
 }
 
 /* Write the code and body of the most urgent packet. Returns the body's length, or -1. */
-static int compose(struct rdsib_proto *proto, struct rdsib_wire_control *control, u64 now)
+static int compose_next(struct rdsib_proto *proto, struct rdsib_wire_control *control, u64 now)
 {
 	struct rdsib_proto_link *link = &proto->link;
 
@@ -160,11 +160,11 @@ size_t rdsib_control_next(struct rdsib_proto *proto, struct rdsib_wire_control *
 		return 0;
 	if (rdsib_proto_closing(proto))
 		rdsib_window_want_ack(proto);
-	body = compose(proto, control, now);
+	body = compose_next(proto, control, now);
 	return body < 0 ? 0 : rdsib_control_stamp(proto, control, body, now);
 }
 
-/* Ask for room for one large message, unless an earlier grant is yet to be settled. */
+/* Ask for room for one large message, unless an earlier grant is yet to be used. */
 void rdsib_control_ask_grant(struct rdsib_proto *proto, u32 length)
 {
 	if (proto->tx_grant.asked != proto->tx_grant.used)
@@ -228,18 +228,15 @@ static enum rdsib_failure require_feature(const struct rdsib_proto_link *link, u
 	return link->ready_received && link->features & feature ? RDSIB_OK : RDSIB_FAIL_BAD_CONTROL;
 }
 
-static enum rdsib_failure obey(struct rdsib_proto *proto, const struct rdsib_wire_control *control,
-			       size_t len)
+static enum rdsib_failure obey_code(struct rdsib_proto *proto,
+				    const struct rdsib_wire_control *control, size_t len)
 {
 	struct rdsib_proto_link *link = &proto->link;
 	struct rdsib_stall_view *view = link->ready_received ? &proto->stalls->view :
 							       &proto->snapshot;
 
 	switch (control->code) {
-	case RDSIB_STALL:
-	case RDSIB_UNSTALL:
-	case RDSIB_STALL_PORTS:
-	case RDSIB_UNSTALL_PORTS:
+	case RDSIB_STALL ... RDSIB_UNSTALL_PORTS:
 		return rdsib_stall_view_apply(view, control, len) ? RDSIB_FAIL_NO_MEMORY : RDSIB_OK;
 	case RDSIB_READY:
 		return obey_ready(proto);
@@ -309,5 +306,6 @@ enum rdsib_failure rdsib_control_receive(struct rdsib_proto *proto,
 
 	if (control->code == RDSIB_HELLO)
 		return rdsib_proto_meet(proto, control, len, restarted);
-	return read_header(proto, control) ?: use_held_credits(link) ?: obey(proto, control, len);
+	return read_header(proto, control) ?: use_held_credits(link) ?:
+	       obey_code(proto, control, len);
 }

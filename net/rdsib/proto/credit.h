@@ -28,13 +28,13 @@ static inline u32 rdsib_credits_theirs(const struct rdsib_credits *credits)
 	return credits->advertised - credits->received;
 }
 
-/* Receive buffers now waiting in the adapter. */
+/* Returns how many receive buffers are waiting in the adapter. */
 static inline u32 rdsib_credits_ring(const struct rdsib_credits *credits)
 {
 	return credits->posted - credits->received;
 }
 
-/* Whether the peer is down to @low_water credits, and we have more to give. */
+/* Returns whether the peer is down to @low_water credits, and we have more to give. */
 static inline bool rdsib_credits_due(const struct rdsib_credits *credits, u32 low_water)
 {
 	return credits->posted != credits->advertised && rdsib_credits_theirs(credits) <= low_water;

@@ -43,10 +43,14 @@ enum rdsib_failure {
 	RDSIB_FAIL_COUNT
 };
 
-const char *rdsib_failure_name(enum rdsib_failure failure);
-const char *rdsib_failure_text(enum rdsib_failure failure);
+extern const struct rdsib_failure_words {
+	const char *name, *text;
+} rdsib_failures[RDSIB_FAIL_COUNT];
 
-/* Whether the peer broke the protocol. */
+#define rdsib_failure_name(failure)	(rdsib_failures[failure].name)
+#define rdsib_failure_text(failure)	(rdsib_failures[failure].text)
+
+/* Returns whether the peer broke the protocol. */
 static inline bool rdsib_failure_is_violation(enum rdsib_failure failure)
 {
 	return failure >= RDSIB_FAIL_BAD_HANDSHAKE;

@@ -2,7 +2,7 @@
 
 #include "proto/grant.h"
 
-/* Whether a message of several packets and this length may begin. */
+/* Returns whether a message of several packets and this length may begin. */
 bool rdsib_grant_covers(const struct rdsib_grant *grant, u32 length)
 {
 	if (rdsib_grant_needed(length))
@@ -39,7 +39,7 @@ bool rdsib_grant_release(struct rdsib_grant *grant, u32 bytes)
 }
 
 /*
- * What the receiver should grant now, if its node can spare it. One session
+ * Returns what the receiver should grant now, if its node can spare it. One session
  * never holds more than the largest message takes.
  */
 u32 rdsib_grant_due(const struct rdsib_grant *grant)

@@ -33,7 +33,7 @@ static inline u32 rdsib_grant_unused(const struct rdsib_grant *grant)
 	return grant->granted - grant->used;
 }
 
-/* What the receiver has set aside beyond the standing grant. */
+/* Returns what the receiver has set aside beyond the standing grant. */
 static inline u32 rdsib_grant_held(const struct rdsib_grant *grant)
 {
 	return rdsib_grant_unused(grant) + grant->open_large;

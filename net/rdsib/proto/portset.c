@@ -26,7 +26,7 @@ void rdsib_portset_assign(struct rdsib_portset *set, u16 port, bool member)
 	set->count += member ? 1 : -1;
 }
 
-/* The first member at or after @from, or RDSIB_PORTS. */
+/* Returns the first member at or after @from, or RDSIB_PORTS. */
 u32 rdsib_portset_next(const struct rdsib_portset *set, u32 from)
 {
 	while (set->count && from < RDSIB_PORTS) {

@@ -71,7 +71,7 @@ void rdsib_proto_link_down(struct rdsib_proto *proto)
 	proto->link = (struct rdsib_proto_link) {};
 }
 
-/* Whether a request may join this session. Without the token, only a stranger may. */
+/* Decide whether a request may join this session. A known incarnation must bring the token. */
 enum rdsib_reject rdsib_proto_admit(const struct rdsib_proto *proto,
 				    const struct rdsib_request *request)
 {
@@ -84,7 +84,7 @@ enum rdsib_reject rdsib_proto_admit(const struct rdsib_proto *proto,
 }
 
 /*
- * Whether an admitted request beats our own attempt even if its address is the
+ * Returns whether an admitted request beats our own attempt even if its address is the
  * higher. Its sender has had our HELLO and we lack its token, so it will refuse us.
  */
 bool rdsib_proto_must_yield(const struct rdsib_proto *proto, const struct rdsib_request *request)
@@ -93,7 +93,7 @@ bool rdsib_proto_must_yield(const struct rdsib_proto *proto, const struct rdsib_
 }
 
 /*
- * Whether one end remembers a stream that the other has forgotten, as when
+ * Returns whether one end remembers a stream that the other has forgotten, as when
  * another node has had the address of one of them for a while.
  */
 static bool memories_differ(const struct rdsib_proto *proto, const struct rdsib_wire_hello *hello)
@@ -106,7 +106,7 @@ static bool memories_differ(const struct rdsib_proto *proto, const struct rdsib_
 			     proto->tx_grant.granted || proto->rx_grant.asked);
 }
 
-/* Sessions that came up together should not beat together. */
+/* Sessions that came up together should not all send their heartbeats at once. */
 static u32 heartbeat_interval(const struct rdsib_proto *proto, u32 peer_timeout_ms)
 {
 	u32 interval = min(proto->link.config.heartbeat_ms, peer_timeout_ms / 3);
@@ -192,7 +192,7 @@ enum rdsib_failure rdsib_proto_check_life(const struct rdsib_proto *proto, u64 n
 }
 
 /*
- * When to check life, read the ack word and offer to send again. What is
+ * Returns when to check for silence, read the ack word and send again. What is
  * overdue waits for a credit or a completion, and those come by themselves.
  */
 u64 rdsib_proto_deadline(const struct rdsib_proto *proto, u64 now)

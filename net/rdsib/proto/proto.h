@@ -8,12 +8,14 @@
 #ifndef _RDSIB_PROTO_H
 #define _RDSIB_PROTO_H
 
+#include <linux/rdsib_netlink.h>
+
 #include "proto/credit.h"
 #include "proto/grant.h"
 #include "proto/stall.h"
 
 #define RDSIB_MIN_RING		2
-/* How long an ack waits for a frame to ride on. */
+/* An ack waits this long for a frame to carry it. */
 #define RDSIB_ACK_DELAY_MS	10
 /* This stands for the node id of a peer that tells none. */
 #define RDSIB_ANONYMOUS_NODE	(~0ULL)
@@ -33,7 +35,7 @@ struct rdsib_link_config {
 	u32 send_window;	/* frames in the adapter */
 };
 
-/* What ends with a link. */
+/* This part of the state ends with the link. */
 struct rdsib_proto_link {
 	struct rdsib_link_config config;
 	struct rdsib_credits control, data;
@@ -107,6 +109,10 @@ enum rdsib_failure rdsib_proto_meet(struct rdsib_proto *proto,
 enum rdsib_failure rdsib_proto_check_life(const struct rdsib_proto *proto, u64 now);
 u64 rdsib_proto_deadline(const struct rdsib_proto *proto, u64 now);
 
+/* The moves that a session's state may make, and the pace of its attempts: state.c */
+bool rdsib_state_may_move(enum rdsib_session_state from, enum rdsib_session_state to);
+u32 rdsib_backoff_ms(u32 failures, u32 min_ms, u32 max_ms);
+
 /* The control lane: control.c */
 size_t rdsib_control_next(struct rdsib_proto *proto, struct rdsib_wire_control *control, u64 now);
 bool rdsib_control_may_send(const struct rdsib_proto *proto);
@@ -123,7 +129,7 @@ enum rdsib_next_frame {
 	RDSIB_NEXT_NONE,	/* no credit, or no room in a window */
 	RDSIB_NEXT_REPLAY,	/* the frame after link.posted */
 	RDSIB_NEXT_EMPTY,
-	RDSIB_NEXT_NEW,		/* may be built, with buffer id ++built */
+	RDSIB_NEXT_NEW,		/* may be built, with buffer id built + 1 */
 };
 
 enum rdsib_next_frame rdsib_window_next(const struct rdsib_proto *proto);
@@ -153,7 +159,7 @@ static inline bool rdsib_proto_closed(const struct rdsib_proto *proto)
 	return proto->link.close_sent && proto->link.close_received;
 }
 
-/* Whether the packets now being read come from a peer that knew of a stall. */
+/* Returns whether the packets now being read come from a peer that knew of a stall. */
 static inline bool rdsib_proto_past_horizon(const struct rdsib_proto *proto, u64 horizon)
 {
 	return proto->frames >= horizon;
@@ -173,11 +179,6 @@ static inline void rdsib_proto_hold_off_close(struct rdsib_proto *proto, bool op
 static inline void rdsib_proto_set_packet_size(struct rdsib_proto *proto, u32 size)
 {
 	proto->own_packet_size = size;
-}
-
-static inline void rdsib_window_frame_built(struct rdsib_proto *proto)
-{
-	proto->built++;
 }
 
 static inline void rdsib_window_packet_done(struct rdsib_proto *proto)

@@ -64,13 +64,13 @@ static inline bool rdsib_stall_news_pending(const struct rdsib_stall_news *news)
 	return news->all_untold || news->untold.count;
 }
 
-/* Whether the peer has been told of every stall. It may yet have to hear that some ended. */
+/* Returns whether the peer has been told of every stall. Some may have ended since. */
 static inline bool rdsib_stall_news_covers_all(const struct rdsib_stall_news *news)
 {
 	return !news->untold_stalls && !(news->all && news->all_untold) && !news->incomplete;
 }
 
-/* How many ports a STALL or UNSTALL of @len bytes names. */
+/* Returns how many ports a STALL or UNSTALL of @len bytes names. */
 static inline size_t rdsib_stall_port_count(size_t len)
 {
 	return (len - RDSIB_CONTROL_HEADER) / sizeof(__be16);

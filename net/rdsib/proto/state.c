@@ -3,7 +3,7 @@
 #include <linux/bits.h>
 #include <linux/minmax.h>
 
-#include "proto/state.h"
+#include "proto/proto.h"
 
 #define TO(state)	BIT(RDSIB_SESSION_STATE_##state)
 #define UNLINKED	(TO(IDLE) | TO(WAITING) | TO(CONNECTING))
@@ -28,7 +28,7 @@ bool rdsib_state_may_move(enum rdsib_session_state from, enum rdsib_session_stat
 	return moves[from] & BIT(to);
 }
 
-/* The pause after @failures attempts in a row have failed. */
+/* Returns the pause after @failures attempts in a row have failed. */
 u32 rdsib_backoff_ms(u32 failures, u32 min_ms, u32 max_ms)
 {
 	if (!failures)

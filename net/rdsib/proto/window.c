@@ -8,7 +8,7 @@
 #include "proto/proto.h"
 
 /*
- * What may be posted now. A new frame is built only when it can go at once,
+ * Returns what may be posted now. A new frame is built only when it can go at once,
  * so every built frame respects the stalls that came before its credit.
  */
 enum rdsib_next_frame rdsib_window_next(const struct rdsib_proto *proto)
@@ -27,7 +27,7 @@ enum rdsib_next_frame rdsib_window_next(const struct rdsib_proto *proto)
 	return RDSIB_NEXT_NEW;
 }
 
-/* The data limit to give the peer. It rises only once every stall has been told. */
+/* Returns the data limit to give the peer. It rises only once every stall has been told. */
 u32 rdsib_window_advertise(struct rdsib_proto *proto)
 {
 	struct rdsib_stall_news *news = &proto->stalls->news;
@@ -56,6 +56,7 @@ void rdsib_window_stamp(struct rdsib_proto *proto, struct rdsib_wire_frame *fram
 
 	if (bufid) {
 		link->posted = bufid;
+		proto->built = max(proto->built, bufid);
 		if (!ack_outstanding(proto) && bufid - proto->acked > link->config.send_buffers / 2)
 			ack_now = true;
 	}
@@ -176,7 +177,7 @@ bool rdsib_window_write_ack(struct rdsib_proto *proto, struct rdsib_wire_ack_wor
 	return true;
 }
 
-/* Whether the peer's data credits are at the low-water mark. */
+/* Returns whether the peer's data credits are at the low-water mark. */
 bool rdsib_window_running_low(const struct rdsib_proto *proto)
 {
 	const struct rdsib_proto_link *link = &proto->link;

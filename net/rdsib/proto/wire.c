@@ -76,26 +76,20 @@ enum rdsib_failure rdsib_reply_decode(u64 *link_id, const void *data, size_t len
 
 enum rdsib_failure rdsib_reject_decode(const void *data, size_t len)
 {
+	static const u8 failures[] = {
+		[RDSIB_REJECT_VERSION] = RDSIB_FAIL_PEER_VERSION,
+		[RDSIB_REJECT_DENIED] = RDSIB_FAIL_PEER_DENIED,
+		[RDSIB_REJECT_BUSY] = RDSIB_FAIL_PEER_BUSY,
+		[RDSIB_REJECT_NO_SESSION] = RDSIB_FAIL_NO_SESSION,
+		/* After either of these, the peer's own request follows. */
+		[RDSIB_REJECT_CROSSED] = RDSIB_FAIL_CROSSED,
+		[RDSIB_REJECT_TOKEN] = RDSIB_FAIL_CROSSED,
+	};
 	const struct rdsib_wire_answer *wire = data;
 
-	if (!is_answer(wire, len))
+	if (!is_answer(wire, len) || wire->reject >= ARRAY_SIZE(failures))
 		return RDSIB_FAIL_REJECTED;
-
-	switch (wire->reject) {
-	case RDSIB_REJECT_VERSION:
-		return RDSIB_FAIL_PEER_VERSION;
-	case RDSIB_REJECT_DENIED:
-		return RDSIB_FAIL_PEER_DENIED;
-	case RDSIB_REJECT_BUSY:
-		return RDSIB_FAIL_PEER_BUSY;
-	case RDSIB_REJECT_CROSSED:
-	case RDSIB_REJECT_TOKEN:	/* either way, the peer's own request follows */
-		return RDSIB_FAIL_CROSSED;
-	case RDSIB_REJECT_NO_SESSION:
-		return RDSIB_FAIL_NO_SESSION;
-	default:
-		return RDSIB_FAIL_REJECTED;
-	}
+	return failures[wire->reject] ?: RDSIB_FAIL_REJECTED;
 }
 
 static bool hello_well_formed(const struct rdsib_wire_hello *hello)
@@ -116,16 +110,12 @@ bool rdsib_control_well_formed(const struct rdsib_wire_control *control, size_t 
 	case RDSIB_STALL:
 	case RDSIB_UNSTALL:
 		return len && len % sizeof(control->ports[0]) == 0;
-	case RDSIB_STALL_PORTS:
-	case RDSIB_UNSTALL_PORTS:
-	case RDSIB_HEARTBEAT:
+	case RDSIB_STALL_PORTS ... RDSIB_HEARTBEAT:
 	case RDSIB_READY:
 	case RDSIB_ACK:
 		return true;
 	case RDSIB_CLOSE_SESSION:
-	case RDSIB_GRANT_ASK:
-	case RDSIB_GRANT:
-	case RDSIB_SHRINK:
+	case RDSIB_GRANT_ASK ... RDSIB_SHRINK:
 		return len >= sizeof(control->number);
 	case RDSIB_HELLO:
 		return len >= sizeof(control->hello) && hello_well_formed(&control->hello);
@@ -194,7 +184,7 @@ static bool packet_well_formed(const struct rdsib_packet *packet)
 }
 
 /* Move @cursor over @len bytes, if they lie before @end. */
-static bool take(u32 *cursor, u32 end, u32 len)
+static bool reader_advance(u32 *cursor, u32 end, u32 len)
 {
 	if (len > end - *cursor)
 		return false;
@@ -211,10 +201,10 @@ int rdsib_frame_next(struct rdsib_frame_reader *reader, struct rdsib_packet *pac
 
 	if (reader->head == reader->head_end)
 		return reader->bulk == reader->bulk_end ? 0 : -EBADMSG;
-	if (!take(&reader->head, reader->head_end, sizeof(*wire)))
+	if (!reader_advance(&reader->head, reader->head_end, sizeof(*wire)))
 		return -EBADMSG;
 	if (wire->flags & RDSIB_PACKET_COOKIE) {
-		if (!take(&reader->head, reader->head_end, sizeof(cookie)))
+		if (!reader_advance(&reader->head, reader->head_end, sizeof(cookie)))
 			return -EBADMSG;
 		memcpy(&cookie, wire + 1, sizeof(cookie));
 	}
@@ -229,11 +219,11 @@ int rdsib_frame_next(struct rdsib_frame_reader *reader, struct rdsib_packet *pac
 
 	if (packet->flags & RDSIB_PACKET_BULK) {
 		packet->offset = reader->bulk;
-		fits = take(&reader->bulk, reader->bulk_end, packet->datalen);
+		fits = reader_advance(&reader->bulk, reader->bulk_end, packet->datalen);
 	} else {
 		packet->offset = reader->head;
-		fits = take(&reader->head, reader->head_end,
-			    ALIGN(packet->datalen, RDSIB_PACKET_ALIGN));
+		fits = reader_advance(&reader->head, reader->head_end,
+				      ALIGN(packet->datalen, RDSIB_PACKET_ALIGN));
 	}
 	return fits && packet_well_formed(packet) ? 1 : -EBADMSG;
 }

@@ -21,7 +21,7 @@
 #define RDSIB_MAX_CREDITS	1024
 #define RDSIB_MIN_TIMEOUT_MS	30
 #define RDSIB_MAX_ADDRESSES	8
-/* The least that a packet carries unless it ends its message. */
+/* A packet carries at least this much unless it ends its message. */
 #define RDSIB_MIN_PIECE		1024
 /* Messages up to this length share as much reassembly room, unasked. */
 #define RDSIB_STANDING_GRANT	(256 << 10)
@@ -110,7 +110,7 @@ struct rdsib_wire_node_hello {
 	__be64 node_id;			/* changes only when all the sender's sockets are gone */
 } __packed;
 
-/* Named from the requester's side: a write fills the owner's region. */
+/* The kinds are named from the requester's side: a write fills the owner's region. */
 enum rdsib_op_kind {
 	RDSIB_OP_READ = 1,
 	RDSIB_OP_WRITE,

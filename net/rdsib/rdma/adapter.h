@@ -6,7 +6,7 @@
 #ifndef _RDSIB_ADAPTER_H
 #define _RDSIB_ADAPTER_H
 
-#include <rdma/ib_verbs.h>
+#include <rdma/rdma_cm.h>
 
 /* One mapping of kmalloc()ed memory. @device is NULL while it is not mapped. */
 struct rdsib_dma {
@@ -19,7 +19,21 @@ struct rdsib_dma {
 
 #ifdef CONFIG_RDSIB_STRICT
 
-#include "rdma/strict.h"
+extern typeof(ib_dma_map_single) rdsib_adapter_map;
+extern typeof(ib_dma_unmap_single) rdsib_adapter_unmap;
+extern typeof(ib_dma_sync_single_for_cpu) rdsib_adapter_sync_for_cpu;
+extern typeof(ib_dma_sync_single_for_device) rdsib_adapter_sync_for_device;
+extern typeof(ib_dma_map_sg) rdsib_adapter_map_sg;
+extern typeof(ib_dma_unmap_sg) rdsib_adapter_unmap_sg;
+extern typeof(rdma_create_qp) rdsib_adapter_create_qp;
+extern typeof(rdma_destroy_qp) rdsib_adapter_destroy_qp;
+extern typeof(ib_post_send) rdsib_adapter_post_send;
+extern typeof(ib_post_recv) rdsib_adapter_post_recv;
+extern typeof(ib_poll_cq) rdsib_adapter_poll_cq;
+void rdsib_adapter_init(void);
+void rdsib_adapter_exit(void);
+void rdsib_adapter_leaving(struct ib_device *device);
+#define rdsib_adapter_mapping_error(device, addr)	(!(addr))
 
 #else
 

@@ -7,11 +7,6 @@
 
 #define RETRIES		7
 
-void rdsib_cm_tune(struct rdma_cm_id *id)
-{
-	rdma_set_ack_timeout(id, RDSIB_ACK_TIMEOUT);
-}
-
 void rdsib_cm_params(struct rdma_conn_param *params, const struct rdma_cm_id *id,
 		     const void *data, u8 len)
 {
@@ -41,7 +36,7 @@ static enum rdsib_failure resolve_address(struct rdsib_link *link, struct net *n
 	if (IS_ERR(id))
 		return RDSIB_FAIL_NO_MEMORY;
 	link->lane[lane].id = id;
-	rdsib_cm_tune(id);
+	rdma_set_ack_timeout(id, RDSIB_ACK_TIMEOUT);
 	rdma_set_service_type(id, link->setup.request.tos);
 
 	rdsib_addr_to_sockaddr(&local, family, &path->local, path->scope, 0);
@@ -98,7 +93,7 @@ static enum rdsib_failure lane_established(struct rdsib_link *link, enum rdsib_l
 	return RDSIB_OK;
 }
 
-static enum rdsib_failure rejected(const struct rdma_cm_event *event)
+static enum rdsib_failure reject_reason(const struct rdma_cm_event *event)
 {
 	const struct rdma_conn_param *reject = &event->param.conn;
 
@@ -126,7 +121,7 @@ static enum rdsib_failure handle_event(struct rdsib_link *link, enum rdsib_lane 
 	case RDMA_CM_EVENT_ROUTE_ERROR:
 		return RDSIB_FAIL_NO_ROUTE;
 	case RDMA_CM_EVENT_REJECTED:
-		return rejected(event);
+		return reject_reason(event);
 	case RDMA_CM_EVENT_UNREACHABLE:
 		return RDSIB_FAIL_TIMEOUT;
 	case RDMA_CM_EVENT_DISCONNECTED:
@@ -141,7 +136,7 @@ static enum rdsib_failure handle_event(struct rdsib_link *link, enum rdsib_lane 
 	}
 }
 
-/* Always returns 0: a link's ids are destroyed by its teardown and nowhere else. */
+/* This always returns 0: a link's ids are destroyed by its teardown and nowhere else. */
 int rdsib_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 {
 	struct rdsib_queue_pair *qp = id->context;
@@ -166,7 +161,7 @@ static void connect_deadline(struct work_struct *work)
 		rdsib_link_fail(link, resolved ? RDSIB_FAIL_TIMEOUT : RDSIB_FAIL_NO_ROUTE);
 }
 
-/* Begin to connect. The link may have failed already when it is returned. May sleep. */
+/* Begin to connect. The link may have failed already when it is returned. This may sleep. */
 struct rdsib_link *rdsib_link_connect(struct net *net, const struct rdsib_link_setup *setup,
 				      struct rdsib_peer *owner)
 {

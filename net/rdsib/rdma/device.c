@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The devices, as they come and go, and the links that run on each. */
 
+#include <rdma/ib_cache.h>
+
 #include "rdma/private.h"
 
-const struct rdsib_upcalls *rdsib_upcalls __ro_after_init;
-struct workqueue_struct *rdsib_link_wq __ro_after_init;
 static u16 cm_port __ro_after_init;
 
 static LIST_HEAD(devices);
@@ -28,7 +28,7 @@ static struct rdsib_device *find_device(const struct ib_device *ib)
 	return NULL;
 }
 
-/* From here until it detaches, the link holds off the removal of @id's device. */
+/* From here until it is freed, the link holds off the removal of @id's device. */
 int rdsib_device_attach(struct rdsib_link *link, struct rdma_cm_id *id)
 {
 	link->info.device_port = id->port_num;
@@ -44,8 +44,52 @@ int rdsib_device_attach(struct rdsib_link *link, struct rdma_cm_id *id)
 	return link->device ? 0 : -ENODEV;
 }
 
-/* Keep a closed link's ids for as long as they cannot be destroyed. Returns whether it does. */
-bool rdsib_device_park(struct rdsib_link *link)
+/*
+ * One packet that soft-RoCE cannot route stops its queue pair for connection
+ * requests for good. Destroying an id sends a packet, as disconnecting does.
+ */
+bool rdsib_link_can_disconnect(const struct rdsib_link *link)
+{
+	const struct rdsib_addr_pair *path = &link->setup.path;
+	const struct rdma_dev_addr *addr;
+	struct net_device *dev;
+	bool routable;
+
+	if (!rdsib_link_is_soft_roce(link))
+		return true;
+	/* An id that is kept must not pin a namespace that could otherwise die. */
+	addr = &link->lane[RDSIB_LANE_CONTROL].id->route.addr.dev_addr;
+	if (!addr->sgid_attr || !net_eq(addr->net, &init_net))
+		return true;
+
+	rcu_read_lock();
+	dev = rdma_read_gid_attr_ndev_rcu(addr->sgid_attr);
+	routable = !IS_ERR(dev) && netif_running(dev) && READ_ONCE(dev->flags) & IFF_UP;
+	rcu_read_unlock();
+	return routable && (rdsib_addr_is_any(&path->local) ||
+			    rdsib_addr_is_ours(addr->net, &path->local, path->scope));
+}
+
+/* Only the ids are left of the link. */
+static void link_free(struct rdsib_link *link)
+{
+	int lane;
+
+	for (lane = 0; lane < RDSIB_LANES; lane++)
+		if (link->lane[lane].id)
+			rdma_destroy_id(link->lane[lane].id);
+	if (link->device) {
+		spin_lock(&devices_lock);
+		list_del(&link->device_node);
+		spin_unlock(&devices_lock);
+		wake_up_all(&link_left);
+	}
+	cancel_delayed_work_sync(&link->deadline);
+	kfree(link);
+}
+
+/* Free a closed link, or keep its ids for as long as they cannot be destroyed. */
+void rdsib_device_release(struct rdsib_link *link)
 {
 	bool parked;
 
@@ -54,7 +98,8 @@ bool rdsib_device_park(struct rdsib_link *link)
 	if (parked)
 		list_move_tail(&link->device_node, &link->device->parked);
 	spin_unlock(&devices_lock);
-	return parked;
+	if (!parked)
+		link_free(link);
 }
 
 /* Free the parked links that can disconnect by now, or with @all, every one. */
@@ -70,17 +115,7 @@ static void free_parked_links(struct rdsib_device *device, bool all)
 	spin_unlock(&devices_lock);
 
 	list_for_each_entry_safe(link, next, &due, device_node)
-		rdsib_link_free(link);
-}
-
-void rdsib_device_detach(struct rdsib_link *link)
-{
-	if (!link->device)
-		return;
-	spin_lock(&devices_lock);
-	list_del(&link->device_node);
-	spin_unlock(&devices_lock);
-	wake_up_all(&link_left);
+		link_free(link);
 }
 
 /* Port 0 stands for every port. */
@@ -93,16 +128,6 @@ static void fail_links(struct rdsib_device *device, u32 port, enum rdsib_failure
 		if (!port || link->info.device_port == port)
 			rdsib_link_fail(link, failure);
 	spin_unlock(&devices_lock);
-}
-
-static bool has_links(struct rdsib_device *device)
-{
-	bool any;
-
-	spin_lock(&devices_lock);
-	any = !list_empty(&device->links);
-	spin_unlock(&devices_lock);
-	return any;
 }
 
 /* The core calls this from a work item. */
@@ -159,7 +184,7 @@ static void device_leaves(struct ib_device *ib, void *data)
 	ib_unregister_event_handler(&device->events);
 
 	fail_links(device, 0, RDSIB_FAIL_DEVICE_GONE);
-	wait_event(link_left, !has_links(device));
+	wait_event(link_left, list_empty_careful(&device->links));
 	free_parked_links(device, true);
 
 	rdsib_mappings_drop(device);
@@ -178,7 +203,7 @@ static int ignore_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 	return 0;
 }
 
-/* Returns 0 if a device that we can use owns the address. May sleep. */
+/* Returns 0 if a device that we can use owns the address. This may sleep. */
 int rdsib_rdma_check_address(struct net *net, const struct in6_addr *addr, u32 scope)
 {
 	struct rdma_cm_id *id = rdma_create_id(net, ignore_event, NULL, RDMA_PS_TCP, IB_QPT_RC);

@@ -1,34 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A link's resources, from the first allocation to the last free. */
 
-#include <rdma/ib_cache.h>
-
 #include "rdma/private.h"
 
 /* On either lane, a step of a remote operation takes up to four requests. */
 #define STEP_SLOTS	(4 * RDSIB_MAX_OPS)
-
-static atomic_t closing;
-
-static void link_teardown(struct work_struct *work);
-
-/* @deadline runs when a step of the handshake takes too long. */
-struct rdsib_link *rdsib_link_alloc(const struct rdsib_link_setup *setup, work_func_t deadline)
-{
-	struct rdsib_link *link = kzalloc(sizeof(*link), GFP_KERNEL);
-	int lane;
-
-	if (!link)
-		return NULL;
-	link->setup = *setup;
-	link->info.begun_at = ktime_get();
-	for (lane = 0; lane < RDSIB_LANES; lane++)
-		link->lane[lane].link = link;
-	INIT_DELAYED_WORK(&link->deadline, deadline);
-	INIT_WORK(&link->teardown, link_teardown);
-	rdsib_poll_init(link);
-	return link;
-}
 
 void rdsib_link_extend_deadline(struct rdsib_link *link)
 {
@@ -55,13 +31,13 @@ static void unmap_and_free(struct rdsib_dma *dma)
 	kfree(dma->cpu);
 }
 
-/* A key for the ack word's 16 bytes and no others. It becomes valid when the link starts. */
+/* The key covers the ack word's 16 bytes and no others. It becomes valid when the link starts. */
 static int create_ack_word(struct rdsib_link *link)
 {
 	struct scatterlist sg;
 	struct ib_mr *mr;
 
-	/* A whole cache line of any machine, so that a sync disturbs no neighbour. */
+	/* The word has a cache line to itself, so that a sync disturbs no neighbour. */
 	if (map_new(link, &link->ack_word, RDSIB_CONTROL_SIZE, DMA_FROM_DEVICE))
 		return -ENOMEM;
 	mr = ib_alloc_mr(link->pd, IB_MR_TYPE_MEM_REG, 1);
@@ -88,7 +64,7 @@ static struct ib_qp_cap lane_capacity(const struct rdsib_link *link, enum rdsib_
 
 	if (lane == RDSIB_LANE_CONTROL)
 		return (struct ib_qp_cap) {
-			/* One more registers the ack word. */
+			/* The extra slot registers the ack word. */
 			.max_send_wr = setup->control_window + STEP_SLOTS + 1,
 			.max_recv_wr = setup->control_ring,
 			.max_send_sge = 1,
@@ -107,7 +83,7 @@ static void cq_event(struct ib_event *event, void *link)
 	rdsib_link_fail(link, RDSIB_FAIL_TRANSPORT);
 }
 
-/* One queue for everything, with room for a flush of all that can be posted. */
+/* One queue takes all completions, with room for a flush of all that can be posted. */
 static int create_cq(struct rdsib_link *link)
 {
 	struct ib_device *ib = link->device->ib;
@@ -163,7 +139,7 @@ static int create_qp(struct rdsib_link *link, enum rdsib_lane lane)
 	return rdsib_adapter_create_qp(link->lane[lane].id, link->pd, &attr);
 }
 
-/* Only what the first request needs, so that an attempt on a dead peer costs little. */
+/* Make only what the first request needs, so that an attempt on a dead peer costs little. */
 static int open_control_lane(struct rdsib_link *link)
 {
 	struct rdma_cm_id *id = link->lane[RDSIB_LANE_CONTROL].id;
@@ -225,73 +201,6 @@ int rdsib_link_open_lane(struct rdsib_link *link, enum rdsib_lane lane)
 	return err;
 }
 
-/* The first reason stands. */
-void rdsib_link_fail(struct rdsib_link *link, enum rdsib_failure failure)
-{
-	struct rdsib_peer *owner;
-
-	if (cmpxchg(&link->failure, RDSIB_OK, failure) != RDSIB_OK)
-		return;
-	owner = READ_ONCE(link->owner);
-	if (owner)
-		rdsib_upcalls->changed(owner);
-	else
-		mod_delayed_work(rdsib_link_wq, &link->deadline, 0);
-}
-
-/* The caller looks at the link afterwards: it may have failed just before. */
-void rdsib_link_adopt(struct rdsib_link *link, struct rdsib_peer *owner)
-{
-	/* Pairs with the cmpxchg() in rdsib_link_fail(). */
-	smp_store_mb(link->owner, owner);
-}
-
-enum rdsib_failure rdsib_link_failure(const struct rdsib_link *link)
-{
-	return READ_ONCE(link->failure);
-}
-
-bool rdsib_link_established(const struct rdsib_link *link)
-{
-	return atomic_read_acquire(&link->lanes_up) == RDSIB_LANES;
-}
-
-const struct rdsib_link_setup *rdsib_link_setup(const struct rdsib_link *link)
-{
-	return &link->setup;
-}
-
-const struct rdsib_link_info *rdsib_link_info(const struct rdsib_link *link)
-{
-	return &link->info;
-}
-
-/*
- * One packet that soft-RoCE cannot route stops its queue pair for connection
- * requests for good. Destroying an id sends a packet, as disconnecting does.
- */
-bool rdsib_link_can_disconnect(const struct rdsib_link *link)
-{
-	const struct rdsib_addr_pair *path = &link->setup.path;
-	const struct rdma_dev_addr *addr;
-	struct net_device *dev;
-	bool routable;
-
-	if (!rdsib_link_is_soft_roce(link))
-		return true;
-	/* An id that is kept must not pin a namespace that could otherwise die. */
-	addr = &link->lane[RDSIB_LANE_CONTROL].id->route.addr.dev_addr;
-	if (!addr->sgid_attr || !net_eq(addr->net, &init_net))
-		return true;
-
-	rcu_read_lock();
-	dev = rdma_read_gid_attr_ndev_rcu(addr->sgid_attr);
-	routable = !IS_ERR(dev) && netif_running(dev) && READ_ONCE(dev->flags) & IFF_UP;
-	rcu_read_unlock();
-	return routable && (rdsib_addr_is_any(&path->local) ||
-			    rdsib_addr_is_ours(addr->net, &path->local, path->scope));
-}
-
 /* After this the lane's handler does nothing, so it can no longer open the next lane. */
 static void disconnect_lane(struct rdsib_queue_pair *qp)
 {
@@ -342,19 +251,6 @@ static void free_buffers(struct rdsib_link *link)
 	unmap_and_free(&link->control_out);
 }
 
-/* Only the ids are left of the link. */
-void rdsib_link_free(struct rdsib_link *link)
-{
-	int lane;
-
-	for (lane = 0; lane < RDSIB_LANES; lane++)
-		if (link->lane[lane].id)
-			rdma_destroy_id(link->lane[lane].id);
-	rdsib_device_detach(link);
-	cancel_delayed_work_sync(&link->deadline);
-	kfree(link);
-}
-
 static void link_teardown(struct work_struct *work)
 {
 	struct rdsib_link *link = container_of(work, struct rdsib_link, teardown);
@@ -363,22 +259,34 @@ static void link_teardown(struct work_struct *work)
 	stop_adapter(link);
 	free_buffers(link);
 	cancel_delayed_work_sync(&link->deadline);
-	if (!rdsib_device_park(link))
-		rdsib_link_free(link);
+	rdsib_device_release(link);
 	if (owner)
 		rdsib_upcalls->released(owner);
-	atomic_dec(&closing);
+	atomic_dec(&rdsib_links_closing);
 }
 
-/* Does not wait: the next link should not queue behind a dead path's teardown. */
+/* @deadline runs when a step of the handshake takes too long. */
+struct rdsib_link *rdsib_link_alloc(const struct rdsib_link_setup *setup, work_func_t deadline)
+{
+	struct rdsib_link *link = kzalloc(sizeof(*link), GFP_KERNEL);
+	int lane;
+
+	if (!link)
+		return NULL;
+	link->setup = *setup;
+	link->info.begun_at = ktime_get();
+	for (lane = 0; lane < RDSIB_LANES; lane++)
+		link->lane[lane].link = link;
+	INIT_DELAYED_WORK(&link->deadline, deadline);
+	INIT_WORK(&link->teardown, link_teardown);
+	irq_poll_init(&link->poller, 4 * RDSIB_POLL_BATCH, rdsib_poll);
+	return link;
+}
+
+/* This does not wait: the next link should not queue behind a dead path's teardown. */
 void rdsib_link_close(struct rdsib_link *link)
 {
 	cmpxchg(&link->failure, RDSIB_OK, RDSIB_FAIL_REPLACED);
-	atomic_inc(&closing);
+	atomic_inc(&rdsib_links_closing);
 	queue_work(rdsib_link_wq, &link->teardown);
-}
-
-unsigned int rdsib_links_closing(void)
-{
-	return atomic_read(&closing);
 }

@@ -45,7 +45,7 @@ struct rdsib_link_info {
 	u32 ack_rkey;
 };
 
-/* The only way up from this layer. */
+/* These callbacks are the only way up from this layer. */
 struct rdsib_upcalls {
 	/* These may sleep. @admit completes @setup; @accepted hands over the link. */
 	enum rdsib_reject (*admit)(struct rdsib_net *ns, struct rdsib_link_setup *setup);

@@ -22,8 +22,8 @@ unsigned int rdsib_listener_half_open(const struct rdsib_listener *listener)
 	return atomic_read(&listener->nr_half_open);
 }
 
-/* Runs when a half-open link is established, has failed, or has taken too long. */
-static void settle(struct work_struct *work)
+/* This runs when a half-open link is established, has failed, or has taken too long. */
+static void half_open_ends(struct work_struct *work)
 {
 	struct rdsib_link *link = container_of(to_delayed_work(work), struct rdsib_link, deadline);
 	struct rdsib_listener *listener = link->listener;
@@ -52,14 +52,14 @@ static bool has_room(struct rdsib_listener *listener, const struct rdsib_link_se
 	struct rdsib_link *link;
 
 	if (rdsib_listener_half_open(listener) >= setup->max_half_open ||
-	    rdsib_links_closing() >= MAX_CLOSING)
+	    atomic_read(&rdsib_links_closing) >= MAX_CLOSING)
 		return false;
 	list_for_each_entry(link, &listener->half_open, half_open_node)
 		from_peer += ipv6_addr_equal(&link->setup.path.peer, &setup->path.peer);
 	return from_peer < DIV_ROUND_UP(setup->max_half_open, 4);
 }
 
-static void reject(struct rdma_cm_id *id, enum rdsib_reject why)
+static void reject_request(struct rdma_cm_id *id, enum rdsib_reject why)
 {
 	struct rdsib_wire_answer answer;
 
@@ -77,9 +77,9 @@ static void accept_lane(struct rdsib_link *link, enum rdsib_lane lane, struct rd
 	link->lane[lane].id = id;
 	id->context = &link->lane[lane];
 	id->event_handler = rdsib_cm_event;
-	rdsib_cm_tune(id);
+	rdma_set_ack_timeout(id, RDSIB_ACK_TIMEOUT);
 	if (rdsib_link_open_lane(link, lane)) {
-		reject(id, RDSIB_REJECT_BUSY);
+		reject_request(id, RDSIB_REJECT_BUSY);
 		return;
 	}
 
@@ -102,7 +102,7 @@ static enum rdsib_reject begin_link(struct rdsib_listener *listener,
 	if (!has_room(listener, setup))
 		return RDSIB_REJECT_BUSY;
 	setup->request.link_id = get_random_u64();
-	*link = rdsib_link_alloc(setup, settle);
+	*link = rdsib_link_alloc(setup, half_open_ends);
 	if (!*link)
 		return RDSIB_REJECT_BUSY;
 
@@ -172,7 +172,7 @@ static int listener_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 	if (!why)
 		return 0;
 	rdsib_upcalls->refused(listener->ns, &setup.path.peer, why);
-	reject(id, why);
+	reject_request(id, why);
 	return -ECONNREFUSED;
 }
 

@@ -13,7 +13,7 @@ struct rdsib_mapping {
 	struct rdsib_dma dma;
 };
 
-/* Taken only to map and to unmap, so never in a steady stream. */
+/* This lock is taken only to map and to unmap, so never in a steady stream. */
 static DEFINE_SPINLOCK(mappings_lock);
 
 int rdsib_dma_map(struct rdsib_dma *dma, struct ib_device *device, void *cpu, u32 len,
@@ -25,7 +25,7 @@ int rdsib_dma_map(struct rdsib_dma *dma, struct ib_device *device, void *cpu, u3
 	dma->addr = rdsib_adapter_map(device, cpu, len, direction);
 	if (rdsib_adapter_mapping_error(device, dma->addr))
 		return -ENOMEM;
-	/* Pairs with find(). */
+	/* Pairs with mapping_find(). */
 	smp_store_release(&dma->device, device);
 	return 0;
 }
@@ -58,7 +58,7 @@ static void unmap_buf(struct rdsib_buf *buf)
 }
 
 /* A NULL @device finds an entry that can be used again. */
-static struct rdsib_mapping *find(struct rdsib_buf *buf, const struct ib_device *device)
+static struct rdsib_mapping *mapping_find(struct rdsib_buf *buf, const struct ib_device *device)
 {
 	struct rdsib_mapping *mapping;
 
@@ -71,7 +71,7 @@ static struct rdsib_mapping *find(struct rdsib_buf *buf, const struct ib_device 
 
 static struct rdsib_mapping *unused_entry(struct rdsib_buf *buf)
 {
-	struct rdsib_mapping *mapping = find(buf, NULL);
+	struct rdsib_mapping *mapping = mapping_find(buf, NULL);
 
 	if (mapping)
 		return mapping;
@@ -81,7 +81,7 @@ static struct rdsib_mapping *unused_entry(struct rdsib_buf *buf)
 	INIT_LIST_HEAD(&mapping->device_node);
 	mapping->next = buf->mappings;
 	buf->unmap = unmap_buf;
-	/* Pairs with find(). */
+	/* Pairs with mapping_find(). */
 	smp_store_release(&buf->mappings, mapping);
 	return mapping;
 }
@@ -102,11 +102,11 @@ static struct rdsib_mapping *add_mapping(struct rdsib_device *device, struct rds
 	return mapping;
 }
 
-/* The buffer's mapping on the link's device. Returns NULL once it has failed the link. */
+/* Returns the buffer's mapping on the link's device, or NULL after failing the link. */
 const struct rdsib_dma *rdsib_buf_map(struct rdsib_link *link, struct rdsib_buf *buf,
 				      enum dma_data_direction direction)
 {
-	struct rdsib_mapping *mapping = find(buf, link->device->ib);
+	struct rdsib_mapping *mapping = mapping_find(buf, link->device->ib);
 
 	if (likely(mapping))
 		return &mapping->dma;

@@ -6,8 +6,6 @@
 
 #include "rdma/private.h"
 
-#define POLL_BUDGET	(4 * RDSIB_POLL_BATCH)
-
 static void control_received(struct rdsib_link *link, u32 index, u32 len)
 {
 	u32 offset = index * RDSIB_CONTROL_SIZE;
@@ -104,7 +102,7 @@ static int poll_batch(struct rdsib_link *link)
 	return count;
 }
 
-static int poll(struct irq_poll *poller, int budget)
+int rdsib_poll(struct irq_poll *poller, int budget)
 {
 	struct rdsib_link *link = container_of(poller, struct rdsib_link, poller);
 	int done = 0, count;
@@ -121,11 +119,6 @@ static int poll(struct irq_poll *poller, int budget)
 	    ib_req_notify_cq(link->cq, IB_CQ_NEXT_COMP | IB_CQ_REPORT_MISSED_EVENTS) > 0)
 		irq_poll_sched(poller);
 	return done;
-}
-
-void rdsib_poll_init(struct rdsib_link *link)
-{
-	irq_poll_init(&link->poller, POLL_BUDGET, poll);
 }
 
 /* The queue is first armed by the poller, so this is not called before the link starts. */

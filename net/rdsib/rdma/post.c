@@ -41,7 +41,7 @@ int rdsib_link_post_control_buffer(struct rdsib_link *link, u32 index)
 					   RDSIB_CONTROL_SIZE));
 }
 
-/* Takes over the reference to @buf. Returns false if the link has failed. */
+/* The link takes over the reference to @buf. Returns false if the link has failed. */
 bool rdsib_link_post_buffer(struct rdsib_link *link, struct rdsib_buf *buf)
 {
 	struct rdsib_recv_slot *slot = &link->recv_slots[rdsib_ring_next(&link->receives)];
@@ -93,7 +93,7 @@ static u32 control_offset(const struct rdsib_link *link)
 	return rdsib_ring_next(&link->controls) * RDSIB_CONTROL_SIZE;
 }
 
-/* Where to write the next control packet, or NULL if it has to wait for a completion. */
+/* Returns where to write the next control packet, or NULL if it has to wait for a completion. */
 struct rdsib_wire_control *rdsib_link_control_slot(struct rdsib_link *link)
 {
 	if (link->controls.count == link->controls.size || rdsib_link_failure(link))
@@ -124,7 +124,7 @@ static void post_control_slot(struct rdsib_link *link, struct ib_send_wr *wr, u3
 	rdsib_link_post(link, RDSIB_LANE_CONTROL, wr);
 }
 
-/* For how long a control packet has waited for the peer's adapter to take it, or 0. */
+/* Returns how long a control packet has waited for the peer's adapter to take it, or 0. */
 u32 rdsib_link_control_delay_ms(const struct rdsib_link *link)
 {
 	if (link->controls.count == link->unsignalled)

@@ -14,7 +14,7 @@
 /* After this the adapter sends a request again: about 67 ms. */
 #define RDSIB_ACK_TIMEOUT	14
 #define RDSIB_ACK_TIMEOUT_NS	(4096LL << RDSIB_ACK_TIMEOUT)
-/* The most that an unaligned step of a remote operation touches. */
+/* An unaligned step of a remote operation touches at most this many pages. */
 #define RDSIB_STEP_PAGES	(RDSIB_MAX_STEP / PAGE_SIZE + 1)
 /* The ack word's mapping has room behind the word for a byte that nobody reads. */
 #define RDSIB_SCRATCH_OFFSET	sizeof(struct rdsib_wire_ack_word)
@@ -105,18 +105,19 @@ struct rdsib_link {
 	struct rdsib_recv_slot *recv_slots;
 	struct rdsib_key *keys[2 * RDSIB_MAX_OPS];	/* for the steps of both ends */
 
-	u64 timed_wr_id;		/* one send a second gives the round-trip time */
+	u64 timed_wr_id;		/* up to two sends a second give the round-trip time */
 	ktime_t timed_at;
 	unsigned long next_timing;
 };
 
 extern const struct rdsib_upcalls *rdsib_upcalls;
 extern struct workqueue_struct *rdsib_link_wq;
+extern atomic_t rdsib_links_closing;
 
 /* device.c */
 int rdsib_device_attach(struct rdsib_link *link, struct rdma_cm_id *id);
-bool rdsib_device_park(struct rdsib_link *link);
-void rdsib_device_detach(struct rdsib_link *link);
+void rdsib_device_release(struct rdsib_link *link);
+bool rdsib_link_can_disconnect(const struct rdsib_link *link);
 
 /* mapping.c */
 const struct rdsib_dma *rdsib_buf_map(struct rdsib_link *link, struct rdsib_buf *buf,
@@ -127,15 +128,11 @@ void rdsib_mappings_drop(struct rdsib_device *device);
 struct rdsib_link *rdsib_link_alloc(const struct rdsib_link_setup *setup, work_func_t deadline);
 int rdsib_link_open_lane(struct rdsib_link *link, enum rdsib_lane lane);
 void rdsib_link_extend_deadline(struct rdsib_link *link);
-bool rdsib_link_can_disconnect(const struct rdsib_link *link);
-void rdsib_link_free(struct rdsib_link *link);
-unsigned int rdsib_links_closing(void);
 
 /* connect.c */
 int rdsib_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event);
 void rdsib_cm_params(struct rdma_conn_param *params, const struct rdma_cm_id *id,
 		     const void *data, u8 len);
-void rdsib_cm_tune(struct rdma_cm_id *id);
 
 /* post.c */
 bool rdsib_link_post(struct rdsib_link *link, enum rdsib_lane lane, const struct ib_send_wr *wr);
@@ -147,7 +144,7 @@ void rdsib_transfer_completed(struct rdsib_link *link, u32 index);
 void rdsib_transfers_end(struct rdsib_link *link);
 
 /* poll.c */
-void rdsib_poll_init(struct rdsib_link *link);
+int rdsib_poll(struct irq_poll *poller, int budget);
 void rdsib_poll_wake(struct ib_cq *cq, void *context);
 
 static inline u64 rdsib_wr_id(enum rdsib_work work, u32 value)

@@ -37,44 +37,27 @@ struct send_queue {
 static DEFINE_SPINLOCK(strict_lock);
 static struct rb_root shadows;
 static DEFINE_HASHTABLE(queues, 8);
-
-#ifdef CONFIG_FAULT_INJECTION_DEBUG_FS
-
-static DECLARE_FAULT_ATTR(fail_adapter);
 static struct dentry *debug_directory;
 
-static bool inject_failure(void)
-{
-	return should_fail(&fail_adapter, 1);
-}
+#ifdef CONFIG_FAULT_INJECTION_DEBUG_FS
+static DECLARE_FAULT_ATTR(fail_adapter);
+#define inject_failure()	should_fail(&fail_adapter, 1)
+#define offer_injection(dir)	fault_create_debugfs_attr("fail_adapter", dir, &fail_adapter)
+#else
+#define inject_failure()	false
+#define offer_injection(dir)	do { } while (0)
+#endif
 
 void rdsib_adapter_init(void)
 {
 	debug_directory = debugfs_create_dir(KBUILD_MODNAME, NULL);
-	fault_create_debugfs_attr("fail_adapter", debug_directory, &fail_adapter);
+	offer_injection(debug_directory);
 }
 
 void rdsib_adapter_exit(void)
 {
 	debugfs_remove(debug_directory);
 }
-
-#else
-
-static bool inject_failure(void)
-{
-	return false;
-}
-
-void rdsib_adapter_init(void)
-{
-}
-
-void rdsib_adapter_exit(void)
-{
-}
-
-#endif
 
 static struct shadow *shadow_of(const struct rb_node *node)
 {
@@ -94,7 +77,7 @@ static int shadow_compare(const void *key, const struct rb_node *node)
 	return addr < shadow->start ? -1 : addr >= shadow->start + shadow->len;
 }
 
-/* The mapping that holds these bytes. Its owner keeps it from being unmapped meanwhile. */
+/* Find the mapping that holds these bytes. Its owner keeps it from being unmapped meanwhile. */
 static struct shadow *find_shadow(struct ib_device *device, u64 addr, size_t len,
 				  enum dma_data_direction direction)
 {

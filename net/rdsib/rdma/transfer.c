@@ -50,7 +50,7 @@ static struct rdsib_key *free_key(struct rdsib_link *link)
 	return link->keys[i];
 }
 
-static void describe(struct rdsib_key *key, struct rdsib_extent extent)
+static void key_set_pages(struct rdsib_key *key, struct rdsib_extent extent)
 {
 	int i;
 
@@ -72,7 +72,7 @@ int rdsib_transfer_prepare(struct rdsib_link *link, struct rdsib_transfer *trans
 
 	if (!key)
 		return -ENOMEM;
-	describe(key, transfer->extent);
+	key_set_pages(key, transfer->extent);
 	mapped = rdsib_adapter_map_sg(link->device->ib, key->sg, key->pages, direction);
 	if (!mapped)
 		return -ENOMEM;
@@ -209,7 +209,7 @@ static void outwait_duplicates(struct rdsib_link *link, struct rdsib_key *key)
 	rdsib_link_post(link, RDSIB_LANE_DATA, &rdma.wr);
 }
 
-static void finish(struct rdsib_link *link, struct rdsib_key *key)
+static void transfer_finish(struct rdsib_link *link, struct rdsib_key *key)
 {
 	struct rdsib_transfer *transfer = key->transfer;
 
@@ -227,7 +227,7 @@ void rdsib_transfer_completed(struct rdsib_link *link, u32 index)
 	if (key->read_at && ktime_get() - key->read_at > RDSIB_ACK_TIMEOUT_NS * 3 / 4)
 		outwait_duplicates(link, key);
 	else
-		finish(link, key);
+		transfer_finish(link, key);
 }
 
 /* The queue pairs are gone. */
@@ -240,7 +240,7 @@ void rdsib_transfers_end(struct rdsib_link *link)
 		ib_dereg_mr(key->mr);
 		spin_lock_bh(link->lock);
 		if (key->transfer)
-			finish(link, key);
+			transfer_finish(link, key);
 		spin_unlock_bh(link->lock);
 		kvfree(key);
 	}

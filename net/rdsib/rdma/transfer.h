@@ -21,7 +21,7 @@ struct rdsib_transfer {
 };
 
 /*
- * Whether the two must not run at once. Two DMA mappings of the same bytes need not
+ * Returns whether the two must not run at once. Two DMA mappings of the same bytes need not
  * see each other's data, and an atomic's result does not travel on the data lane.
  */
 static inline bool rdsib_transfers_conflict(const struct rdsib_transfer *a,
@@ -30,13 +30,13 @@ static inline bool rdsib_transfers_conflict(const struct rdsib_transfer *a,
 	return (a->inbound || b->inbound) && rdsib_extents_overlap(a->extent, b->extent);
 }
 
-/* May sleep. The link has been started. */
+/* This may sleep. The link has been started. */
 int rdsib_transfer_prepare(struct rdsib_link *link, struct rdsib_transfer *transfer);
 
-/* The rest need the link's lock. The requester's two, of which the first sets @addr and @rkey: */
+/* The rest need the link's lock. The requester calls two, and the first sets @addr and @rkey. */
 void rdsib_transfer_expose(struct rdsib_link *link, struct rdsib_transfer *transfer);
 void rdsib_transfer_conceal(struct rdsib_link *link, struct rdsib_transfer *transfer);
-/* And the owner's: */
+/* The owner of the region calls this one. */
 void rdsib_transfer_move(struct rdsib_link *link, struct rdsib_transfer *transfer);
 
 #endif

@@ -40,7 +40,7 @@ void rdsib_op_submit(struct rdsib_peer *peer, struct rdsib_msg *msg)
 	rdsib_peer_kick(peer);
 }
 
-/* The first reason stands. Steps that are under way still run to their end. */
+/* Only the first failure is kept. Steps that are under way still run to their end. */
 static void op_fail(struct rdsib_peer *peer, struct rdsib_op *op, int result)
 {
 	lockdep_assert_held(&peer->lock);
@@ -121,7 +121,7 @@ enum rdsib_failure rdsib_operations_result(struct rdsib_peer *peer,
 }
 
 /* What has begun is never run again, since it may have been done. */
-void rdsib_operations_link_lost(struct rdsib_peer *peer)
+void rdsib_remote_link_lost(struct rdsib_peer *peer)
 {
 	struct rdsib_op *op = peer->remote->requester.current_op;
 	struct step *step;
@@ -134,6 +134,7 @@ void rdsib_operations_link_lost(struct rdsib_peer *peer)
 	}
 	if (op && op->left)
 		op_fail(peer, op, RDS_RDMA_DROPPED);
+	rdsib_serve_link_lost(peer);
 }
 
 /* Forget the steps that are over. Returns how many others the present link has. */
@@ -290,10 +291,8 @@ static void send_steps(struct rdsib_peer *peer)
 		if (step->stage != UNSENT)
 			continue;
 		control = rdsib_transmit_slot(peer->channel);
-		if (!control) {
-			rdsib_timer_work_at(peer, rdsib_now() + RDSIB_RETRY_MS);
+		if (!control)
 			return;
-		}
 		if (step->transfer.key) {
 			rdsib_transfer_expose(peer->channel->link, &step->transfer);
 			step->request.rdma.addr = cpu_to_be64(step->transfer.addr);

@@ -73,7 +73,7 @@ void rdsib_op_dropped(struct rdsib_peer *peer, struct rdsib_op *op, bool cancell
 bool rdsib_operations_cancel(struct rdsib_peer *peer, struct rdsib_assoc *assoc);
 enum rdsib_failure rdsib_operations_result(struct rdsib_peer *peer,
 					   const struct rdsib_wire_result *result);
-void rdsib_operations_link_lost(struct rdsib_peer *peer);
+void rdsib_remote_link_lost(struct rdsib_peer *peer);
 enum rdsib_failure rdsib_serve_request(struct rdsib_peer *peer, const struct rdsib_wire_op *op);
 void rdsib_serve_link_lost(struct rdsib_peer *peer);
 

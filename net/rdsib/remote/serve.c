@@ -134,10 +134,8 @@ static bool job_answer(struct rdsib_peer *peer, const struct job *job)
 {
 	struct rdsib_wire_control *control = rdsib_transmit_slot(peer->channel);
 
-	if (!control) {
-		rdsib_timer_work_at(peer, rdsib_now() + RDSIB_RETRY_MS);
+	if (!control)
 		return false;
-	}
 	control->code = RDSIB_OP_RESULT;
 	control->result = job->result;
 	rdsib_transmit_control(peer->channel, control, sizeof(control->result));

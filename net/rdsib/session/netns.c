@@ -9,22 +9,13 @@
 /* An unload waits this long for orphans and for orderly closes. */
 #define UNLOAD_GRACE	HZ
 
-static void net_kick_sessions(struct rdsib_net *ns)
-{
-	struct rdsib_session *session;
-	unsigned long id;
-
-	rdsib_for_each_session(ns, id, session)
-		rdsib_peer_kick(&session->peer);
-}
-
 static void net_set_deserted(struct rdsib_net *ns, bool deserted)
 {
 	if (ns->deserted == deserted)
 		return;
 	WRITE_ONCE(ns->deserted_at, jiffies);
 	WRITE_ONCE(ns->deserted, deserted);
-	net_kick_sessions(ns);
+	rdsib_table_visit(ns, rdsib_peer_kick);
 }
 
 /* The namespace has a listener until the matching rdsib_net_unlisten(). */
@@ -65,34 +56,10 @@ int rdsib_net_half_open(struct rdsib_net *ns)
 	return count;
 }
 
-/* The list has changed. When this returns, no message is taken from a node that it excludes. */
-void rdsib_net_apply_allow_list(struct rdsib_net *ns)
-{
-	struct rdsib_session *session;
-	unsigned long id;
-
-	rdsib_for_each_session(ns, id, session) {
-		spin_lock_bh(&session->peer.lock);
-		rdsib_channel_apply_allow_list(&session->channel);
-		spin_unlock_bh(&session->peer.lock);
-		cond_resched();
-	}
-}
-
 /* Each session that does not know of a spent share can add to it, so they must all find out. */
 static void net_share_alarm(struct work_struct *work)
 {
-	struct rdsib_net *ns = container_of(work, struct rdsib_net, alarm);
-	struct rdsib_session *session;
-	unsigned long id;
-
-	rdsib_for_each_session(ns, id, session) {
-		spin_lock_bh(&session->peer.lock);
-		if (session->peer.linked && !session->peer.dead)
-			rdsib_pressure_follow_shares(&session->peer);
-		spin_unlock_bh(&session->peer.lock);
-		cond_resched();
-	}
+	rdsib_table_visit(container_of(work, struct rdsib_net, alarm), rdsib_pressure_alarm);
 }
 
 /* The namespace begins with a copy of @allow. */
@@ -111,12 +78,11 @@ int rdsib_net_init(struct net *net, const struct rdsib_allow_list *allow)
 	mutex_init(&ns->lock);
 	mutex_init(&ns->listing);
 	INIT_WORK(&ns->alarm, net_share_alarm);
-	rdsib_allow_init(&ns->allow);
 	xa_init_flags(&ns->sockets, XA_FLAGS_ALLOC);
 	ns->stats = alloc_percpu(struct rdsib_stats);
 	if (!ns->stats)
 		return -ENOMEM;
-	err = rdsib_payer_init_net(&ns->payer, net) ?: rdsib_allow_copy(&ns->allow, allow) ?:
+	err = rdsib_payer_init_net(&ns->payer, net) ?: rdsib_allow_init(&ns->allow, allow) ?:
 	      rdsib_port_table_init(&ns->ports);
 	if (err)
 		goto free_stats;
@@ -150,7 +116,7 @@ void rdsib_net_exit(struct net *net)
 	WRITE_ONCE(ns->leaving, true);
 	if (ns->listener)
 		rdsib_net_unlisten(ns);
-	net_kick_sessions(ns);
+	rdsib_table_visit(ns, rdsib_peer_kick);
 	wait_var_event_timeout(alive, !atomic_read(alive), UNLOAD_GRACE);
 
 	rdsib_for_each_session(ns, id, session)

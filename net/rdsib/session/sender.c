@@ -418,6 +418,6 @@ void rdsib_sender_close(struct rdsib_sender *sender, long linger)
 	rbtree_postorder_for_each_entry_safe(assoc, next, &sender->assocs, node)
 		if (!assoc_act(assoc, RDSIB_ALL_PORTS, assoc_abandon))
 			kfree(assoc);
-	rdsib_charge_adjust(sender->sndbuf.port->charge, SK_MEM_SEND, 0);
+	rdsib_port_set_charge(sender->sndbuf.port, SK_MEM_SEND, 0);
 	rdsib_share_stop_waiting(&sender->sndbuf.share_waiter);
 }

@@ -16,12 +16,6 @@ static const struct rdsib_upcalls upcalls = {
 	.batch_done = rdsib_receive_done,
 };
 
-static void session_link_lost(struct rdsib_peer *peer)
-{
-	rdsib_operations_link_lost(peer);
-	rdsib_serve_link_lost(peer);
-}
-
 int __init rdsib_sessions_init(u16 port, rdsib_observer_t *observer)
 {
 	int err;
@@ -36,7 +30,7 @@ int __init rdsib_sessions_init(u16 port, rdsib_observer_t *observer)
 		.op_dropped = rdsib_op_dropped,
 		.op_request = rdsib_serve_request,
 		.op_result = rdsib_operations_result,
-		.link_lost = session_link_lost,
+		.link_lost = rdsib_remote_link_lost,
 	};
 	rdsib_peer_wq = alloc_workqueue("rdsib", WQ_UNBOUND, 0);
 	if (!rdsib_peer_wq)

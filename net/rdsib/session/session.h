@@ -24,7 +24,6 @@ void rdsib_sessions_exit(void);
 /* netns.c */
 int rdsib_net_init(struct net *net, const struct rdsib_allow_list *allow);
 void rdsib_net_exit(struct net *net);
-void rdsib_net_apply_allow_list(struct rdsib_net *ns);
 int rdsib_net_listen(struct rdsib_net *ns);
 void rdsib_net_unlisten(struct rdsib_net *ns);
 int rdsib_net_half_open(struct rdsib_net *ns);
@@ -54,12 +53,15 @@ struct rdsib_session *rdsib_table_find_token(struct rdsib_net *ns, u64 token);
 struct rdsib_session *rdsib_table_next(struct rdsib_net *ns, unsigned long *id);
 struct rdsib_session *rdsib_table_open(struct rdsib_net *ns, const struct rdsib_session_key *key,
 				       bool local, struct rdsib_account *user);
+void rdsib_table_visit(struct rdsib_net *ns, void (*visit)(struct rdsib_peer *peer));
 bool rdsib_table_has_room(struct rdsib_net *ns);
 void rdsib_table_update_evictable(struct rdsib_session *session);
 void rdsib_table_share(struct rdsib_peer *peer, struct rdsib_account *user);
 void rdsib_table_remove(struct rdsib_peer *peer);
 void rdsib_table_free(struct rdsib_peer *peer);
 
+/* After this, no message is taken from a node that the changed list excludes. */
+#define rdsib_net_apply_allow_list(ns)	rdsib_table_visit(ns, rdsib_channel_apply_allow_list)
 #define rdsib_session_put(session)	rdsib_peer_put(&(session)->peer)
 
 /* The body may sleep. If it breaks out, it must put the session. */

@@ -69,6 +69,20 @@ struct rdsib_session *rdsib_table_next(struct rdsib_net *ns, unsigned long *id)
 	return session;
 }
 
+/* Call @visit for each session, under its lock. */
+void rdsib_table_visit(struct rdsib_net *ns, void (*visit)(struct rdsib_peer *peer))
+{
+	struct rdsib_session *session;
+	unsigned long id;
+
+	rdsib_for_each_session(ns, id, session) {
+		spin_lock_bh(&session->peer.lock);
+		visit(&session->peer);
+		spin_unlock_bh(&session->peer.lock);
+		cond_resched();
+	}
+}
+
 static bool session_is_evictable(const struct rdsib_session *session)
 {
 	return !session->peer.dead && !session->channel.link && !session->channel.offered &&
@@ -215,12 +229,6 @@ bool rdsib_table_has_room(struct rdsib_net *ns)
 	       !list_empty(&table->evictable[false]) || !list_empty(&table->evictable[true]);
 }
 
-/* The protocol may count a token up, so a clear bit keeps the carry from the id. */
-static u64 session_new_token(u32 id)
-{
-	return (u64)id << ID_SHIFT | ((get_random_u64() & GENMASK_ULL(ID_SHIFT - 2, 0)) ?: 1);
-}
-
 void rdsib_table_free(struct rdsib_peer *peer)
 {
 	struct rdsib_session *session = session_of(peer);
@@ -236,6 +244,8 @@ void rdsib_table_free(struct rdsib_peer *peer)
 /* The lock keeps whoever finds the session from using it before it is in both indexes. */
 static int table_insert(struct rdsib_session *session, struct rdsib_account *opener)
 {
+	/* The protocol may count a token up, so a clear bit keeps the carry from the id. */
+	u64 secret = (get_random_u64() & GENMASK_ULL(ID_SHIFT - 2, 0)) ?: 1;
 	struct rdsib_table *table = &session->peer.ns->sessions;
 	struct rdsib_peer *peer = &session->peer;
 	int err;
@@ -243,7 +253,7 @@ static int table_insert(struct rdsib_session *session, struct rdsib_account *ope
 	err = xa_alloc_bh(&table->by_id, &session->id, NULL, XA_LIMIT(0, MAX_ID), GFP_KERNEL);
 	if (err)
 		return err;
-	err = rdsib_channel_init(&session->channel, peer, session_new_token(session->id));
+	err = rdsib_channel_init(&session->channel, peer, (u64)session->id << ID_SHIFT | secret);
 
 	spin_lock_bh(&peer->lock);
 	rdsib_peer_set_opener(peer, opener);

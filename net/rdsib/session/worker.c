@@ -11,7 +11,6 @@ static bool session_update(struct rdsib_session *session, struct rdsib_link_setu
 	u64 now = rdsib_now();
 	bool dial;
 
-	rdsib_timer_work_begins(peer);
 	rdsib_channel_update_links(&session->channel);
 	if (!peer->dead)
 		rdsib_session_follow_address(session);

@@ -2,7 +2,6 @@
 /* Admission, meeting a peer, liveness, closing and the states. */
 
 #include "../unit.h"
-#include "proto/state.h"
 
 #define STRANGER	30
 
