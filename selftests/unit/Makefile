@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
-# The protocol layer, compiled unchanged for user space.
+# The module's sources, compiled unchanged for user space.
 #   make check       unit tests, simulation and fuzzers, with sanitizers; SEEDS= and RUNS=
-#   make simulate    1,000,000 seeds, optimised; FIRST=n SEEDS=1 repeats one
+#   make simulate    1,000,000 seeds, optimised; FIRST=n SEEDS=1 repeats one, and
+#                    TRACE=1 shows it. SANITIZED=1 runs them with sanitizers
+#   make coverage    the lines of the module that SEEDS= seeds run; fails under 85%
 #   make big-endian  the unit tests on s390x. It needs Debian's qemu-user,
 #                    binutils-s390x-linux-gnu, libgcc-12-dev-s390x-cross and libc6-dev-s390x-cross
 O ?= $(abspath ../../build)
@@ -21,7 +23,6 @@ S390X := clang --target=s390x-linux-gnu -O1
 LAYER := $(notdir $(wildcard $(PROTO)/*.c)) shim/bitmap.c
 PEER := peer.c vectors.c
 UNIT := main.c $(PEER) $(wildcard cases/*.c) lib/check.c lib/util.c
-SIM := $(wildcard sim/*.c)
 FUZZERS := $(addprefix $(OUT)/fuzz-,control frame handshake)
 vpath %.c $(PROTO) ..
 
@@ -34,20 +35,19 @@ all: $(OUT)/unit $(OUT)/sim $(OUT)/corpus $(FUZZERS)
 check: all
 	@./check $(OUT) $(or $(SEEDS),5000) $(RUNS)
 
-simulate: $(OUT)/sim-fast
-	$< $(FIRST) $(or $(SEEDS),1000000)
+simulate: $(OUT)/$(if $(SANITIZED),sim,sim-fast)
+	$< $(if $(TRACE),-t,-k) $(FIRST) $(or $(SEEDS),1000000)
+
+coverage: $(OUT)/sim-counted
+	@./coverage $(OUT) $(or $(SEEDS),5000) $(call module_objects,counted)
 
 big-endian: $(OUT)/unit-s390x
 	qemu-s390x -L /usr/s390x-linux-gnu $<
 
 $(OUT)/unit: $(call objects,checked,$(UNIT))
-$(OUT)/sim: $(call objects,checked,$(SIM))
 $(OUT)/corpus: $(call objects,checked,fuzz/corpus.c $(PEER))
-$(OUT)/unit $(OUT)/sim $(OUT)/corpus:
+$(OUT)/unit $(OUT)/corpus:
 	$(CC) $(LINK)
-
-$(OUT)/sim-fast: $(call objects,fast,$(SIM))
-	$(CC) -O2 -flto -o $@ $^
 
 $(OUT)/unit-s390x: $(call objects,s390x,$(UNIT))
 	$(S390X) -o $@ $^
@@ -58,15 +58,23 @@ $(FUZZERS): $(OUT)/fuzz-%: $(OUT)/fuzzed/fuzz/%.o $(call objects,fuzzed,fuzz/ses
 $(OUT)/checked/%.o: %.c
 	mkdir -p $(@D) && $(CC) $(SANITIZE) $(COMPILE)
 
-$(OUT)/fast/%.o: %.c
-	mkdir -p $(@D) && $(CC) -O2 -flto $(COMPILE)
-
 $(OUT)/s390x/%.o: %.c
 	mkdir -p $(@D) && $(S390X) $(COMPILE)
 
 $(OUT)/fuzzed/%.o: %.c
 	mkdir -p $(@D) && clang $(SANITIZE) -fsanitize=fuzzer-no-link $(COMPILE)
 
--include $(wildcard $(OUT)/*/*.d $(OUT)/*/*/*.d)
+include world.mk
 
-.PHONY: all check simulate big-endian
+$(OUT)/sim: $(call world,checked,$(wildcard sim/*.c))
+	$(call link_world,checked)
+
+$(OUT)/sim-fast: $(call world,fast,$(wildcard sim/*.c))
+	$(call link_world,fast)
+
+$(OUT)/sim-counted: $(call world,counted,$(wildcard sim/*.c))
+	$(call link_world,counted)
+
+-include $(shell find $(OUT) -name '*.d' 2>/dev/null)
+
+.PHONY: all check simulate coverage big-endian

@@ -1,219 +1,299 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What programs, administrators and bad luck do to the nodes. */
+/* The faults that come at random moments. The others are settings, which plan.c makes. */
 
-#include "sim.h"
+#include "sim/ledger.h"
 
-/* Stalled together, they take several packets to tell. */
-#define CROWD_FIRST	100
-#define CROWD		(2 * RDSIB_MAX_PORTS + 1)
-
-/* The ranges are those of Documentation/sysctl.rst. */
-void choose_settings(struct settings *settings)
-{
-	settings->link.heartbeat_ms = between(10, 600000);
-	settings->link.timeout_ms = between(RDSIB_MIN_TIMEOUT_MS, 1800000);
-	settings->link.control_ring = between(4, 127);
-	settings->link.control_low_water = between(0, 50);
-	settings->link.data_low_water = 75 - between(0, 75);
-	settings->link.send_buffers = between(2, 1024);
-	settings->link.send_window = between(1, 256);
-	settings->packet_size = RDSIB_MAX_PACKET_SIZE >> (one_in(2) ? 0 : below(5));
-	settings->max_ring = between(RDSIB_MIN_RING, RDSIB_MAX_CREDITS);
-	settings->control_sends = between(4, 127);
-	settings->min_delay_ms = between(1, 60000);
-	settings->max_delay_ms = between(1, 600000);
-	settings->port_capacity = between(1, 8);
-}
-
-static u32 choose_length(const struct node *node)
-{
-	if (one_in(4000))
-		return between(RDSIB_MAX_MESSAGE / 2, RDSIB_MAX_MESSAGE);
-	if (one_in(16))
-		return RDSIB_STANDING_GRANT + between(0, RDSIB_STANDING_GRANT / 2);
-	return between(0, one_in(4) ? 3 * node->settings.packet_size : 2000);
-}
-
-static void send_message(struct node *node)
-{
-	int from = PORT_A + below(2);
-	int to = one_in(4) ? below(PORTS) : PORT_A + below(2);
-	u32 length = choose_length(node);
-	struct message *message = send_queue(node, RDSIB_PACKET_DATA, from, to, length);
-
-	if (message)
-		message->report = one_in(2);
-}
-
-static void read_port(struct node *node)
-{
-	receive_read(node, PORT_A + below(2));
-}
-
-static void cancel(struct node *node)
-{
-	for (int flow = 0; flow < FLOWS; flow++)
-		if (one_in(3))
-			send_cancel(node, flow);
-}
-
-static void pass_time(struct node *node)
-{
-	world.now += between(1, one_in(16) ? node->settings.link.timeout_ms : 20);
-	session_tick(world.at[0]);
-	session_tick(world.at[1]);
-}
-
-static void spend_budgets(struct node *node)
-{
-	node->grants_spent = one_in(3);
-	receive_stall_all(node, one_in(3));
-}
-
-static void set_crowd(struct node *node, bool stalled)
-{
-	if (rdsib_portset_has(&node->proto.news.ports, CROWD_FIRST) == stalled)
-		return;
-	for (u16 port = CROWD_FIRST; port < CROWD_FIRST + CROWD; port++)
-		if (stalled)
-			require(!rdsib_stall_news_stall(&node->proto.news, port), "memory lasts");
-		else
-			rdsib_stall_news_unstall(&node->proto.news, port);
-}
-
-static void stall_crowd(struct node *node)
-{
-	set_crowd(node, one_in(4));
-}
-
-static void resize_ring(struct node *node)
-{
-	if (node->end)
-		rdsib_window_resize(&node->proto, between(RDSIB_MIN_RING, node->settings.max_ring));
-}
-
-static void change_weather(struct node *node __attribute__((unused)))
-{
-	fabric_shuffle_speeds();
-	world.shortage = one_in(3) ? between(2, 64) : 0;
-}
-
-static void close_session(struct node *node)
-{
-	node->proto.close_wanted = node->proto.introduced;
-}
-
-static void reset_link(struct node *node)
-{
-	if (node->end)
-		session_drop(node, RDSIB_FAIL_RESET);
-}
-
-static void cut_links(struct node *node __attribute__((unused)))
-{
-	for_each_link(link)
-		link->cut |= !one_in(4);
-}
-
-static void change_settings(struct node *node)
-{
-	u32 control_ring = node->settings.link.control_ring;
-
-	choose_settings(&node->settings);
-	/* Unfinished handshakes have posted these already. */
-	node->settings.link.control_ring = control_ring;
-}
-
-static void leave(struct node *node)
-{
-	reset_link(node);
-	session_abandon_all(node);
-	for_each_link(link)
-		if (link->ends[node->address].state == END_ASKED)
-			link->ends[node->address].state = END_GONE;
-}
-
-static void crash(struct node *node)
-{
-	world.amnesia = true;
-	leave(node);
-	send_forget(node);
-	for (int flow = 0; flow < FLOWS; flow++)
-		while (node->flows[flow])
-			send_cancel(node, flow);
-	session_boot(node);
-}
-
-/* The third node takes the second's address, or gives it back. */
-static void swap_stand_in(struct node *node __attribute__((unused)))
-{
-	world.amnesia = true;
-	if (world.at[1] == &world.nodes[1]) {
-		leave(world.at[1]);
-		world.at[1] = &world.nodes[2];
-	} else {
-		crash(world.at[1]);
-		world.at[1] = &world.nodes[1];
-	}
-	world.at[1]->has_work = true;
-}
-
-static const struct {
-	void (*act)(struct node *node);
-	u32 weight;
-	bool optional;
-} actions[] = {
-	{ send_message, 40, false },
-	{ read_port, 14, false },
-	{ pass_time, 14, false },
-	{ change_weather, 4, false },
-	{ cancel, 3, true },
-	{ spend_budgets, 5, true },
-	{ stall_crowd, 1, true },
-	{ resize_ring, 5, true },
-	{ change_settings, 1, true },
-	{ close_session, 2, true },
-	{ reset_link, 4, true },
-	{ cut_links, 1, true },
-	{ session_connect, 2, true },
-	{ session_abandon_all, 2, true },
-	{ crash, 1, true },
-	{ swap_stand_in, 3, true },
+struct errand {
+	struct node *node;
+	void (*run)(struct node *node);
 };
 
-/* Each seed leaves out half of the faults, so that the others get to act in depth. */
-static u32 weight(size_t action)
+static struct node *pick_node(void)
 {
-	u64 left_out = world.seed * 0x9e3779b97f4a7c15ULL >> 32;
-
-	return actions[action].optional && left_out >> action & 1 ? 0 : actions[action].weight;
+	return &world.nodes[sim_below(world.plan.nodes)];
 }
 
-void act_at_random(void)
+static struct net_device *pick_device(struct node *node)
 {
-	struct node *node = world.at[below(2)];
-	u32 total = 0, pick;
-	size_t i;
-
-	for (i = 0; i < ARRAY_SIZE(actions); i++)
-		total += weight(i);
-	pick = below(total);
-	for (i = 0; pick >= weight(i); i++)
-		pick -= weight(i);
-	actions[i].act(node);
-	node->has_work = true;
+	return &node->host->devices[world.plan.multipath ? sim_one_in(3) : sim_one_in(16)];
 }
 
-void end_faults(void)
+static u64 pick_duration(void)
 {
-	if (world.at[1] != &world.nodes[1])
-		swap_stand_in(NULL);
-	world.faulty = false;
-	world.shortage = 0;
-	for (int side = 0; side < 2; side++) {
-		set_crowd(world.at[side], false);
-		receive_stall_all(world.at[side], false);
-		world.at[side]->grants_spent = false;
-		world.at[side]->has_work = true;
+	return sim_spread(100 * US, sim_one_in(400) ? 80 * SECOND : 5 * SECOND);
+}
+
+static void run_errand(void *arg)
+{
+	struct errand *errand = arg;
+
+	errand->run(errand->node);
+	errand->node->administrators--;
+	sim_wake(errand->node);
+}
+
+/* Run a task as the node's administrator. The module is not unloaded under it. */
+static void administer(struct node *node, void (*run)(struct node *))
+{
+	struct errand *errand;
+
+	if (!node->running)
+		return;
+	errand = sim_alloc(NULL, sizeof(*errand), 0);
+	*errand = (struct errand) { node, run };
+	node->administrators++;
+	sim_spawn(node->host, run_errand, errand);
+}
+
+static void cancel_messages(struct program *program, void *unused)
+{
+	const struct endpoint *to = sim_one_in(2) ? NULL : program->endpoint->favourite;
+
+	if (xchg(&program->cancelling, true))
+		return;
+	program->cancelled = to;
+	sim_trace("port %u cancels what it sent to port %d", program->endpoint->name.port,
+		  to ? (int)to->name.port : -1);
+	sim_require(!node_cancel(&program->sock, to ? &to->name : NULL), "a cancel fails");
+	program->cancelling = false;
+}
+
+static void act_on_some_sessions(struct node *node, enum node_action action)
+{
+	struct node *peer = sim_one_in(2) ? pick_node() : NULL;
+	struct in6_addr addr = address_of(peer ? peer->host->index * SIM_DEVICES : 0);
+
+	if (action == NODE_EVICT)
+		ledger_may_forget(node, peer);
+	node_act_on_sessions(action, peer ? &addr : NULL);
+}
+
+static void reset_links(struct node *node)
+{
+	static const enum rdsib_failure events[] = {
+		RDSIB_FAIL_PORT_DOWN, RDSIB_FAIL_DEVICE_GONE, RDSIB_FAIL_TRANSPORT,
+	};
+	struct net_device *dev = pick_device(node);
+
+	if (sim_one_in(3))
+		fabric_fail_links(dev, events[sim_below(ARRAY_SIZE(events))]);
+	else
+		act_on_some_sessions(node, NODE_RESET);
+}
+
+static void close_sessions(struct node *node)
+{
+	act_on_some_sessions(node, NODE_CLOSE);
+}
+
+static void evict_sessions(struct node *node)
+{
+	act_on_some_sessions(node, NODE_EVICT);
+}
+
+/* Where both ends act at about the same time, their attempts cross. */
+static void administer_some(void (*run)(struct node *))
+{
+	if (sim_one_in(3))
+		for_each_node(node)
+			administer(node, run);
+	else
+		administer(pick_node(), run);
+}
+
+static void cut_path(void)
+{
+	struct net_device *a = pick_device(pick_node());
+	struct net_device *b = sim_one_in(2) ? NULL : pick_device(pick_node());
+	u64 until = sim_now + pick_duration();
+	u32 ways = sim_one_in(2) ? 3 : sim_between(1, 2);
+
+	sim_trace("ways %u between device %d of node %d and node %d are cut until %llu ms", ways,
+		  a->ifindex, a->host->index + 1, b ? b->host->index + 1 : -1, until / MS);
+	if (ways & 1)
+		fabric_cut(a, b, until);
+	if (ways & 2)
+		fabric_cut(b, a, until);
+	world.cut_until = max(world.cut_until, until);
+}
+
+static void change_allow_list(int address, bool add)
+{
+	struct in6_addr addr = address_of(address);
+	int err;
+
+	while ((err = node_change_allow_list(&addr, 128, add))) {
+		sim_require(err == -ENOMEM, "the allow list cannot be changed: %d", err);
+		sim_sleep(10 * MS);
+	}
+}
+
+static void allow_all_but(const struct node *denied, bool add)
+{
+	for (int address = 0; address < world.plan.nodes * SIM_DEVICES; address++)
+		if (node_at(address) != denied)
+			change_allow_list(address, add);
+}
+
+/* The list is built one address at a time, so at first it excludes nearly everybody. */
+static void deny_peer(struct node *node)
+{
+	struct node *peer = pick_node();
+
+	if (peer == node || xchg(&node->denying, true))
+		return;
+	sim_trace("excludes node %d", peer->host->index + 1);
+	allow_all_but(peer, true);
+	node->denied = peer->host->index;
+	sim_sleep(sim_spread(100 * US, 2 * SECOND));
+	node->denied = -1;
+	allow_all_but(peer, false);
+	sim_trace("allows everybody again");
+	node->denying = false;
+}
+
+static void end_shortage(void *arg)
+{
+	struct sim_host *host = arg;
+
+	host->failing_odds = 0;
+}
+
+/* Either any allocation can fail, or memory is so fragmented that none above a page succeeds. */
+static void begin_shortage(struct sim_host *host)
+{
+	bool fragmented = sim_one_in(4);
+
+	host->failing_size = fragmented ? PAGE_SIZE + 1 : 0;
+	host->failing_odds = fragmented ? 1 : sim_spread(1, 64);
+	sim_event_at(sim_now + sim_spread(20 * US, SECOND), NULL, end_shortage, host);
+}
+
+static void await_on_node(struct node *node, void (*run)(void *))
+{
+	sim_spawn(node->host, run, node);
+	sim_wait_until(&node->busy, node->errand_done, SIM_NEVER);
+	node->errand_done = false;
+}
+
+static void finish_errand(struct node *node)
+{
+	node->errand_done = true;
+	sim_wake(&node->busy);
+}
+
+static void unload_and_tell(void *node)
+{
+	unload_node(node);
+	finish_errand(node);
+}
+
+static void boot_and_tell(void *node)
+{
+	boot_node(node);
+	finish_errand(node);
+}
+
+static void restart_node(void *arg)
+{
+	struct node *node = arg;
+
+	if (sim_one_in(2))
+		crash_node(node);
+	else
+		await_on_node(node, unload_and_tell);
+	sim_sleep(sim_spread(10 * US, 2 * SECOND));
+	await_on_node(node, boot_and_tell);
+	if (sim_one_in(4))
+		sim_sleep(sim_spread(10 * US, 100 * MS));
+	programs_start();
+	node->busy = false;
+}
+
+static void remove_floating_address(void *node)
+{
+	struct in6_addr addr = address_of(FLOATING);
+
+	world.floating_node = -1;
+	sim_trace("gives up the floating address");
+	sim_address_remove(&sim_host->devices[0], &addr);
+	finish_errand(node);
+}
+
+static void add_floating_address(void *node)
+{
+	struct in6_addr addr = address_of(FLOATING);
+
+	sim_trace("takes the floating address");
+	sim_address_add(&sim_host->devices[0], &addr);
+	world.floating_node = sim_host->index;
+	finish_errand(node);
+}
+
+static void move_address(void *arg)
+{
+	struct node *from = node_at(FLOATING), *to = arg;
+
+	await_on_node(from, remove_floating_address);
+	sim_sleep(sim_spread(US, 500 * MS));
+	await_on_node(to, add_floating_address);
+	programs_start();
+	from->busy = false;
+	to->busy = false;
+}
+
+static void begin_move(struct node *to)
+{
+	struct node *from = node_at(FLOATING);
+
+	if (!from || from->busy || to->busy)
+		return;
+	from->busy = true;
+	to->busy = true;
+	sim_spawn(NULL, move_address, to);
+}
+
+static void begin_fault(enum fault fault)
+{
+	struct program *program = program_pick();
+	struct node *node = pick_node();
+
+	if (fault == FAULT_CANCEL && program)
+		program_help(program, cancel_messages, NULL);
+	else if (fault == FAULT_REOPEN && program)
+		program_tell_to_close(program);
+	else if (fault == FAULT_RESET)
+		administer_some(reset_links);
+	else if (fault == FAULT_CUT)
+		cut_path();
+	else if (fault == FAULT_CLOSE)
+		administer_some(close_sessions);
+	else if (fault == FAULT_EVICT)
+		administer(node, evict_sessions);
+	else if (fault == FAULT_RESTART && !xchg(&node->busy, true))
+		sim_spawn(NULL, restart_node, node);
+	else if (fault == FAULT_MOVE)
+		begin_move(node);
+	else if (fault == FAULT_DENY)
+		administer(node, deny_peer);
+	else if (fault == FAULT_MEMORY)
+		begin_shortage(node->host);
+}
+
+/* Half of the faults follow the last one closely, to strike while that is being repaired. */
+void faults_run(void *unused)
+{
+	u32 kinds = world.plan.faults & ~(FAULT(DELAY) | FAULT(IDLE) | FAULT(LIMITS));
+	u64 gap = 4 * world.plan.duration / world.plan.fault_count;
+	enum fault fault;
+
+	for (;;) {
+		sim_sleep(sim_one_in(2) ? sim_random() % gap : sim_spread(US, max(gap / 4, 2 * US)));
+		if (!kinds || !world.faulty)
+			return;
+		do
+			fault = sim_below(FAULT_KINDS);
+		while (!(kinds & BIT(fault)));
+		begin_fault(fault);
 	}
 }

@@ -1,56 +1,268 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The fate of every message, seen from outside both nodes. */
+/* Exactly once, whole and in order. excuse.c has the exceptions. */
 
-#include "sim.h"
+#include "sim/ledger.h"
 
-struct message *ledger_add(struct node *sender, u8 type, u8 flow, u32 length)
+#define MAX_MESSAGES	65536
+
+u8 pattern[RDSIB_MAX_MESSAGE + PATTERN_OFFSETS];
+
+static struct message messages[MAX_MESSAGES];
+static u32 message_count;
+static struct pair pairs[ADDRESSES][ADDRESSES];
+
+#define for_each_message(at) for (struct message *at = messages; at < messages + message_count; at++)
+
+struct pair *ledger_pair(int from, int to)
 {
-	struct message *message;
+	return &pairs[from][to];
+}
 
-	if (world.message_count == MAX_MESSAGES)
-		return NULL;
-	message = &world.messages[world.message_count++];
-	*message = (struct message) {
-		.sender = sender, .type = type, .flow = flow, .length = length,
-	};
+static struct pair *pair_of(const struct message *message)
+{
+	return ledger_pair(message->from->endpoint->address, message->to->address);
+}
+
+static void make_pattern(void)
+{
+	for (size_t i = 0; i < sizeof(pattern); i += sizeof(u64)) {
+		u64 word = hash_64(i + 1, 64);
+
+		word = hash_64(word ^ word >> 29, 64);
+		memcpy(pattern + i, &word, sizeof(word));
+	}
+}
+
+void ledger_begin(void)
+{
+	static bool have_pattern;
+
+	if (!xchg(&have_pattern, true))
+		make_pattern();
+	message_count = 0;
+	memset(pairs, 0, sizeof(pairs));
+	excuses_begin();
+}
+
+/* Two programs can have a port of the floating address, so there a place names no message. */
+struct message *ledger_add(struct program *from, struct endpoint *to, u16 port, u32 len)
+{
+	struct message *message = &messages[message_count];
+	struct pair *pair;
+
+	sim_require(message_count < MAX_MESSAGES, "the ledger is full");
+	if (from->endpoint->address == FLOATING || to->address == FLOATING)
+		len = max(len, NAMED_LENGTH);
+	*message = (struct message) { message_count++, len, 0, from, to, port };
+	pair = pair_of(message);
+	*(pair->last ? &pair->last->next_in_pair : &pair->first) = message;
+	pair->last = message;
 	return message;
 }
 
-void ledger_arrive(const struct node *receiver, struct message *message)
+static u32 name_length(const struct message *message)
 {
-	const struct message **latest =
-		&world.latest[receiver - world.nodes][message->sender - world.nodes][message->flow];
-
-	require(!message->arrived, "a message arrives at most once");
-	require(!message->cancelled, "a cancelled message does not arrive");
-	require(!*latest || *latest < message, "messages arrive in order");
-	*latest = message;
-	message->arrived = true;
-	took(arrived);
+	return message->len < NAMED_LENGTH ? 0 : NAMED_LENGTH;
 }
 
-void ledger_ack(struct message *message)
+static u8 *body_of(const struct message *message)
 {
-	require(message->arrived, "an acked message has arrived");
-	message->acked = true;
+	return pattern + (name_length(message) ? hash_64(message->id, ilog2(PATTERN_OFFSETS)) : 0);
 }
 
-void ledger_doubt(struct message *message)
+void ledger_describe(struct message *message, struct node_message *call)
 {
-	require(world.amnesia, "only a real restart puts a message in doubt");
-	message->in_doubt = true;
-	took(in_doubt);
+	call->name = (struct rdsib_endpoint) { message->to->name.addr, 0, message->port };
+	call->parts[0] = (struct kvec) { &message->id, name_length(message) };
+	call->parts[1] = (struct kvec) { body_of(message), message->len - name_length(message) };
 }
 
-/* Whether each message, but for those to one port, is acked or reported as dropped. */
-bool ledger_settled(int except_port)
+/* A message can be read, or dropped, before its send has returned. */
+void ledger_sending(struct message *message)
 {
-	for (u32 i = 0; i < world.message_count; i++) {
-		const struct message *message = &world.messages[i];
+	message->state = MESSAGE_SENDING;
+	message->excuses = 0;
+}
 
-		if (!message->acked && !message->cancelled && !message->in_doubt &&
-		    message->flow % PORTS != except_port)
-			return false;
+void ledger_sent(struct message *message, bool accepted)
+{
+	sim_require(accepted || !message->read, "message %u is refused, and arrives", message->id);
+	message->state = accepted ? MESSAGE_ACCEPTED : MESSAGE_REFUSED;
+}
+
+static bool awaits_reading(const struct message *message)
+{
+	return message->state != MESSAGE_REFUSED && !message->read && !message->silent;
+}
+
+static void read_pong(const struct program *reader, int from, u32 len)
+{
+	sim_require(!len, "the answer to a ping has a payload");
+	for_each_in_pair(ping, ledger_pair(reader->endpoint->address, from)) {
+		if (ping->port == PING_PORT && ping->from->endpoint == reader->endpoint &&
+		    awaits_reading(ping)) {
+			ping->read = true;
+			return;
+		}
 	}
-	return true;
+	sim_fail("port %u gets more answers than it sent pings", reader->endpoint->name.port);
+}
+
+static const struct message **last_read_from(struct program *reader, const struct message *message)
+{
+	return &reader->last_read[message->from->endpoint - world.endpoints];
+}
+
+/* The earliest that it can be. If that one was lost, its twin takes its place in the end. */
+static struct message *find_unnamed(struct program *reader, const struct rdsib_endpoint *from, u32 len)
+{
+	for_each_in_pair(message, ledger_pair(address_number(&from->addr), reader->endpoint->address))
+		if (message->len == len && message->port == reader->endpoint->name.port &&
+		    message->from->endpoint->name.port == from->port && awaits_reading(message) &&
+		    (!*last_read_from(reader, message) || message > *last_read_from(reader, message)))
+			return message;
+	sim_fail("port %u reads %u bytes that are a duplicate, or out of order",
+		 reader->endpoint->name.port, len);
+}
+
+static struct message *find_named(const u8 *data)
+{
+	u32 id;
+
+	memcpy(&id, data, sizeof(id));
+	sim_require(id < message_count, "a message arrives that nobody sent");
+	return &messages[id];
+}
+
+/* A port's next program sends after the last one's orphans, unless it is on another node. */
+static void check_order(struct program *reader, const struct message *message)
+{
+	const struct message *last = xchg(last_read_from(reader, message), message);
+
+	sim_require(!last || last < message ||
+		    (last->from != message->from && last->from->endpoint->address == FLOATING),
+		    "message %u arrives after message %u", message->id, last->id);
+}
+
+void ledger_read(struct program *reader, const struct rdsib_endpoint *from, const u8 *data, u32 len,
+		 u64 cookie)
+{
+	struct message *message;
+	u32 id;
+
+	if (from->port == PING_PORT) {
+		read_pong(reader, address_number(&from->addr), len);
+		return;
+	}
+	message = len < NAMED_LENGTH ? find_unnamed(reader, from, len) : find_named(data);
+	id = message->id;
+	sim_trace("reads message %u on port %u", id, reader->endpoint->name.port);
+	sim_require(!message->read, "message %u arrives twice", id);
+	sim_require(awaits_reading(message), "message %u is refused, and arrives", id);
+	sim_require(!message->operation_failed, "message %u outlives its failed operation", id);
+	sim_require(message->to == reader->endpoint && message->port == message->to->name.port &&
+		    !memcmp(from, &message->from->endpoint->name, sizeof(*from)),
+		    "message %u arrives at the wrong port, or from one", id);
+	sim_require(len == message->len && cookie == message->cookie &&
+		    !memcmp(data + name_length(message), body_of(message), len - name_length(message)),
+		    "message %u is not whole", id);
+	check_order(reader, message);
+	message->read = true;
+	totals->bytes += len;
+}
+
+static u32 count_senders(const struct endpoint *to)
+{
+	bool sends[MAX_ENDPOINTS] = {};
+	u32 count = 0;
+
+	for_each_message(message)
+		if (message->to == to)
+			count += !xchg(&sends[message->from->endpoint - world.endpoints], true);
+	return count;
+}
+
+/*
+ * A full port stalls. Each sender can still bring a receive ring's worth and one begun message.
+ * A new session knows of no stall yet, so this holds only where sessions last.
+ */
+void ledger_check_backlog(const struct program *reader)
+{
+	const struct rdsib_net_tunables *tunables = node_tunables(sim_host);
+	u64 each = tunables->data_recv_buffers * tunables->packet_size + world.plan.longest;
+	u64 unread = node_unread_payload(&reader->sock), room = reader->sock.sk->sk_rcvbuf / 2;
+
+	if (unread <= room + each || planned(~(FAULT(CANCEL) | FAULT(RESET) | FAULT(CUT) |
+					       FAULT(DELAY) | FAULT(DENY))))
+		return;
+	sim_require(unread <= room + each * count_senders(reader->endpoint),
+		    "port %u holds %llu bytes, far past its buffer of %llu",
+		    reader->endpoint->name.port, unread, room);
+}
+
+static bool are_twins(const struct message *a, const struct message *b)
+{
+	return a->len == b->len && a->from->endpoint == b->from->endpoint && a->port == b->port &&
+	       b->state == MESSAGE_ACCEPTED && !b->silent;
+}
+
+/* Whether as many of its twins were taken for read, though they may be lost, as the reverse. */
+static bool twin_may_be_lost(const struct message *message)
+{
+	int balance = 0;
+
+	if (name_length(message))
+		return false;
+	for_each_in_pair(twin, pair_of(message))
+		if (are_twins(message, twin))
+			balance += (twin->read && twin->excuses) - (!twin->read && !twin->excuses);
+	return balance >= 0;
+}
+
+/* The kernel's answers are promised only while nothing goes wrong. */
+static bool is_owed(const struct message *message)
+{
+	if (message->state != MESSAGE_ACCEPTED || message->read)
+		return false;
+	return message->port != PING_PORT ||
+	       (!world.plan.faults &&
+		!ledger_pair(message->to->address, message->from->endpoint->address)->replies_dropped &&
+		!pair_of(message)->replies_dropped);
+}
+
+static bool waits_for_sleeper(const struct message *message)
+{
+	const struct program *reader = message->port == PING_PORT ? message->from :
+								    message->to->program;
+
+	return message->port != EMPTY_PORT && reader && reader->asleep;
+}
+
+const struct message *ledger_outstanding(bool skip_sleepers)
+{
+	for_each_message(message)
+		if (is_owed(message) && !message->excuses && !twin_may_be_lost(message) &&
+		    !(skip_sleepers && waits_for_sleeper(message)))
+			return message;
+	return NULL;
+}
+
+/* An excuse says that a message may be among those dropped. No more are lost than were counted. */
+void ledger_audit(void)
+{
+	const struct message *outstanding = ledger_outstanding(false);
+
+	sim_require(!outstanding, "message %u is lost", outstanding->id);
+	for_each_message(message) {
+		totals->messages += message->state == MESSAGE_ACCEPTED;
+		if (!is_owed(message))
+			continue;
+		totals->lost++;
+		if (name_length(message) && message->excuses == EXCUSE_COUNTED)
+			sim_require(pair_of(message)->dropped--,
+				    "message %u is lost, and not counted", message->id);
+		if (name_length(message) && message->excuses == EXCUSE_UNREAD)
+			sim_require(message->to->dropped_unread--,
+				    "message %u is left unread, and not counted", message->id);
+	}
 }

@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The fabric stands in for net/rdsib/rdma/, behind rdma/link.h and rdma/transfer.h.
+ * This is its other side: how long things take, and what goes wrong.
+ */
+#ifndef _SIM_FABRIC_FABRIC_H
+#define _SIM_FABRIC_FABRIC_H
+
+#include "kernel/kernel.h"
+#include "proto/wire.h"
+
+enum fabric_traffic {
+	FABRIC_HANDSHAKE,		/* any message of the connection managers */
+	FABRIC_SEND,
+	FABRIC_WRITE,
+	FABRIC_READ,			/* has no bytes; they come in its response */
+	FABRIC_RESPONSE,		/* the adapter's ack of one of those three */
+};
+
+/* One whole request or response, which leaves now. */
+struct fabric_packet {
+	const struct net_device *from, *to;
+	enum fabric_traffic traffic;
+	enum rdsib_lane lane;
+	u32 bytes;
+};
+
+struct fabric_settings {
+	/* Each returns nanoseconds. A queue pair keeps its order whatever @transit says. */
+	u64 (*transit)(const struct fabric_packet *packet);
+	u64 (*interrupt)(const struct net_device *dev);	/* from a completion to its poll */
+	u64 (*teardown)(void);				/* how long a closed link's adapter runs on */
+
+	u32 loss_odds;			/* a lost packet is sent again */
+	u32 tearing_odds;		/* an ack word is written in two halves */
+	u32 poll_batch;			/* completions for each hold of the owner's lock */
+	bool gives_up;			/* after seven retries; soft-RoCE never does */
+	bool honest;			/* so a protocol violation or a bad RDMA ends the seed */
+};
+
+/* How often the orders of events that tests look for have come about. */
+struct fabric_counts {
+	u64 overtakings;		/* of one queue pair of a link by the other */
+	u64 stale_links;		/* handed over after a younger one from the same peer */
+	u64 failures[RDSIB_FAIL_COUNT];	/* of started links */
+};
+
+extern struct fabric_settings fabric;
+extern struct fabric_counts fabric_counts;
+
+/* Call this after sim_world_begin(). The fabric is then fast, steady and honest. */
+void fabric_begin(void);
+
+/* Packets from @from to @to vanish until @until. NULL stands for every device. */
+void fabric_cut(const struct net_device *from, const struct net_device *to, u64 until);
+void fabric_heal(void);
+
+/* Fail the links on @dev, as an event of its adapter does. Call it on the device's host. */
+void fabric_fail_links(const struct net_device *dev, enum rdsib_failure failure);
+
+/* The host is about to crash. It answers nothing until its RDMA layer starts again. */
+void fabric_host_dies(struct sim_host *host);
+
+/* Whether the host's adapters can do remote reads and writes. At first all can. */
+bool fabric_can_transfer(const struct sim_host *host);
+void fabric_set_can_transfer(struct sim_host *host, bool can);
+
+#endif

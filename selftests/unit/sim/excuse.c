@@ -1,0 +1,191 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The exceptions of Documentation/guarantees.rst. A message may be lost only if the module counted
+ * a drop on its pair of addresses while the cause of that drop applied to it.
+ */
+
+#include "sim/ledger.h"
+
+/* A session that hoards a grant for this long can be evicted. */
+#define GRANT_PATIENCE	(30 * SECOND)
+
+static bool may_forget(int a, int b)
+{
+	return a == FLOATING || b == FLOATING || ledger_pair(a, b)->may_forget ||
+	       (world.plan.small_budgets && sim_now > GRANT_PATIENCE);
+}
+
+static bool is_cancelled(const struct message *message)
+{
+	const struct program *from = message->from;
+
+	if (message->has_operation && from->state == PROGRAM_CLOSING)
+		return true;
+	return from->cancelling && (!from->cancelled || (from->cancelled == message->to &&
+							 message->port == message->to->name.port));
+}
+
+static bool has_no_port(const struct message *message)
+{
+	const struct program *reader = message->to->program;
+
+	return message->port == EMPTY_PORT || !reader || reader->state != PROGRAM_OPEN ||
+	       reader->home->host != sim_host;
+}
+
+static bool is_forgotten(const struct message *message)
+{
+	return may_forget(message->from->endpoint->address, message->to->address);
+}
+
+static bool is_expired_orphan(const struct message *message)
+{
+	u64 timeout = node_tunables(sim_host)->orphan_timeout_s * SECOND;
+
+	return message->from->state >= PROGRAM_CLOSING &&
+	       sim_now + SIM_TICK >= message->from->closed_at + timeout;
+}
+
+static bool is_orphan_past_limit(const struct message *message)
+{
+	return message->from->state == PROGRAM_CLOSING && world.plan.small_budgets;
+}
+
+static bool has_operation(const struct message *message)
+{
+	return message->has_operation;
+}
+
+static bool is_silent(const struct message *message)
+{
+	return message->silent;
+}
+
+static const struct {
+	const char *counter;
+	bool (*applies)(const struct message *message);
+} causes[] = {
+	{ "drop_cancelled", is_cancelled },
+	{ "drop_peer_restarted", is_forgotten },
+	{ "drop_evicted", is_forgotten },
+	{ "drop_orphan_timeout", is_expired_orphan },
+	{ "drop_orphan_limit", is_orphan_past_limit },
+	{ "drop_operation_failed", has_operation },
+	{ "drop_silent", is_silent },
+};
+
+/* Returns how many messages the cause applies to. One that was read can be dropped unacked. */
+static u32 excuse_pair(struct pair *pair, bool (*applies)(const struct message *), u32 dropped)
+{
+	u32 count = 0;
+
+	for_each_in_pair(message, pair) {
+		if (message->state == MESSAGE_REFUSED || !applies(message))
+			continue;
+		message->excuses |= EXCUSE_COUNTED;
+		count++;
+	}
+	pair->dropped += dropped;
+	return count;
+}
+
+/* It is counted at the receiver, unless the session is local. An answer to a ping counts too. */
+static void excuse_no_port(int local, int peer, u32 count)
+{
+	u32 found = excuse_pair(ledger_pair(peer, local), has_no_port, count);
+	bool moves = local == FLOATING || peer == FLOATING;
+
+	if (local != peer && (moves || node_at(local) == node_at(peer)))
+		found += excuse_pair(ledger_pair(local, peer), has_no_port, count);
+	sim_require(found || planned(FAULT(REOPEN) | FAULT(RESTART) | FAULT(MOVE)) || world.ending,
+		    "a message finds no port, though every port is bound");
+}
+
+static void note_drop(const struct rdsib_session_key *key, const char *counter, u32 count)
+{
+	int local = address_number(&key->addr.local), peer = address_number(&key->addr.peer);
+	struct pair *pair = ledger_pair(local, peer);
+
+	if (!strcmp(counter, "drop_reply_limit")) {
+		pair->replies_dropped = true;
+	} else if (!strcmp(counter, "drop_partial")) {
+		sim_require(may_forget(local, peer), "half a message is dropped, with no restart");
+	} else if (!strcmp(counter, "drop_no_port")) {
+		excuse_no_port(local, peer, count);
+	} else {
+		size_t i = 0;
+
+		while (strcmp(counter, causes[i].counter))
+			sim_require(++i < ARRAY_SIZE(causes), "%s is no known exception", counter);
+		sim_require(excuse_pair(pair, causes[i].applies, count) >= count,
+			    "%u messages go in %s, and no fault allows that", count, counter);
+	}
+}
+
+static void note_restart(const struct rdsib_session_key *key)
+{
+	sim_require(may_forget(address_number(&key->addr.local), address_number(&key->addr.peer)),
+		    "a peer that has forgotten nothing is taken to have restarted");
+}
+
+static void note_frame(const struct rdsib_session_key *key)
+{
+	int peer = address_number(&key->addr.peer);
+
+	sim_require(peer / SIM_DEVICES != world.nodes[sim_host->index].denied,
+		    "a frame is taken from a peer that the allow list excludes");
+}
+
+void excuses_begin(void)
+{
+	node_observer = (struct node_observer) { note_drop, note_frame, note_restart };
+}
+
+/* @node may lose its sessions with @peer, or with NULL all of them. */
+void ledger_may_forget(const struct node *node, const struct node *peer)
+{
+	for (int own = 0; own < world.plan.nodes * SIM_DEVICES; own++) {
+		if (node_at(own) != node)
+			continue;
+		for (int other = 0; other < world.plan.nodes * SIM_DEVICES; other++) {
+			ledger_pair(own, other)->may_forget |= !peer || node_at(other) == peer;
+			ledger_pair(other, own)->may_forget |= !peer || node_at(other) == peer;
+		}
+	}
+}
+
+/* Nothing counts what a node held when it crashed, sent or received. */
+void ledger_crash(const struct node *node)
+{
+	ledger_may_forget(node, NULL);
+	for (int from = 0; from < ADDRESSES; from++)
+		for (int to = 0; to < ADDRESSES; to++)
+			for_each_in_pair(message, ledger_pair(from, to))
+				if (message->from->home == node || to == FLOATING || node_at(to) == node)
+					message->excuses |= EXCUSE_CRASH;
+}
+
+/* A socket of @endpoint has closed, and the module has counted so many messages unread. */
+void ledger_unread(struct endpoint *endpoint, u32 count)
+{
+	endpoint->dropped_unread += count;
+	for (int from = 0; count && from < ADDRESSES; from++)
+		for_each_in_pair(message, ledger_pair(from, endpoint->address))
+			if (message->to == endpoint)
+				message->excuses |= EXCUSE_UNREAD;
+}
+
+void ledger_event(const struct program *program, const struct rdsib_event *event)
+{
+	int own = program->endpoint->address, peer;
+	struct in6_addr addr;
+
+	memcpy(&addr, event->addr, sizeof(addr));
+	peer = address_number(&addr);
+	sim_trace("port %u has event %u of %s, for %u messages", program->endpoint->name.port,
+		  event->type, sim_address_text(&addr), event->count);
+	if (event->type == RDSIB_EVENT_PEER_RESTARTED || event->type == RDSIB_EVENT_EVICTED)
+		sim_require(may_forget(own, peer), "a socket is told of a loss that never was");
+	if (event->type == RDSIB_EVENT_NO_PORT)
+		sim_require(ledger_pair(own, peer)->dropped, "a socket is told of no port, wrongly");
+}

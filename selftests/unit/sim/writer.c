@@ -1,0 +1,168 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What programs send. A wait has no timeout of its own, so a lost wake-up shows as a hang. */
+
+#include "sim/ledger.h"
+
+static void await_unstall(struct program *program, u16 port, u64 *pause)
+{
+	if (program->monitors) {
+		sim_wait_until(&program->unstalled,
+			       program->unstalled & BIT_ULL(port % 64) || signal_pending(current),
+			       SIM_NEVER);
+		return;
+	}
+	*pause = min(2 * *pause, 500 * MS);
+	program_pause(*pause);
+}
+
+static bool refusal_is_allowed(const struct program *program, const struct node_message *call,
+			       int err)
+{
+	switch (err) {
+	case -ENOMEM:
+		return sim_host->failed_allocations;
+	case -ENOSPC:
+		return planned(FAULT(LIMITS));
+	case -EAGAIN:
+		/* A rider needs a region or locked memory, and there may be none left. */
+		return call->flags & MSG_DONTWAIT || call->control_len;
+	case -ENOBUFS:
+		return call->flags & MSG_DONTWAIT;
+	case -ETIMEDOUT:
+		return program->sock.sk->sk_sndtimeo != MAX_SCHEDULE_TIMEOUT;
+	case -EINTR:
+	case -ERESTARTSYS:
+		return program->told_to_close;
+	default:
+		return false;
+	}
+}
+
+/* Returns false to give the message up. */
+static bool await_retry(struct program *program, const struct node_message *call, int err, u64 *pause)
+{
+	if (err == -ENOBUFS)
+		await_unstall(program, call->name.port, pause);
+	else if (err == -EAGAIN && !call->control_len)
+		node_poll(&program->sock, EPOLLOUT, MAX_SCHEDULE_TIMEOUT);
+	else if (err != -ETIMEDOUT)
+		return false;
+	return !signal_pending(current);
+}
+
+static int send_once(struct program *program, const struct node_message *call)
+{
+	struct node_message connected = *call;
+
+	if (!sim_one_in(16))
+		return node_send(&program->sock, call);
+	sim_require(!node_connect(&program->sock, &call->name), "a socket cannot connect");
+	connected.name = (struct rdsib_endpoint) {};
+	return node_send(&program->sock, &connected);
+}
+
+/* @call has the riders. Returns 0 if the message was accepted. */
+int write_message(struct program *program, struct message *message, struct node_message *call)
+{
+	u64 pause = 20 * US;
+	int result;
+
+	ledger_describe(message, call);
+	if (!program->blocking)
+		call->flags |= MSG_DONTWAIT;
+	do {
+		ledger_sending(message);
+		program->unstalled = 0;
+		result = send_once(program, call);
+		sim_trace("sends message %u of %u bytes from port %u to %s:%u: %d", message->id,
+			  message->len, program->endpoint->name.port,
+			  sim_address_text(&call->name.addr), call->name.port, result);
+		sim_require(result == (int)message->len || refusal_is_allowed(program, call, result),
+			    "a send gives %d", result);
+		ledger_sent(message, result >= 0);
+	} while (result < 0 && await_retry(program, call, result, &pause));
+	return min(result, 0);
+}
+
+static void add_cookie(struct program *program, struct message *message, struct node_message *call)
+{
+	struct rds_get_mr_args args = { .cookie_addr = (unsigned long)&message->cookie };
+
+	if (!program->scratch)
+		program->scratch = sim_user_pages(sim_host, PAGE_SIZE);
+	args.vec = (struct rds_iovec) { (unsigned long)program->scratch, PAGE_SIZE };
+	args.flags = sim_one_in(4) ? 0 : RDS_RDMA_USE_ONCE;
+	node_add_cmsg(call, RDS_CMSG_RDMA_MAP, &args, sizeof(args));
+}
+
+/* Besides the ports of programs there are the ping, and a port that is never bound. */
+static struct message *choose_message(struct program *program)
+{
+	struct endpoint *to = program->endpoint->favourite;
+	u32 len = plan_length();
+
+	if (sim_one_in(3))
+		to = &world.endpoints[sim_below(world.endpoint_count)];
+	if (sim_one_in(24))
+		return ledger_add(program, to, sim_one_in(2) ? PING_PORT : EMPTY_PORT, len);
+	return ledger_add(program, to, to->name.port, len);
+}
+
+static void write_plain_message(struct program *program)
+{
+	struct message *message = choose_message(program);
+	u64 control[16];
+	struct node_message call = { .control = control };
+	bool zerocopy = sock_flag(program->sock.sk, SOCK_ZEROCOPY) && sim_one_in(4);
+
+	if (world.plan.remote && message->len >= NAMED_LENGTH && sim_one_in(8))
+		add_cookie(program, message, &call);
+	if (zerocopy) {
+		call.flags = MSG_ZEROCOPY;
+		node_add_cmsg(&call, RDS_CMSG_ZCOPY_COOKIE, &program->zerocopy_sent, sizeof(u32));
+		program->zerocopy_sent++;
+	}
+	if (write_message(program, message, &call))
+		program->zerocopy_sent -= zerocopy;
+}
+
+/* A send from memory that faults must leave no trace. */
+static void write_from_bad_memory(struct program *program)
+{
+	struct node_message call = {
+		.name = program->endpoint->favourite->name,
+		.parts[0].iov_len = world.plan.longest,
+		.flags = MSG_DONTWAIT,
+	};
+	int err = node_send(&program->sock, &call);
+
+	sim_require(err == -EFAULT || refusal_is_allowed(program, &call, err),
+		    "a send from no memory gives %d", err);
+}
+
+void write_messages(struct program *program)
+{
+	struct endpoint *endpoint = program->endpoint;
+
+	while (endpoint->to_send && !program->told_to_close) {
+		endpoint->to_send--;
+		if (world.plan.remote && endpoint->address != FLOATING && sim_one_in(12))
+			remote_borrow(program);
+		else if (sim_one_in(200))
+			write_from_bad_memory(program);
+		else
+			write_plain_message(program);
+		if (world.faulty && sim_one_in(world.plan.burst))
+			program_pause(sim_random() % endpoint->pause);
+	}
+}
+
+/* For a helper, once the main task has written all. */
+void write_probe(struct program *program, void *to)
+{
+	struct endpoint *endpoint = to;
+	struct node_message call = {};
+
+	sim_require(!write_message(program, ledger_add(program, endpoint, endpoint->name.port, 64),
+				   &call), "a send fails after the faults have stopped");
+}
