@@ -116,7 +116,7 @@ int node_change_allow_list(const struct in6_addr *prefix, int len, bool add)
 {
 	struct rdsib_net *ns = rdsib_net(sim_host->net);
 	struct rdsib_prefix entry = { *prefix, len };
-	int err = add ? rdsib_allow_add(&ns->allow, &entry) : rdsib_allow_del(&ns->allow, &entry);
+	int err = rdsib_allow_change(&ns->allow, &entry, add);
 
 	if (!err)
 		rdsib_net_apply_allow_list(ns);
