@@ -61,7 +61,8 @@ static enum rdsib_failure assembly_begin(struct rdsib_delivery *delivery, struct
 		rdsib_msg_free(msg);
 		return RDSIB_FAIL_NO_MEMORY;
 	}
-	*assembly = (struct assembly) { .msg = msg, .last = last, .len = len, ktime_get() };
+	*assembly = (struct assembly) { .msg = msg, .last = last, .len = len };
+	assembly->begun_at = ktime_get();
 	rdsib_tree_add(&channel->assemblies, &assembly->keyed,
 		       rdsib_port_pair(packet->sendport, packet->recvport));
 	rdsib_grant_begin(&channel->proto.rx_grant, len);

@@ -19,7 +19,7 @@ struct rdsib_frames {
 	struct list_head unacked;	/* oldest first */
 	u64 unacked_bytes;		/* of payload */
 	bool release_due;		/* a grant has gone unused */
-	bool starved;			/* an atomic allocation failed */
+	bool starved;			/* an atomic allocation failed; cleared unlocked */
 };
 
 /* Writer: channel/transmit.c. */
@@ -66,8 +66,8 @@ struct rdsib_paths {
 };
 
 /*
- * Writer: channel/life.c. The peer's lock guards it all. Only the worker changes @link and
- * @dialer.link, so whoever else wants a change fails the link or kicks the worker.
+ * Writer: channel/life.c. The peer's lock guards it. Only the worker changes @link and
+ * @dialer.link, and so may read them unlocked. Others fail the link or kick the worker.
  */
 struct rdsib_channel {
 	struct rdsib_peer *peer;

@@ -200,6 +200,7 @@ static void dial_back_off(struct rdsib_channel *channel, u64 since)
 }
 
 #define FAILURE(name)	BIT_ULL(RDSIB_FAIL_##name)
+static_assert(RDSIB_FAIL_COUNT <= 64);
 
 /* After these failures another path may do better. */
 #define PATH_AT_FAULT	(FAILURE(SILENT) | FAILURE(STUCK) | FAILURE(TRANSPORT) |	\
@@ -252,7 +253,7 @@ void rdsib_dial_link_lost(struct rdsib_channel *channel, enum rdsib_failure fail
 		rdsib_paths_advance(channel);
 	if (BIT_ULL(failure) & CONCLUSIVE)
 		rdsib_events_set_down(peer, true);
-	/* Any socket that wants events now wakes the dialer again. */
+	/* The sockets are told again, so that one that wants events clears @dormant. */
 	if (hung_up)
 		rdsib_events_set_down(peer, peer->events.down);
 

@@ -7,7 +7,7 @@
 #include "channel/private.h"
 #include "object/budget.h"
 
-/* A session is evicted if its grant is unused for this long, while another has waited that long. */
+/* A grant that is unused for GRANT_PATIENCE_MS is lost to a waiter of WAITER_PATIENCE_MS. */
 #define GRANT_PATIENCE_MS	30000
 #define WAITER_PATIENCE_MS	5000
 

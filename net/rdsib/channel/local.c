@@ -12,7 +12,7 @@ static bool local_loop_back_stalls(struct rdsib_peer *peer)
 	u32 port;
 
 	while (unlikely(rdsib_stall_news_pending(&stalls->news))) {
-		/* The worker retries, or else it notes that the session may be evicted again. */
+		/* The worker retries an allocation, or marks an unstalled session evictable. */
 		rdsib_timer_retry(peer);
 		for (port = 0; port < RDSIB_PORTS; port += RDSIB_PORTSET_CHUNK)
 			if (stalls->news.ports.chunk[port / RDSIB_PORTSET_CHUNK] &&

@@ -61,7 +61,7 @@ void rdsib_ring_take_frame(struct rdsib_channel *channel, struct rdsib_buf *buf,
 			     rdsib_pool_stock(pool, ring_spares_needed(proto), GFP_ATOMIC);
 }
 
-/* The worker calls this without the lock, since it may compact memory. It kills no process. */
+/* The worker calls this without the lock, since it may compact memory, but never OOM-kill. */
 void rdsib_ring_stock(struct rdsib_channel *channel)
 {
 	const struct rdsib_link *dialled = channel->dialer.link;

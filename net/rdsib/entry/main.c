@@ -4,7 +4,6 @@
 #include <linux/module.h>
 
 #include "entry/netlink.h"
-#include "entry/socket.h"
 #include "version.h"
 
 static ushort port = 6556;

@@ -3,7 +3,6 @@
 
 #include "entry/netlink.h"
 #include "entry/netlink_policy.h"
-#include "entry/socket.h"
 #include "version.h"
 
 #define put_socket_u64(skb, type, value) nla_put_u64_64bit(skb, type, value, RDSIB_A_SOCKET_PAD)
@@ -68,7 +67,7 @@ static int put_gauges(struct sk_buff *skb, struct rdsib_net *ns, int half_open)
 		const char *name;
 		u64 value;
 	} gauges[] = {
-		{ "sessions", atomic_read(&ns->sessions.nr_listed) },
+		{ "sessions", atomic_read(&ns->sessions.nr_sessions) },
 		{ "sockets", count_sockets(ns) },
 		{ "half_open", max(half_open, 0) },
 		{ "recv_memory", rdsib_queue_used(RDSIB_UNREAD) },

@@ -5,7 +5,7 @@
 
 #include <net/genetlink.h>
 
-#include "session/session.h"
+#include "entry/socket.h"
 
 /* This holds the largest message: a session or the node, with every counter. */
 #define RDSIB_NETLINK_ROOM	(7 * SZ_1K)

@@ -7,7 +7,7 @@
 
 #include "compat.h"
 #include "object/region.h"
-#include "session/sender.h"
+#include "session/session.h"
 
 /* These settings are too wide to change in one store. */
 struct rdsib_settings {

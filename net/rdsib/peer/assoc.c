@@ -35,9 +35,8 @@ void rdsib_assoc_attach(struct rdsib_peer *peer, struct rdsib_assoc *assoc)
 }
 
 /* The peer has died and discarded its messages. */
-void rdsib_assoc_detach(struct rdsib_peer *peer, struct rdsib_assoc *assoc)
+void rdsib_assoc_detach(struct rdsib_assoc *assoc)
 {
-	rdsib_events_leave(peer, assoc);
 	if (!assoc->told.node_id)
 		atomic_inc(&assoc->sndbuf->stale_assocs);
 	/* Whoever sees this store may free the association and its socket. */

@@ -53,7 +53,7 @@ struct rdsib_delivery {
 	bool unheard;			/* a port is stalled, and the sender cannot be told */
 };
 
-/* Sending. The channel ends each turn with one of the five calls that take a flow. */
+/* Sending. The channel asks for the next flow, and then says what it did with it. */
 bool rdsib_flows_any_ready(struct rdsib_peer *peer);
 struct rdsib_flow *rdsib_outbox_next(struct rdsib_peer *peer, bool may_begin, int *budget);
 void rdsib_flow_wait(struct rdsib_peer *peer, struct rdsib_flow *flow);

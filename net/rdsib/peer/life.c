@@ -25,7 +25,8 @@ void rdsib_peer_init(struct rdsib_peer *peer, struct rdsib_net *ns,
 	*peer = (struct rdsib_peer) {
 		.key = *key, .ns = ns, .ops = ops, .channel = channel, .remote = remote,
 		.state = ops->local ? RDSIB_SESSION_STATE_LOCAL : RDSIB_SESSION_STATE_IDLE,
-		.timer = { .fires_at = RDSIB_NEVER, RDSIB_NEVER, RDSIB_NEVER, rdsib_now() },
+		.timer = { .fires_at = RDSIB_NEVER, .work_at = RDSIB_NEVER, .tidy_at = RDSIB_NEVER,
+			   .used_at = rdsib_now() },
 		.flows.ready = LIST_HEAD_INIT(peer->flows.ready),
 		.flows.begun = LIST_HEAD_INIT(peer->flows.begun),
 		.outbox.unacked = LIST_HEAD_INIT(peer->outbox.unacked),
@@ -156,8 +157,9 @@ static bool peer_detach_sockets(struct rdsib_peer *peer, int *budget)
 	list_for_each_entry_safe(assoc, next, &peer->events.told, told.node) {
 		if (!rdsib_peer_spend(peer, budget))
 			return false;
+		rdsib_events_leave(peer, assoc);
 		rdsib_refusal_end(peer, assoc);
-		rdsib_assoc_detach(peer, assoc);
+		rdsib_assoc_detach(assoc);
 	}
 	return true;
 }
@@ -199,7 +201,7 @@ void rdsib_peer_end(struct rdsib_peer *peer, enum rdsib_counter reason)
 	rdsib_peer_kick(peer);
 }
 
-/* The channel has no link. It says whether it has @needed state, and whether it is @closing. */
+/* The channel has no link. With @needed it has state to keep, and with @closing it wants to end. */
 void rdsib_peer_end_if_unused(struct rdsib_peer *peer, bool needed, bool closing, u64 now)
 {
 	u64 idle_at = rdsib_timer_idle_at(peer);

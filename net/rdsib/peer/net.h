@@ -18,7 +18,7 @@
 struct rdsib_table {
 	struct rhashtable by_key;
 	struct xarray by_id;
-	atomic_t nr_listed;
+	atomic_t nr_sessions;
 	atomic_t nr_alive;		/* sessions that are not yet freed */
 	struct list_head evictable[2];	/* indexed by proto.introduced */
 };

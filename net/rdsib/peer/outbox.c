@@ -45,7 +45,7 @@ struct rdsib_flow *rdsib_outbox_next(struct rdsib_peer *peer, bool may_begin, in
 	return flow;
 }
 
-/* The flow's first message has gone, and an ack of @seq will free it. Returns whether to ask. */
+/* The flow's first message has gone. Returns whether to ask for its ack, which is that of @seq. */
 bool rdsib_outbox_sent(struct rdsib_peer *peer, struct rdsib_flow *flow, u64 seq)
 {
 	struct rdsib_msg *msg = rdsib_flow_pop(peer, flow);

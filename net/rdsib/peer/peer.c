@@ -42,10 +42,3 @@ struct rdsib_port *rdsib_peer_port(const struct rdsib_peer *peer, u16 number)
 
 	return rdsib_port_find(&peer->ns->ports, &name);
 }
-
-/* A socket of @user sends or receives on the session. */
-void rdsib_peer_add_user(struct rdsib_peer *peer, struct rdsib_account *user)
-{
-	if (peer->opener && peer->opener != user && !peer->ops->local)
-		rdsib_hooks.shared(peer, user);
-}

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * A peer is the half of a session that sockets see: queues, stalls, delivery and events.
- * A channel carries its messages. Times are in milliseconds, by rdsib_now().
+ * A channel carries its messages. Times are in milliseconds, by rdsib_now(). Only a struct's
+ * "writer" changes it, apart from its list nodes and atomic counters.
  */
 #ifndef _RDSIB_PEER_H
 #define _RDSIB_PEER_H
@@ -54,7 +55,7 @@ struct rdsib_flows {
 	struct list_head ready;		/* in the order of their turns */
 	struct list_head begun;		/* the far end holds the start of a message of each */
 	struct rdsib_waitq waiting[2];	/* indexed by rdsib_grant_needed() */
-	struct rdsib_msg *bookmark;	/* see rdsib_msg_unlink() */
+	struct rdsib_msg *bookmark;	/* belongs to a listing; see rdsib_msg_unlink() */
 	u64 ready_bytes;
 	u64 unsent_bytes;
 	u32 replies;			/* queued messages of the kernel's own */
@@ -63,7 +64,7 @@ struct rdsib_flows {
 /* Writer: peer/outbox.c. */
 struct rdsib_outbox {
 	struct list_head unacked;	/* messages that the channel has taken whole */
-	struct rdsib_msg *bookmark;
+	struct rdsib_msg *bookmark;	/* belongs to a listing */
 	u32 messages;			/* of sockets, queued or unacked */
 };
 
@@ -110,7 +111,8 @@ struct rdsib_events {
  *
  * @lock guards all that follows it, the channel, the remote operations, and the
  * associations, flows and frames that hang there. It disables softirqs. The locks of ports,
- * pools and node-wide lists nest inside it, and the locks of two peers never nest.
+ * pools and node-wide lists nest inside it, and the locks of two peers never nest. A sender
+ * peeks at @ops and @stalls without it.
  *
  * The table holds a reference until the worker has emptied the dead session. So does each
  * link, stall note and queued run of the worker. Associations hold none: the peer
@@ -135,7 +137,7 @@ struct rdsib_peer {
 	struct rdsib_timer timer;
 	struct rdsib_flows flows;
 	struct rdsib_outbox outbox;
-	struct rdsib_stalls stalls;
+	struct rdsib_stalls stalls;	/* changes only through the calls of proto/ */
 	struct rdsib_tx_stalls tx_stalls;
 	struct rb_root stall_notes;	/* rx_stall.c has one for each full port */
 	struct rdsib_pressure pressure;
@@ -159,7 +161,7 @@ struct rdsib_channel_ops {
 	/* The worker runs. The channel may end the session. */
 	void (*work)(struct rdsib_peer *peer, u64 now);
 
-	/* The rest may be NULL. This one looks for acks, and returns whether more will come. */
+	/* The rest may be NULL. This one looks for acks, and returns whether the link is busy. */
 	bool (*poll)(struct rdsib_peer *peer);
 	/* A sender waits for all that is queued, and for the ack of @seq. */
 	void (*hurry)(struct rdsib_peer *peer, u64 seq);
@@ -179,11 +181,11 @@ struct rdsib_notice {
 
 typedef void rdsib_observer_t(const struct rdsib_peer *peer, const struct rdsib_notice *notice);
 
-/* These lead from a peer or its channel to the folders above. From @ended on, the lock is held. */
+/* These lead from a peer or its channel to the folders above. All but three hold the lock. */
 struct rdsib_hooks {
-	work_func_t work;
-	void (*timeout)(struct timer_list *timer);
-	void (*released)(struct rdsib_peer *peer);
+	work_func_t work;				/* unlocked */
+	void (*timeout)(struct timer_list *timer);	/* unlocked */
+	void (*released)(struct rdsib_peer *peer);	/* unlocked */
 	void (*ended)(struct rdsib_peer *peer);
 	void (*shared)(struct rdsib_peer *peer, struct rdsib_account *user);
 	rdsib_observer_t *notice;

@@ -43,7 +43,7 @@ void rdsib_assoc_refund(struct rdsib_assoc *assoc, u32 messages, struct rdsib_lo
 bool rdsib_assoc_sent(struct rdsib_assoc *assoc, const struct rdsib_msg *msg);
 bool rdsib_assoc_may_outlive_socket(struct rdsib_assoc *assoc);
 u64 rdsib_assoc_close(struct rdsib_peer *peer, struct rdsib_assoc *assoc);
-void rdsib_assoc_detach(struct rdsib_peer *peer, struct rdsib_assoc *assoc);
+void rdsib_assoc_detach(struct rdsib_assoc *assoc);
 
 void rdsib_sndbuf_add(struct rdsib_sndbuf *sndbuf, long payload, long memory);
 void rdsib_sndbuf_unstalled(struct rdsib_sndbuf *sndbuf, u64 ports);
@@ -64,7 +64,13 @@ void rdsib_pressure_end_sweep(struct rdsib_peer *peer);
 void rdsib_pressure_forget(struct rdsib_peer *peer);
 
 struct rdsib_port *rdsib_peer_port(const struct rdsib_peer *peer, u16 number);
-void rdsib_peer_add_user(struct rdsib_peer *peer, struct rdsib_account *user);
+
+/* A socket of @user sends or receives on the session. */
+static inline void rdsib_peer_add_user(struct rdsib_peer *peer, struct rdsib_account *user)
+{
+	if (peer->opener && peer->opener != user && !peer->ops->local)
+		rdsib_hooks.shared(peer, user);
+}
 
 static inline void rdsib_load_add(struct rdsib_load *load, long payload, long memory)
 {

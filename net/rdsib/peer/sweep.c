@@ -34,7 +34,7 @@ bool rdsib_sweep_is_current(struct rdsib_peer *peer)
 	return false;
 }
 
-/* Returns false if the budget ran out. */
+/* A local channel sees each stall before it delivers. Returns false if the budget ran out. */
 static bool sweep_stall_ports(struct rdsib_peer *peer, int *budget)
 {
 	struct rdsib_port *port;
@@ -84,7 +84,7 @@ void rdsib_sweep_continue(struct rdsib_peer *peer, struct list_head *watchers)
 	rcu_read_unlock();
 }
 
-/* A finished sweep counts as current only until this call, which comes before the lock drops. */
+/* Rewind, unless a sweep is under way. One that has just ended stops counting as current. */
 void rdsib_sweep_leave(struct rdsib_peer *peer)
 {
 	peer->sweep.just_ended = false;

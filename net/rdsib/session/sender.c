@@ -3,7 +3,7 @@
 
 #include <linux/sched/signal.h>
 
-#include "session/sender.h"
+#include "session/session.h"
 
 void rdsib_sender_init(struct rdsib_sender *sender, struct rdsib_port *port)
 {

@@ -139,7 +139,7 @@ void rdsib_table_share(struct rdsib_peer *peer, struct rdsib_account *user)
 	rdsib_dial_hasten(peer->channel);
 }
 
-/* Returns the oldest candidate of @user, or else of @ns, where unknown sessions go first. */
+/* Returns the oldest candidate of @user, or else of @ns: first those that no far end knows. */
 static struct rdsib_session *table_get_candidate(struct rdsib_net *ns, struct rdsib_account *user)
 {
 	struct list_head *lists = ns->sessions.evictable;
@@ -184,7 +184,7 @@ static bool table_take_place(struct rdsib_net *ns, struct rdsib_account *user, b
 {
 	unsigned int limit = own_limit ? READ_ONCE(rdsib_node_tunables.max_user_sessions) :
 					 rdsib_tunable(ns, max_sessions);
-	atomic_t *count = own_limit ? &user->sessions : &ns->sessions.nr_listed;
+	atomic_t *count = own_limit ? &user->sessions : &ns->sessions.nr_sessions;
 	struct rdsib_session *session;
 	bool go_on = true;
 
@@ -204,7 +204,7 @@ static bool table_take_place(struct rdsib_net *ns, struct rdsib_account *user, b
 
 static void table_return_places(struct rdsib_net *ns, struct rdsib_account *opener)
 {
-	atomic_dec(&ns->sessions.nr_listed);
+	atomic_dec(&ns->sessions.nr_sessions);
 	if (opener)
 		atomic_dec(&opener->sessions);
 }
@@ -225,7 +225,7 @@ bool rdsib_table_has_room(struct rdsib_net *ns)
 {
 	const struct rdsib_table *table = &ns->sessions;
 
-	return atomic_read(&table->nr_listed) < rdsib_tunable(ns, max_sessions) ||
+	return atomic_read(&table->nr_sessions) < rdsib_tunable(ns, max_sessions) ||
 	       !list_empty(&table->evictable[false]) || !list_empty(&table->evictable[true]);
 }
 
