@@ -42,3 +42,8 @@ $(foreach flavour,checked fast counted fuzzed,$(eval $(call WORLD_RULES,$(flavou
 
 $(HEADER_NAMES):
 	@mkdir -p $(@D) && echo '#include "kernel/kernel.h"' >$@
+
+# Prints the module's sources and their flags, as clang's tools take them.
+.PHONY: module-arguments
+module-arguments: | $(HEADER_NAMES)
+	@echo $(addprefix $(MODULE)/,$(MODULE_SOURCES)) -- $(WORLD_FLAGS) -DSIM_MODULE

@@ -107,15 +107,16 @@ enum rdsib_failure rdsib_assembly_abort(struct rdsib_channel *channel,
 /* The stream that these messages and grants belong to is over. */
 void rdsib_assembly_drop_all(struct rdsib_channel *channel)
 {
-	struct assembly *assembly, *next;
-	u32 count = 0;
+	struct rb_root *tree = &channel->assemblies;
+	struct assembly *assembly;
+	u32 count;
 
-	rbtree_postorder_for_each_entry_safe(assembly, next, &channel->assemblies, keyed.rb) {
+	for (count = 0; !RB_EMPTY_ROOT(tree); count++) {
+		assembly = rb_entry(tree->rb_node, struct assembly, keyed.rb);
+		rb_erase(&assembly->keyed.rb, tree);
 		rdsib_msg_free(assembly->msg);
 		kfree(assembly);
-		count++;
 	}
-	channel->assemblies = RB_ROOT;
 	rdsib_grant_clear(&channel->proto.rx_grant);
 	rdsib_grants_update(channel);
 	rdsib_peer_count_drops(channel->peer, RDSIB_STAT_drop_partial, count);
