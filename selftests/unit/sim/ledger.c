@@ -183,27 +183,28 @@ static u32 count_senders(const struct endpoint *to)
 }
 
 /*
- * A full port stalls. Each sender can still bring a receive ring's worth and one begun message.
- * A new session knows of no stall yet, so this holds only where sessions last.
+ * The message that fills a port stalls it. Each sender can still bring a receive ring's worth and
+ * one begun message. A new session knows of no stall yet, so this holds only if they last.
  */
 void ledger_check_backlog(const struct program *reader)
 {
 	const struct rdsib_net_tunables *tunables = node_tunables(sim_host);
 	u64 each = tunables->data_recv_buffers * tunables->packet_size + world.plan.longest;
-	u64 unread = node_unread_payload(&reader->sock), room = reader->sock.sk->sk_rcvbuf / 2;
+	u64 room = reader->sock.sk->sk_rcvbuf / 2 + world.plan.longest;
+	u64 unread = node_unread_payload(&reader->sock);
 
 	if (unread <= room + each || planned(~(FAULT(CANCEL) | FAULT(RESET) | FAULT(CUT) |
 					       FAULT(DELAY) | FAULT(DENY))))
 		return;
 	sim_require(unread <= room + each * count_senders(reader->endpoint),
-		    "port %u holds %llu bytes, far past its buffer of %llu",
-		    reader->endpoint->name.port, unread, room);
+		    "port %u holds %llu bytes, far past its buffer",
+		    reader->endpoint->name.port, unread);
 }
 
 static bool are_twins(const struct message *a, const struct message *b)
 {
 	return a->len == b->len && a->from->endpoint == b->from->endpoint && a->port == b->port &&
-	       b->state == MESSAGE_ACCEPTED && !b->silent;
+	       b->state != MESSAGE_REFUSED && !b->silent;
 }
 
 /* Whether as many of its twins were taken for read, though they may be lost, as the reverse. */
