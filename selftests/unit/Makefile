@@ -30,7 +30,7 @@ vpath %.c $(PROTO) ..
 objects = $(patsubst %.c,$(OUT)/$1/%.o,$2 $(LAYER))
 COMPILE = $(FLAGS) -MMD -MP -c -o $@ $<
 
-all: $(OUT)/unit $(OUT)/sim $(OUT)/corpus $(FUZZERS)
+all: $(OUT)/unit $(OUT)/sim $(OUT)/races $(OUT)/corpus $(FUZZERS)
 
 check: all
 	@./check $(OUT) $(or $(SEEDS),5000) $(RUNS)
@@ -67,6 +67,9 @@ $(OUT)/fuzzed/%.o: %.c
 include world.mk
 
 $(OUT)/sim: $(call world,checked,$(wildcard sim/*.c))
+	$(call link_world,checked)
+
+$(OUT)/races: $(call world,checked,$(wildcard race/*.c))
 	$(call link_world,checked)
 
 $(OUT)/sim-fast: $(call world,fast,$(wildcard sim/*.c))

@@ -73,7 +73,7 @@ struct rdsib_channel {
 	struct rdsib_peer *peer;
 	struct rdsib_link *link;
 	struct rdsib_link *offered;	/* the listener puts a link here, and the worker takes it */
-	ktime_t linked_at;
+	ktime_t linked_at, greeted_at;
 	u64 heard_at, failed_at;
 	enum rdsib_failure failure;
 	bool silence_logged;

@@ -50,6 +50,12 @@ static void channel_record_failure(struct rdsib_channel *channel, enum rdsib_fai
 	channel->failed_at = rdsib_now();
 }
 
+/* The far end's HELLO has come. */
+void rdsib_channel_greeted(struct rdsib_channel *channel)
+{
+	channel->greeted_at = ktime_get();
+}
+
 /* The far end's READY has come. */
 void rdsib_channel_synced(struct rdsib_channel *channel)
 {
@@ -280,12 +286,16 @@ void rdsib_channel_offer(struct rdsib_channel *channel, struct rdsib_link *link)
 	channel->offered = link;
 }
 
-/* If two attempts crossed unseen, both ends must keep the leader's link. */
+/*
+ * A link that was half open while another brought a HELLO can hold an older HELLO, which would
+ * look like a restart. If two attempts crossed unseen, both ends must keep the leader's link.
+ */
 static bool channel_offer_wins(struct rdsib_channel *channel)
 {
 	const struct rdsib_link *link = channel->offered;
 
-	if (rdsib_link_failure(link) || channel_judge_request(channel, rdsib_link_setup(link)))
+	if (rdsib_link_failure(link) || channel_judge_request(channel, rdsib_link_setup(link)) ||
+	    ktime_after(channel->greeted_at, rdsib_link_info(link)->begun_at))
 		return false;
 	return !channel->link || !rdsib_channel_leads(channel) ||
 	       rdsib_link_info(channel->link)->incoming ||

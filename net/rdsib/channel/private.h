@@ -21,6 +21,7 @@ struct rdsib_frame {
 	struct rdsib_gather gather;
 };
 
+void rdsib_channel_greeted(struct rdsib_channel *channel);
 void rdsib_channel_synced(struct rdsib_channel *channel);
 void rdsib_channel_forget_stream(struct rdsib_channel *channel);
 

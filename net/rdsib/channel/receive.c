@@ -14,6 +14,9 @@ static enum rdsib_failure control_follow_up(struct rdsib_channel *channel,
 	case RDSIB_STALL ... RDSIB_UNSTALL_PORTS:
 		rdsib_stall_packet(peer, control, len, false, channel->proto.link.ready_received);
 		break;
+	case RDSIB_HELLO:
+		rdsib_channel_greeted(channel);
+		break;
 	case RDSIB_READY:
 		rdsib_channel_synced(channel);
 		break;

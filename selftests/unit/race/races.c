@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Orders of events that seeds have found to matter. A seed changes with the code, and these stay. */
+
+#include "race/stage.h"
+
+static int data_handshakes;
+
+/* A dialler's second message for the data queue pair is the one that ends the handshake. */
+static u64 hold_end_of_handshake(const struct fabric_packet *packet)
+{
+	bool counts = packet->traffic == FABRIC_HANDSHAKE && packet->lane == RDSIB_LANE_DATA &&
+		      packet->from->host == LEADER;
+
+	return counts && ++data_handshakes == 2 ? 200 * MS : NSEC_PER_USEC;
+}
+
+/* The peer hears of a closed link only when it is torn down. */
+static u64 slow_teardown(void)
+{
+	return 500 * MS;
+}
+
+/*
+ * The leader starts a link, sends its HELLO, and gives the link up for another. At the follower
+ * that link stays half open, with the HELLO in it, until the next one has carried messages.
+ */
+static void outlive_half_open_link(void)
+{
+	data_handshakes = 0;
+	fabric.transit = hold_end_of_handshake;
+	fabric.teardown = slow_teardown;
+	stage_act(LEADER, NODE_RESET);
+	stage_act(LEADER, NODE_RESET);
+	sim_run_for(100 * MS);
+	stage_send(LEADER);
+	stage_send(FOLLOWER);
+	sim_run_for(NSEC_PER_SEC);
+	sim_require(fabric_counts.stale_links == 1, "the link was not stale");
+	sim_require(!stage_counter(LEADER, peer_restarts) && !stage_counter(FOLLOWER, peer_restarts),
+		    "a peer is taken to have restarted");
+	sim_require(stage_read(LEADER) == 1 && stage_read(FOLLOWER) == 1, "a message is lost");
+}
+
+/* The stale HELLO acks less than a later packet has. */
+static void stale_link_after_messages(void)
+{
+	stage_send(LEADER);
+	stage_read(FOLLOWER);
+	outlive_half_open_link();
+}
+
+/* The stale HELLO knows of no history, as that of a peer that has lost its memory would. */
+static void stale_link_before_messages(void)
+{
+	fabric_cut(NULL, NULL, sim_now + 5 * MS);
+	stage_send(LEADER);
+	stage_cancel(LEADER);
+	sim_run_for(10 * MS);
+	stage_act(LEADER, NODE_RESET);
+	sim_run_for(2 * NSEC_PER_SEC);
+	sim_require(stage_counter(LEADER, links_up) && !stage_counter(LEADER, tx_frames),
+		    "the session is not up and unused");
+	outlive_half_open_link();
+}
+
+const struct race races[] = {
+	{ "stale_link_after_messages", stale_link_after_messages },
+	{ "stale_link_before_messages", stale_link_before_messages },
+	{}
+};

@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Usage: races [-t] [NAME]
+ * Runs the races, or one of them, with a trace if -t is given. A failure ends the program.
+ */
+
+#include <stdio.h>
+
+#include "race/stage.h"
+
+static struct socket sockets[2];
+static int messages_read;
+
+static struct rdsib_endpoint name_on(int host)
+{
+	return (struct rdsib_endpoint) { node_address(host, 0, false), 0, 4000 };
+}
+
+static void run_on(struct sim_host *host, void (*run)(void *), void *arg)
+{
+	sim_spawn(host, run, arg);
+	sim_run_for(MS);
+}
+
+static void open_node(void *unused)
+{
+	struct rdsib_endpoint name = name_on(sim_host->index);
+	struct socket *sock = &sockets[sim_host->index];
+
+	for (int i = 0; i < SIM_DEVICES; i++) {
+		struct in6_addr addr = node_address(sim_host->index, i, false);
+
+		sim_address_add(&sim_host->devices[i], &addr);
+	}
+	sim_require(!node_load() && !node_socket(sock) && !node_bind(sock, &name),
+		    "a node does not start");
+}
+
+static void close_node(void *unused)
+{
+	node_close(&sockets[sim_host->index]);
+	node_unload();
+}
+
+static void send_to_other(void *unused)
+{
+	struct node_message message = { name_on(!sim_host->index), { { "race", 4 } } };
+
+	sim_require(node_send(&sockets[sim_host->index], &message) == 4, "a send fails");
+}
+
+void stage_send(struct sim_host *from)
+{
+	run_on(from, send_to_other, NULL);
+}
+
+static void cancel_all(void *unused)
+{
+	sim_require(!node_cancel(&sockets[sim_host->index], NULL), "a cancel fails");
+}
+
+void stage_cancel(struct sim_host *from)
+{
+	run_on(from, cancel_all, NULL);
+}
+
+static void act_on_sessions(void *action)
+{
+	node_act_on_sessions(*(enum node_action *)action, NULL);
+}
+
+void stage_act(struct sim_host *host, enum node_action action)
+{
+	run_on(host, act_on_sessions, &action);
+}
+
+static void fail_first_port(void *unused)
+{
+	fabric_fail_links(&sim_host->devices[0], RDSIB_FAIL_PORT_DOWN);
+}
+
+void stage_fail_first_port(struct sim_host *host)
+{
+	run_on(host, fail_first_port, NULL);
+}
+
+static void read_all(void *unused)
+{
+	for (messages_read = 0;; messages_read++) {
+		struct node_message message = { .flags = MSG_DONTWAIT };
+
+		if (node_receive(&sockets[sim_host->index], &message) < 0)
+			return;
+	}
+}
+
+int stage_read(struct sim_host *host)
+{
+	run_on(host, read_all, NULL);
+	return messages_read;
+}
+
+static void run_race(const struct race *race)
+{
+	printf("%s\n", race->name);
+	sim_world_begin(1, 2);
+	fabric_begin();
+	run_on(LEADER, open_node, NULL);
+	run_on(FOLLOWER, open_node, NULL);
+	race->run();
+	run_on(LEADER, close_node, NULL);
+	run_on(FOLLOWER, close_node, NULL);
+	sim_run_for(5 * NSEC_PER_SEC);
+	sim_require(list_empty(&LEADER->tasks) && list_empty(&FOLLOWER->tasks), "an unload hangs");
+}
+
+int main(int argc, char **argv)
+{
+	const char *only;
+	int count = 0;
+
+	sim_tracing = argc > 1 && !strcmp(argv[1], "-t");
+	only = argc > 1 + sim_tracing ? argv[1 + sim_tracing] : NULL;
+	for (const struct race *race = races; race->name; race++) {
+		if (only && strcmp(only, race->name))
+			continue;
+		run_race(race);
+		count++;
+	}
+	printf("%d races end well\n", count);
+	return !count;
+}

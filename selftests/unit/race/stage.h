@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Two nodes with a socket each, for a script that puts events in one exact order. */
+#ifndef _SIM_RACE_STAGE_H
+#define _SIM_RACE_STAGE_H
+
+#include "fabric/fabric.h"
+#include "node/node.h"
+
+#define MS		NSEC_PER_MSEC
+
+/* The leader has the lower address. */
+#define LEADER		(&sim_hosts[0])
+#define FOLLOWER	(&sim_hosts[1])
+
+struct race {
+	const char *name;
+	void (*run)(void);
+};
+
+/* races.c defines this. It ends with an empty entry. */
+extern const struct race races[];
+
+/* Each of these takes a millisecond. */
+void stage_send(struct sim_host *from);
+void stage_cancel(struct sim_host *from);
+void stage_act(struct sim_host *host, enum node_action action);
+void stage_fail_first_port(struct sim_host *host);
+
+/* Read all that has come to the host's socket. Returns how many messages that was. */
+int stage_read(struct sim_host *host);
+
+#define stage_counter(host, name)	node_counter(host, RDSIB_STAT_##name)
+
+#endif
