@@ -175,9 +175,15 @@ static struct rdsib_link_config channel_link_config(const struct rdsib_channel *
 	};
 }
 
-/* If the old link had finished a close, the session may end here instead. */
+/*
+ * If the old link had finished a close, the session may end here instead. A link whose request
+ * named our incarnation, as our own and those on a second path do, ends with that incarnation.
+ */
 static void channel_attach_link(struct rdsib_channel *channel, struct rdsib_link *link)
 {
+	bool names_us = !rdsib_link_info(link)->incoming ||
+			rdsib_link_setup(link)->request.second_path;
+	bool closed = rdsib_proto_closed(&channel->proto);
 	struct rdsib_peer *peer = channel->peer;
 	struct rdsib_link_config config;
 	u64 now = rdsib_now();
@@ -185,7 +191,7 @@ static void channel_attach_link(struct rdsib_channel *channel, struct rdsib_link
 	if (channel->link)
 		channel_detach_link(channel);
 	rdsib_dial_linked(channel);
-	if (peer->dead) {
+	if (peer->dead || (closed && names_us)) {
 		rdsib_link_close(link);
 		return;
 	}

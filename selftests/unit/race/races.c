@@ -63,8 +63,29 @@ static void stale_link_before_messages(void)
 	outlive_half_open_link();
 }
 
+/*
+ * Both CLOSEs have passed at the follower, but its own is lost with the first path. The leader
+ * dials the second path, which names the incarnation that the follower then gives up.
+ */
+static void second_path_after_close(void)
+{
+	node_tunables(LEADER)->multipath = 1;
+	node_tunables(FOLLOWER)->multipath = 1;
+	stage_send(LEADER);
+	sim_run_for(100 * MS);
+	fabric_cut(&FOLLOWER->devices[0], NULL, sim_now + 100 * MS);
+	fabric.teardown = slow_teardown;
+	stage_act(LEADER, NODE_CLOSE);
+	sim_require(stage_counter(FOLLOWER, tx_close_session), "the follower has not answered");
+	stage_fail_first_port(LEADER);
+	stage_send(LEADER);
+	sim_run_for(5 * NSEC_PER_SEC);
+	sim_require(stage_read(FOLLOWER) == 2, "a message is lost");
+}
+
 const struct race races[] = {
 	{ "stale_link_after_messages", stale_link_after_messages },
 	{ "stale_link_before_messages", stale_link_before_messages },
+	{ "second_path_after_close", second_path_after_close },
 	{}
 };
