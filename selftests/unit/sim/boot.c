@@ -36,6 +36,8 @@ void lift_limits(void *arg)
 	node_tunables(node->host)->max_half_open = 256;
 	node->budgets.max_user_sessions = 4096;
 	node_set_budgets(&node->budgets);
+	node->administrators--;
+	sim_wake(node);
 }
 
 void unload_node(void *arg)

@@ -66,6 +66,7 @@ static void stop_faults(void)
 	sim_trace("the faults have stopped");
 	for_each_node(node) {
 		node->host->failing_odds = 0;
+		node->administrators++;
 		sim_spawn(node->host, lift_limits, node);
 	}
 	list_for_each_entry(program, &world.programs, node)
