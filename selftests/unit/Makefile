@@ -4,11 +4,16 @@
 #   make simulate    1,000,000 seeds, optimised; FIRST=n SEEDS=1 repeats one, and
 #                    TRACE=1 shows it. SANITIZED=1 runs them with sanitizers
 #   make coverage    the lines of the module that SEEDS= seeds run; fails under 85%
+#   make fuzz        FUZZER=peer or handshake for MINUTES=10, keeping its corpus. INPUT=file
+#                    runs that one input, and shows it
+#   make fuzz-coverage  the module's lines that the last check's inputs run, or CORPUS=corpus-peer
 #   make big-endian  the unit tests on s390x. It needs Debian's qemu-user,
 #                    binutils-s390x-linux-gnu, libgcc-12-dev-s390x-cross and libc6-dev-s390x-cross
 O ?= $(abspath ../../build)
 FIRST ?= 1
-RUNS ?= 200000
+RUNS ?= 20000
+FUZZER ?= peer
+MINUTES ?= 10
 
 OUT := $(O)/unit
 PROTO := ../../net/rdsib/proto
@@ -23,7 +28,8 @@ S390X := clang --target=s390x-linux-gnu -O1
 LAYER := $(notdir $(wildcard $(PROTO)/*.c)) shim/bitmap.c
 PEER := peer.c vectors.c
 UNIT := main.c $(PEER) $(wildcard cases/*.c) lib/check.c lib/util.c
-FUZZERS := $(addprefix $(OUT)/fuzz-,control frame handshake)
+FUZZERS := $(addprefix $(OUT)/fuzz-,peer handshake)
+SCRIPT := $(wildcard fuzz/*.c)
 vpath %.c $(PROTO) ..
 
 # $(call objects,FLAVOUR,SOURCES) also names the protocol layer's.
@@ -41,28 +47,27 @@ simulate: $(OUT)/$(if $(SANITIZED),sim,sim-fast)
 coverage: $(OUT)/sim-counted
 	@./coverage $(OUT) $(or $(SEEDS),5000) $(call module_objects,counted)
 
+fuzz: $(OUT)/fuzz-$(FUZZER) $(OUT)/corpus
+	$(if $(INPUT),TRACE=1 $< $(INPUT),\
+	     fuzz/run $(OUT) $(FUZZER) corpus-$(FUZZER) -max_total_time=$$((60 * $(MINUTES))))
+
+fuzz-coverage: $(OUT)/fuzz-counted
+	@fuzz/coverage $(OUT) $(or $(CORPUS),inputs) $(call module_objects,counted)
+
 big-endian: $(OUT)/unit-s390x
 	qemu-s390x -L /usr/s390x-linux-gnu $<
 
 $(OUT)/unit: $(call objects,checked,$(UNIT))
-$(OUT)/corpus: $(call objects,checked,fuzz/corpus.c $(PEER))
-$(OUT)/unit $(OUT)/corpus:
 	$(CC) $(LINK)
 
 $(OUT)/unit-s390x: $(call objects,s390x,$(UNIT))
 	$(S390X) -o $@ $^
-
-$(FUZZERS): $(OUT)/fuzz-%: $(OUT)/fuzzed/fuzz/%.o $(call objects,fuzzed,fuzz/session.c $(PEER))
-	clang -fsanitize=fuzzer $(LINK)
 
 $(OUT)/checked/%.o: %.c
 	mkdir -p $(@D) && $(CC) $(SANITIZE) $(COMPILE)
 
 $(OUT)/s390x/%.o: %.c
 	mkdir -p $(@D) && $(S390X) $(COMPILE)
-
-$(OUT)/fuzzed/%.o: %.c
-	mkdir -p $(@D) && clang $(SANITIZE) -fsanitize=fuzzer-no-link $(COMPILE)
 
 include world.mk
 
@@ -78,6 +83,19 @@ $(OUT)/sim-fast: $(call world,fast,$(wildcard sim/*.c))
 $(OUT)/sim-counted: $(call world,counted,$(wildcard sim/*.c))
 	$(call link_world,counted)
 
+$(OUT)/corpus: $(call world,fuzzed,fuzz/main/corpus.c $(SCRIPT))
+	$(call link_world,fuzzed)
+
+$(OUT)/fuzz-peer: $(call world,fuzzed,fuzz/main/peer.c $(SCRIPT))
+	$(call link_world,fuzzed) -fsanitize=fuzzer
+
+$(OUT)/fuzz-counted: $(call world,counted,fuzz/main/peer.c $(SCRIPT))
+	clang -fsanitize=fuzzer -no-pie -Wl,-T,kernel/module.lds -o $@ $^ \
+		$(shell $(CC) -print-file-name=libgcov.a)
+
+$(OUT)/fuzz-handshake: $(addprefix $(WORLD)/fuzzed/,fuzz/main/handshake.o module/proto/wire.o)
+	clang -fsanitize=fuzzer $(LINK)
+
 -include $(shell find $(OUT) -name '*.d' 2>/dev/null)
 
-.PHONY: all check simulate coverage big-endian
+.PHONY: all check simulate coverage fuzz fuzz-coverage big-endian

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * The golden vectors: every wire structure, as Documentation/protocol.rst lays
- * it out. A change here is a change of protocol. They also seed the fuzzers.
+ * it out. A change here is a change of protocol.
  */
 #ifndef _UNIT_VECTORS_H
 #define _UNIT_VECTORS_H

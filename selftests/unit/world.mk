@@ -25,7 +25,10 @@ WORLD_FLAGS += -I. -I$(WORLD)/include -I$(MODULE) -I../../include/uapi
 CC_checked = $(CC) $(SANITIZE)
 CC_fast = $(CC) -O2
 CC_counted = $(CC) -O0 --coverage
-CC_fuzzed = clang $(SANITIZE) -fsanitize=fuzzer-no-link
+CC_fuzzed = clang $(SANITIZE)
+# Only the module guides the fuzzers. Compared values and stack depths would hold addresses,
+# which differ from run to run.
+$(WORLD)/fuzzed/module/%.o: WORLD_FLAGS += -fsanitize-coverage=inline-8bit-counters,pc-table
 
 module_objects = $(patsubst %.c,$(WORLD)/$1/module/%.o,$(MODULE_SOURCES))
 world = $(patsubst %.c,$(WORLD)/$1/%.o,$2 $(WORLD_SOURCES)) $(call module_objects,$1)

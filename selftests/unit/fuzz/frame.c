@@ -1,56 +1,183 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Frames, on a link that is up. */
+/* The raw peer's frames. */
 
-#include "fuzz.h"
+#include "fuzz/fuzz.h"
 
-/* Returns the bytes of the frame that the packet takes. */
-static size_t check_packet(const struct rdsib_packet *packet, const u8 *header, size_t length)
+#define HEADER		sizeof(struct rdsib_wire_frame)
+#define PAYLOAD_BYTE	0x11
+
+/* A frame may overrun the agreed size. */
+struct frame {
+	u32 len;
+	u32 bulk;			/* bytes that are still to be appended */
+	union {
+		struct rdsib_wire_frame header;
+		u8 bytes[RDSIB_MAX_PACKET_SIZE];
+	};
+};
+
+static struct frame building, last;
+
+static void start_frame(struct frame *frame)
 {
-	u8 again[sizeof(struct rdsib_wire_packet) + sizeof(packet->cookie)];
-	size_t header_size = rdsib_packet_encode(again, packet);
-
-	assert(!memcmp(again, header, header_size));
-	assert((u64)packet->offset + packet->datalen <= length);
-	assert((u64)packet->datalen + packet->remaining <= RDSIB_MAX_MESSAGE ||
-	       packet->type == RDSIB_PACKET_RELEASE);
-	if (packet->flags & RDSIB_PACKET_BULK)
-		return header_size + packet->datalen;
-	return header_size + ALIGN(packet->datalen, RDSIB_PACKET_ALIGN);
+	frame->len = HEADER;
+	frame->bulk = 0;
+	frame->header = (struct rdsib_wire_frame) {};
 }
 
-static bool read_packets(struct rdsib_frame_reader *reader, size_t length)
+void frames_begin(void)
 {
-	size_t taken = sizeof(struct rdsib_wire_frame);
+	start_frame(&building);
+	start_frame(&last);
+}
 
-	for (;;) {
-		const u8 *header = reader->frame + reader->head;
-		struct rdsib_packet packet;
-		int more = rdsib_frame_next(reader, &packet);
+static void append_payload(struct frame *frame, u32 len)
+{
+	memset(frame->bytes + frame->len, PAYLOAD_BYTE, len);
+	frame->len += len;
+}
 
-		if (more <= 0) {
-			assert(more || taken == length);
-			return !more;
-		}
-		taken += check_packet(&packet, header, length);
+static void post_bytes(struct raw_link *link, const struct step *step, const void *bytes, u32 len)
+{
+	struct rdsib_pool *pool = len <= raw.pool->size ? raw.pool :
+				  rdsib_pool_create(len, GFP_ATOMIC);
+	struct rdsib_span span = { rdsib_pool_take(pool, GFP_ATOMIC), 0, len };
+
+	memcpy(span.buf->data, bytes, len);
+	apply_patch(step, span.buf->data, len);
+	link->data.sent++;
+	rdsib_link_queue_frame(link->link, &span, 1);
+	rdsib_link_post_frames(link->link);
+	rdsib_buf_put(span.buf);
+}
+
+/* Returns false if the frame cannot go. */
+static bool send_frame(const struct step *step, struct frame *frame)
+{
+	struct raw_link *link = raw_await_credit(step, RDSIB_LANE_DATA);
+
+	if (!link || !script_afford(frame->len))
+		return false;
+	spin_lock_bh(&raw.lock);
+	frame->header.ack = cpu_to_be64(control_current_ack());
+	frame->header.data_limit = cpu_to_be32(control_data_limit(link));
+	frame->header.barrier = cpu_to_be32(link->control.sent);
+	frame->header.flags = (step->flags & ACK_AT_ONCE) ? RDSIB_FRAME_ACK_NOW : 0;
+	post_bytes(link, step, frame->bytes, frame->len);
+	spin_unlock_bh(&raw.lock);
+	return true;
+}
+
+static bool finish_frame(const struct step *step)
+{
+	bool sent;
+
+	building.header.bufid = cpu_to_be64(raw.stream.sent + 1);
+	building.header.bulk_length = cpu_to_be16(building.bulk);
+	append_payload(&building, building.bulk);
+	sent = send_frame(step, &building);
+	if (sent) {
+		raw.stream.sent++;
+		memcpy(&last, &building, offsetof(struct frame, bytes) + building.len);
 	}
+	start_frame(&building);
+	return sent;
 }
 
-static enum rdsib_failure take(const void *send, size_t length)
+/* Returns the payload that fits in the frame, if that may have @size bytes. */
+static u32 room_for_payload(u32 size, u8 flags)
 {
-	struct rdsib_frame_reader reader;
-	enum rdsib_failure failure;
+	u32 used = building.len + building.bulk + rdsib_packet_header_size(flags);
 
-	if (!rdsib_frame_open(&reader, send, length) || !read_packets(&reader, length))
-		return RDSIB_FAIL_BAD_FRAME;
-	failure = rdsib_window_receive(&proto, send, now, &fresh);
-	if (fresh)
-		rdsib_window_frame_done(&proto, now);
-	return failure;
+	return size > used ? (size - used) & -RDSIB_PACKET_ALIGN : 0;
 }
 
-int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
+/* A first packet begins a message of @size bytes. A later one takes @size, or all that fits. */
+static void cut_data(const struct step *step, struct rdsib_packet *packet, u32 *remaining)
 {
-	golden_receiver();
-	feed(data, size, take);
-	return 0;
+	u32 size = min(packet_size_of(setup.node_packet_order),
+		       packet_size_of(setup.peer_packet_order));
+	u32 room = room_for_payload((step->flags & OVERDRAW) ? RDSIB_MAX_PACKET_SIZE : size,
+				    packet->flags);
+
+	if (packet->flags & RDSIB_PACKET_FIRST)
+		*remaining = scaled(step->size);
+	else if (step->size)
+		room = min(room, scaled(step->size));
+	packet->datalen = min(room, *remaining);
+	*remaining -= packet->datalen;
+	packet->remaining = *remaining;
+}
+
+static struct rdsib_packet compose_packet(const struct step *step)
+{
+	enum packet_kind kind = step->kind % (PACKET_RELEASE + 1);
+	u8 pair = step->target % (PORTS * PORTS);
+	struct rdsib_packet packet = {
+		.type = kind <= PACKET_NEXT ? RDSIB_PACKET_DATA : kind,
+		.flags = step->flags & (IN_BULK | WITH_REPORT | WITH_COOKIE),
+		.sendport = port_number(pair / PORTS),
+		.recvport = port_number(pair),
+		.cookie = area_pick_cookie(step->amount),
+	};
+
+	if (kind == PACKET_FIRST || (step->flags & WITH_COOKIE))
+		packet.flags |= RDSIB_PACKET_FIRST;
+	/* Without a cookie, @amount is the distance between the sending ports of the repeats. */
+	if (kind == PACKET_FIRST && !(step->flags & WITH_COOKIE))
+		packet.sendport += step->amount * step->repeats;
+	if (packet.type == RDSIB_PACKET_DATA)
+		cut_data(step, &packet, &raw.stream.remaining[pair]);
+	if (kind == PACKET_RELEASE)
+		packet.remaining = scaled(step->size);
+	packet.remaining += step->skew;
+	return packet;
+}
+
+/* A frame that is held has room for any header. Returns whether to repeat the step. */
+bool frame_add_packet(const struct step *step)
+{
+	struct rdsib_packet packet = compose_packet(step);
+	bool full;
+
+	building.len += rdsib_packet_encode(building.bytes + building.len, &packet);
+	if (packet.flags & RDSIB_PACKET_BULK)
+		building.bulk += packet.datalen;
+	else
+		append_payload(&building, ALIGN(packet.datalen, RDSIB_PACKET_ALIGN));
+	full = packet.remaining > 0 && packet.type == RDSIB_PACKET_DATA;
+	if (step->flags & HOLD && !full &&
+	    room_for_payload(RDSIB_MAX_PACKET_SIZE, RDSIB_PACKET_COOKIE))
+		return true;
+	return finish_frame(step) && (packet.remaining || step->kind != PACKET_NEXT);
+}
+
+void frame_send_raw(const struct step *step, const u8 *bytes, size_t len)
+{
+	struct raw_link *link;
+
+	if (!(step->flags & VERBATIM)) {
+		start_frame(&building);
+		memcpy(building.bytes + HEADER, bytes, len);
+		building.len += len;
+		building.bulk = step->kind;
+		finish_frame(step);
+		return;
+	}
+	link = raw_await_credit(step, RDSIB_LANE_DATA);
+	if (!link)
+		return;
+	spin_lock_bh(&raw.lock);
+	post_bytes(link, step, bytes, len);
+	spin_unlock_bh(&raw.lock);
+}
+
+void frame_replay(const struct step *step)
+{
+	static struct frame empty = { HEADER };
+
+	if (step->flags & EMPTY)
+		send_frame(step, &empty);
+	else if (send_frame(step, &last))
+		raw.stream.sent = max_t(u64, raw.stream.sent, be64_to_cpu(last.header.bufid));
 }

@@ -69,6 +69,16 @@ void sim_free_all(struct sim_host *host)
 		sim_free(list_first_entry(list, struct allocation, node) + 1);
 }
 
+size_t sim_allocated_bytes(struct sim_host *host)
+{
+	const struct allocation *allocation;
+	size_t bytes = 0;
+
+	list_for_each_entry(allocation, &host->allocations, node)
+		bytes += allocation->size;
+	return bytes;
+}
+
 void sim_require_no_leak(struct sim_host *host)
 {
 	struct allocation *left = list_first_entry(&host->allocations, struct allocation, node);

@@ -32,6 +32,7 @@ void *sim_realloc(void *memory, size_t size);
 void *sim_alloc(struct sim_host *host, size_t size, gfp_t gfp);
 void sim_free(void *memory);
 void sim_free_all(struct sim_host *host);
+size_t sim_allocated_bytes(struct sim_host *host);
 void sim_require_no_leak(struct sim_host *host);
 
 bool sim_allocation_fails(size_t size);

@@ -6,7 +6,8 @@
 SECTIONS {
 	.module_variables : ALIGN(64) {
 		sim_variables = .;
-		*/module/*.o(.data.[A-Za-z]* .bss.[A-Za-z]*)
+		*/module/*.o(.data.[A-Za-z]*)
+		*/module/*.o(.bss.[A-Za-z]*)
 		*(.bss.sim_this_module)
 		. = ALIGN(8);
 		sim_variables_end = .;

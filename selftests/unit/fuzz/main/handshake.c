@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The input as a request, a reply and a reject, and then as the opening of a link. */
+/* The libFuzzer target that reads its input as a request, as a reply and as a reject. */
 
-#include "fuzz.h"
+#include <assert.h>
+
+#include "proto/wire.h"
 
 static void take_request(const u8 *data, size_t size)
 {
@@ -15,9 +17,6 @@ static void take_request(const u8 *data, size_t size)
 	sent.flags &= RDSIB_REQUEST_SECOND_PATH;
 	rdsib_request_encode(&again, &request);
 	assert(!memcmp(&again, &sent, sizeof(sent)));
-
-	if (!rdsib_proto_admit(&proto, &request) && request.token != proto.token)
-		assert(!request.second_path && request.incarnation != proto.peer_incarnation);
 }
 
 static void take_answer(const u8 *data, size_t size)
@@ -32,9 +31,7 @@ static void take_answer(const u8 *data, size_t size)
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {
-	golden_listener();
 	take_request(data, size);
 	take_answer(data, size);
-	feed(data, size, take_control);
 	return 0;
 }

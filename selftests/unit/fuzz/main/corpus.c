@@ -1,0 +1,158 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Writes the fuzzers' first inputs into the folders "peer" and "handshake". It runs each script
+ * too, and fails unless that raises the counter for which the script was written.
+ */
+
+#include <err.h>
+#include <stdio.h>
+
+#include "fuzz/fuzz.h"
+
+struct seed {
+	const char *counter;
+	struct setup setup;
+	const struct step *steps;
+	size_t size;
+};
+
+#define STEPS(...) \
+	(const struct step[]) { __VA_ARGS__ }, sizeof((const struct step[]) { __VA_ARGS__ })
+#define SAY(code, ...)		{ DO_CONTROL, RDSIB_##code, __VA_ARGS__ }
+#define PACKET(kind, ...)	{ DO_PACKET, PACKET_##kind, __VA_ARGS__ }
+#define REQUEST(kind, ...)	{ DO_REQUEST, RDSIB_OP_##kind - 1, __VA_ARGS__ }
+#define OPERATE(kind, ...)	{ DO_OPERATE, RDSIB_OP_##kind - 1, __VA_ARGS__ }
+#define MIB(count)		(13 << 12 | 128 * (count))
+#define WAIT(ms)		{ DO_WAIT, .size = (ms) }
+#define RESULTS			{ DO_RESULT, .flags = MOVE_BEFORE, .repeats = 1 }
+#define BIG_FRAMES		.node_packet_order = 4, .peer_packet_order = 4
+
+static const struct seed seeds[] = {
+	{ "rx_messages", {}, STEPS(PACKET(FIRST, HOLD, .size = 5),
+				   PACKET(FIRST, IN_BULK | ACK_AT_ONCE, 1, 2000),
+				   { DO_RECEIVE }, WAIT(20)) },
+	{ "rx_messages", { USE_IPV6 }, STEPS(PACKET(FIRST, .size = KIB(10)),
+					     PACKET(NEXT, .repeats = 2), { DO_RECEIVE }) },
+	{ "rx_aborts", {}, STEPS(PACKET(FIRST, .size = KIB(10)), PACKET(NEXT), PACKET(ABORT)) },
+	{ "rx_messages", { BIG_FRAMES }, STEPS(SAY(GRANT_ASK, .size = KIB(300)),
+					       PACKET(FIRST, .size = KIB(260)),
+					       PACKET(NEXT, .repeats = 4),
+					       PACKET(RELEASE, .size = KIB(40))) },
+	{ "grants_given", {}, STEPS(SAY(GRANT_ASK, .size = KIB(300)),
+				    PACKET(FIRST, .size = KIB(300)), PACKET(ABORT)) },
+	{ "grants_deferred", { SMALL_BUDGETS },
+	  STEPS(SAY(GRANT_ASK, .size = MIB(15)), { DO_CONNECT, .target = 1 },
+		SAY(GRANT_ASK, .size = MIB(2)), WAIT(100)) },
+	{ "rx_pings", {}, STEPS(PACKET(FIRST, .target = 3, .repeats = 2)) },
+	{ "drop_no_port", {}, STEPS(PACKET(FIRST, WITH_REPORT | WITH_COOKIE, 2)) },
+	{ "regions_undelivered", {}, STEPS(PACKET(NO_PORT, WITH_COOKIE, .amount = 2),
+					   { DO_RECEIVE }) },
+	{ "tx_unstall", {}, STEPS(PACKET(FIRST, .size = 3000, .repeats = 2), { DO_RECEIVE }) },
+	{ "fail_bad_stall", {}, STEPS(PACKET(FIRST, .size = 4000, .repeats = 255)) },
+	{ "tx_stall_ports", { SMALL_BUDGETS, .rcvbuf_order = 7, BIG_FRAMES },
+	  STEPS(PACKET(FIRST, HURRY, .size = KIB(60), .repeats = 6), { DO_RECEIVE }, WAIT(50)) },
+	{ "send_refused_stalled", {}, STEPS(SAY(STALL), { DO_SEND }, SAY(UNSTALL),
+					    SAY(STALL_PORTS), SAY(UNSTALL_PORTS)) },
+	{ "ring_shrunk", {}, STEPS(PACKET(FIRST, HURRY, 2, .repeats = 12), WAIT(3000),
+				   { DO_REPLAY, .flags = EMPTY, .repeats = 2 }) },
+	{ "tx_frames_empty", {}, STEPS(SAY(SHRINK)) },
+	{ "tx_aborts", { .manners = NO_CREDITS },
+	  STEPS({ DO_SEND, .size = KIB(40) }, { DO_MANNERS }, SAY(ACK, HURRY),
+		{ DO_MANNERS, .flags = NO_CREDITS }, { DO_CANCEL }, { DO_MANNERS }, SAY(ACK)) },
+	{ "tx_messages", { .manners = NO_GRANTS, BIG_FRAMES },
+	  STEPS({ DO_SEND, .size = KIB(257) }, SAY(GRANT), WAIT(1)) },
+	{ "acks_by_word", { .manners = NO_ACKS }, STEPS({ DO_ACK_WORD }, WAIT(100)) },
+	{ "rx_operations", {}, STEPS(REQUEST(WRITE, HURRY, .size = 100),
+				     REQUEST(READ, HURRY | FROM_END, .size = 200),
+				     REQUEST(FETCH_ADD, FROM_END), REQUEST(COMPARE_SWAP)) },
+	{ "operations_refused", {}, STEPS(REQUEST(READ, .target = 2, .size = 8), { DO_TAKE_BACK },
+					  REQUEST(WRITE, .size = 8)) },
+	{ "rx_operations", {}, STEPS({ DO_LEND, LOAN_TO_ANYBODY, .size = KIB(1025) },
+				     REQUEST(READ, .target = 3, .size = KIB(1000)),
+				     { DO_TAKE_BACK, 3 }, WAIT(1)) },
+	{ "operations_dropped", { NO_PROLOGUE },
+	  STEPS(OPERATE(READ, .size = KIB(1025)), WAIT(1), { DO_RESULT }, { DO_DISCONNECT }) },
+	{ "drop_operation_failed", {}, STEPS({ DO_RESULT, .flags = MOVE_BEFORE },
+					     { DO_RESULT, .flags = REFUSE },
+					     OPERATE(WRITE, OVERLAP, .size = 9), RESULTS,
+					     { DO_RECEIVE, .target = 1 }) },
+	{ "sessions_closed", {}, STEPS(RESULTS, SAY(CLOSE_SESSION), { DO_DISCONNECT }) },
+	{ "rx_close_session", { PEER_LEADS }, STEPS(RESULTS, { DO_ADMINISTER, NODE_CLOSE },
+						    SAY(CLOSE_SESSION)) },
+	{ "tx_frames_replayed", { .manners = NO_ACKS }, STEPS({ DO_DISCONNECT }, WAIT(200)) },
+	{ "rx_frames_duplicate", {}, STEPS(PACKET(FIRST), { DO_CONNECT }, { DO_REPLAY }) },
+	{ "drop_partial", {}, STEPS(PACKET(FIRST, .size = KIB(9)),
+				    { DO_CONNECT, RESTARTED_PEER }) },
+	{ "fail_no_session", {}, STEPS({ DO_CONNECT, FORGETFUL_PEER }) },
+	{ "reject_token", {}, STEPS({ DO_CONNECT, .flags = WRONG_TOKEN }) },
+	{ "failovers", {}, STEPS(SAY(ADDRESSES), { DO_CONNECT, .flags = SECOND_PATH },
+				 SAY(ADDRESSES), { DO_DISCONNECT }, WAIT(200)) },
+	{ "rx_stall", { NO_PROLOGUE, NO_GREETING },
+	  STEPS({ DO_CONNECT }, SAY(HELLO), SAY(STALL), SAY(READY), PACKET(FIRST)) },
+	{ "fail_no_memory", { PREEMPT | UNPRIVILEGED },
+	  STEPS(PACKET(FIRST, HOLD), { DO_FAIL_ALLOCATIONS, 1 }, PACKET(FIRST),
+		{ DO_FAIL_ALLOCATIONS }, { DO_CONNECT }, { DO_REPLAY }) },
+	{ "fail_silent", { .manners = NO_HEARTBEATS | NO_LEAVING },
+	  STEPS(RESULTS, { DO_CLOSE }, WAIT(3500)) },
+	{ "rx_messages", {}, STEPS({ DO_RAW_FRAME, .size = 1 },
+				   { RDSIB_PACKET_DATA, RDSIB_PACKET_FIRST, .amount = 0xa00f }) },
+	{ "rx_stall", {}, STEPS({ DO_RAW_CONTROL, RDSIB_STALL, .size = 1 }, { 1, 2, 3, 4 }) },
+};
+
+static void write_input(const char *folder, int number, const void *data, size_t size)
+{
+	char path[32];
+	FILE *file;
+
+	snprintf(path, sizeof(path), "%s/seed-%02d", folder, number);
+	file = fopen(path, "w");
+	if (!file || fwrite(data, size, 1, file) != 1 || fclose(file))
+		err(1, "%s", path);
+}
+
+static bool has_counted(const char *counter)
+{
+	for (int i = 0; i < RDSIB_STAT_COUNT; i++)
+		if (!strcmp(rdsib_counter_name(i), counter))
+			return script_counters[i];
+	return false;
+}
+
+/* Returns whether the script does what it was written for. */
+static bool write_script(int number, const struct seed *seed)
+{
+	u8 script[MAX_STEPS * sizeof(struct step)];
+	size_t size = sizeof(seed->setup) + seed->size;
+
+	memcpy(script, &seed->setup, sizeof(seed->setup));
+	memcpy(script + sizeof(seed->setup), seed->steps, seed->size);
+	write_input("peer", number, script, size);
+	script_run(script, size);
+	if (has_counted(seed->counter))
+		return true;
+	warnx("script %d does not raise %s", number, seed->counter);
+	return false;
+}
+
+static void write_handshakes(void)
+{
+	struct rdsib_wire_request request;
+	struct rdsib_wire_answer answer;
+
+	rdsib_request_encode(&request, &(struct rdsib_request) { 1, 2, 3 });
+	write_input("handshake", 0, &request, sizeof(request));
+	for (int why = RDSIB_ACCEPT; why <= RDSIB_REJECT_TOKEN; why++) {
+		rdsib_answer_encode(&answer, why, 1);
+		write_input("handshake", 1 + why, &answer, sizeof(answer));
+	}
+}
+
+int main(void)
+{
+	bool passed = true;
+
+	write_handshakes();
+	for (size_t i = 0; i < ARRAY_SIZE(seeds); i++)
+		passed &= write_script(i, &seeds[i]);
+	return !passed;
+}
