@@ -86,13 +86,14 @@ static void receive_response(void *arg)
 	struct queue_pair *qp = arg;
 	struct request *request = first_request(&qp->executed);
 	struct rdsib_link *link = qp->link;
-	bool in_control_slot = request->kind == REQUEST_CONTROL || request->kind == REQUEST_ACK_WORD;
+	bool signalled = request->slots ||
+			 (request->kind != REQUEST_CONTROL && request->kind != REQUEST_ACK_WORD);
 
 	qp->executed.event = NULL;
 	if (request->kind != REQUEST_INVALIDATE &&
 	    !fabric_passes(fabric_peer_device(link), fabric_own_device(link))) {
 		retry_request(qp, request);
-	} else if (in_control_slot && !request->slots && !request->failure) {
+	} else if (!signalled && !request->failure) {
 		list_del(&request->node);
 		fabric_request_free(request);
 	} else {
@@ -151,7 +152,8 @@ static bool names_ack_word(const struct request *request, const struct rdsib_lin
 /* An access error breaks the queue pairs at both ends. */
 static enum rdsib_failure refuse_access(struct rdsib_link *peer)
 {
-	struct request *error = fabric_request_alloc(fabric_own_device(peer)->host, REQUEST_RDMA, 0);
+	struct sim_host *host = fabric_own_device(peer)->host;
+	struct request *error = fabric_request_alloc(host, REQUEST_RDMA, 0);
 
 	sim_require(!fabric.honest, "an RDMA names memory that is not lent to it");
 	error->failure = RDSIB_FAIL_TRANSPORT;

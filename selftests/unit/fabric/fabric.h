@@ -29,7 +29,7 @@ struct fabric_settings {
 	/* Each returns nanoseconds. A queue pair keeps its order whatever @transit says. */
 	u64 (*transit)(const struct fabric_packet *packet);
 	u64 (*interrupt)(const struct net_device *dev);	/* from a completion to its poll */
-	u64 (*teardown)(void);				/* how long a closed link's adapter runs on */
+	u64 (*teardown)(void);				/* from a link's close to its end */
 
 	u32 loss_odds;			/* a lost packet is sent again */
 	u32 tearing_odds;		/* an ack word is written in two halves */

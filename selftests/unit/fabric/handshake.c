@@ -15,16 +15,20 @@ static void transmit_handshake(struct handshake *message, u64 pause)
 {
 	struct net_device *to = message->connection->dev[message->to_incoming];
 	struct fabric_packet packet = {
-		message->connection->dev[!message->to_incoming], to, FABRIC_HANDSHAKE, message->lane,
-		RDSIB_CONTROL_SIZE,
+		message->connection->dev[!message->to_incoming], to, FABRIC_HANDSHAKE,
+		message->lane, RDSIB_CONTROL_SIZE,
 	};
+	u64 arrival = sim_now + pause + fabric.transit(&packet);
 
-	sim_event_at(sim_now + pause + fabric.transit(&packet), to->host, receive_handshake, message);
+	sim_event_at(arrival, to->host, receive_handshake, message);
 }
 
 void fabric_handshake_send(struct handshake message)
 {
-	transmit_handshake(memcpy(sim_alloc(NULL, sizeof(message), 0), &message, sizeof(message)), 0);
+	struct handshake *copy = sim_alloc(NULL, sizeof(*copy), 0);
+
+	*copy = message;
+	transmit_handshake(copy, 0);
 }
 
 static void resolve_lane(struct rdsib_link *link, enum rdsib_lane lane)
@@ -60,8 +64,8 @@ void fabric_lane_established(struct rdsib_link *link, enum rdsib_lane lane)
 /* The control lane's reply names the link, and the data lane's request repeats that. */
 static void take_reply(struct rdsib_link *link, const struct handshake *reply)
 {
-	enum rdsib_failure failure = rdsib_reply_decode(&link->setup.request.link_id, &reply->answer,
-							sizeof(reply->answer));
+	enum rdsib_failure failure = rdsib_reply_decode(&link->setup.request.link_id,
+							&reply->answer, sizeof(reply->answer));
 
 	fabric_handshake_send((struct handshake) {
 		link->connection, HANDSHAKE_READY, reply->lane, true
@@ -90,7 +94,8 @@ static void take_handshake(struct rdsib_link *link, const struct handshake *mess
 		fabric_lane_established(link, message->lane);
 		break;
 	case HANDSHAKE_REJECT:
-		rdsib_link_fail(link, rdsib_reject_decode(&message->answer, sizeof(message->answer)));
+		rdsib_link_fail(link,
+				rdsib_reject_decode(&message->answer, sizeof(message->answer)));
 		break;
 	case HANDSHAKE_NO_LISTENER:
 		rdsib_link_fail(link, RDSIB_FAIL_NO_LISTENER);

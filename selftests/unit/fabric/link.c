@@ -69,7 +69,7 @@ bool fabric_link_open_lane(struct rdsib_link *link, enum rdsib_lane lane)
 	if (lane == RDSIB_LANE_CONTROL) {
 		link->control_buffers = link->setup.control_ring;
 	} else {
-		link->info.ack_addr = RDSIB_CONTROL_SIZE * sim_below(PAGE_SIZE / RDSIB_CONTROL_SIZE);
+		link->info.ack_addr = round_down(sim_below(PAGE_SIZE), RDSIB_CONTROL_SIZE);
 		link->info.ack_rkey = get_random_u32() | 1;
 	}
 	return true;
@@ -127,7 +127,8 @@ enum rdsib_failure rdsib_link_failure(const struct rdsib_link *link)
 
 bool rdsib_link_established(const struct rdsib_link *link)
 {
-	return link->lane[RDSIB_LANE_CONTROL].established && link->lane[RDSIB_LANE_DATA].established;
+	return link->lane[RDSIB_LANE_CONTROL].established &&
+	       link->lane[RDSIB_LANE_DATA].established;
 }
 
 const struct rdsib_link_setup *rdsib_link_setup(const struct rdsib_link *link)

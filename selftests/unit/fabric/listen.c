@@ -170,6 +170,7 @@ void fabric_listener_request(const struct handshake *message)
 }
 
 /* Requests come only to the namespace that has the devices. */
+// cppcheck-suppress constParameter ; rdma/link.h declares it
 struct rdsib_listener *rdsib_listener_start(struct net *net, struct rdsib_net *ns)
 {
 	struct rdsib_listener *listener = kzalloc(sizeof(*listener), GFP_KERNEL);

@@ -55,8 +55,10 @@ static void poll_link(void *arg)
 	if (link->failure)
 		return;
 	spin_lock(link->lock);
-	for (; count < fabric.poll_batch && !link->failure && !list_empty(&link->completions); count++)
+	while (count < fabric.poll_batch && !link->failure && !list_empty(&link->completions)) {
 		reap_first_completion(link);
+		count++;
+	}
 	if (!link->failure) {
 		rdsib_count_n(link->tally, completions, count);
 		fabric_here->upcalls->batch_done(link->owner);
@@ -64,7 +66,8 @@ static void poll_link(void *arg)
 	spin_unlock(link->lock);
 	/* What is left needs no new interrupt, but others may have the lock first. */
 	if (!list_empty(&link->completions))
-		link->poll = sim_event_at(sim_now + sim_scheduling.delay(), sim_host, poll_link, link);
+		link->poll = sim_event_at(sim_now + sim_scheduling.delay(), sim_host, poll_link,
+					  link);
 }
 
 /* Completions wait until the link is started. This may be called from the peer's host. */
@@ -73,5 +76,6 @@ void fabric_poll_soon(struct rdsib_link *link)
 	struct net_device *dev = fabric_own_device(link);
 
 	if (link->lock && !link->poll && !link->failure && !list_empty(&link->completions))
-		link->poll = sim_event_at(sim_now + fabric.interrupt(dev), dev->host, poll_link, link);
+		link->poll = sim_event_at(sim_now + fabric.interrupt(dev), dev->host, poll_link,
+					  link);
 }

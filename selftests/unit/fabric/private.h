@@ -45,7 +45,7 @@ struct request {
 	u64 due_at;			/* of its arrival, and then of its response */
 	u32 len;
 	u32 retries;
-	u32 slots;			/* control slots that its completion frees; 0 if unsignalled */
+	u32 slots;			/* that its completion frees; 0 if unsignalled */
 	int span_count;
 	struct rdsib_span spans[RDSIB_MAX_SGES];	/* each holds its buffer */
 	struct rdsib_key *key;

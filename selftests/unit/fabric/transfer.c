@@ -69,8 +69,8 @@ static void copy_by_dma(struct rdsib_extent to, struct rdsib_extent from)
 	while (to.len) {
 		u32 len = min_t(u32, to.len, PAGE_SIZE - max(to.offset, from.offset));
 
-		memcpy(kmap_local_page(*to.page) + to.offset,
-		       kmap_local_page(*from.page) + from.offset, len);
+		memcpy((u8 *)kmap_local_page(*to.page) + to.offset,
+		       (u8 *)kmap_local_page(*from.page) + from.offset, len);
 		to = rdsib_extent_part(to, len, to.len - len);
 		from = rdsib_extent_part(from, len, to.len);
 	}

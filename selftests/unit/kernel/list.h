@@ -92,7 +92,7 @@ static inline void list_splice_init(struct list_head *from, struct list_head *to
 #define list_entry				container_of
 #define list_first_entry(list, type, member)	list_entry((list)->next, type, member)
 #define list_last_entry(list, type, member)	list_entry((list)->prev, type, member)
-#define list_next_entry(at, member)		list_first_entry(&(at)->member, typeof(*(at)), member)
+#define list_next_entry(at, member)		SIM_LIST_STEP(&(at)->member, next, at, member)
 #define list_first_entry_or_null(list, type, member) \
 	(list_empty(list) ? NULL : list_first_entry(list, type, member))
 

@@ -75,7 +75,8 @@ struct net_device *sim_device_with(struct sim_host *host, const struct in6_addr 
 	return NULL;
 }
 
-bool ipv6_chk_addr(struct net *net, const struct in6_addr *addr, struct net_device *dev, int strict)
+bool ipv6_chk_addr(const struct net *net, const struct in6_addr *addr, const struct net_device *dev,
+		   int strict)
 {
 	struct net_device *found = net == sim_host->net ? sim_device_with(sim_host, addr) : NULL;
 

@@ -84,8 +84,9 @@ struct notifier_block {
 #define __in_dev_get_rcu(dev)		(&(dev)->v4)
 #define __in6_dev_get(dev)		(&(dev)->v6)
 #define in_dev_for_each_ifa_rcu(ifa, in_dev) list_for_each_entry(ifa, &(in_dev)->addresses, node)
-#define for_each_netdev_rcu(net, dev) \
-	for (dev = dev_get_by_index_rcu(net, 1); dev; dev = dev_get_by_index_rcu(net, dev->ifindex + 1))
+#define for_each_netdev_rcu(net, dev)				\
+	for (dev = dev_get_by_index_rcu(net, 1); dev;	\
+	     dev = dev_get_by_index_rcu(net, dev->ifindex + 1))
 
 #define register_inetaddr_notifier(block)	(sim_host->inet_notifier = (block), 0)
 #define register_inet6addr_notifier(block)	(sim_host->inet6_notifier = (block), 0)
@@ -97,7 +98,8 @@ void unregister_pernet_subsys(struct pernet_operations *ops);
 void sim_unregister_notifier(struct notifier_block **place);
 struct net_device *dev_get_by_index_rcu(const struct net *net, int ifindex);
 unsigned int inet_addr_type(struct net *net, __be32 addr);
-bool ipv6_chk_addr(struct net *net, const struct in6_addr *addr, struct net_device *dev, int strict);
+bool ipv6_chk_addr(const struct net *net, const struct in6_addr *addr, const struct net_device *dev,
+		   int strict);
 
 /* IPv4 addresses are given in their mapped form. A change calls the module, if it is loaded. */
 void sim_device_init(struct net_device *dev, struct sim_host *host, int ifindex);

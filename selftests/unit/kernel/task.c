@@ -69,8 +69,8 @@ static void run_tasks_on_stack(void)
 	confirm_switch(&scheduler_bottom, &scheduler_size);
 	for (;;) {
 		current->run(current->arg);
-		sim_require(!current->spinlocks && !current->softirqs_off &&
-			    !current->rcu_depth && !current->mutexes, "a task ends with a lock held");
+		sim_require(!current->spinlocks && !current->softirqs_off && !current->rcu_depth &&
+			    !current->mutexes, "a task ends with a lock held");
 		retire_task(current);
 		switch_to_scheduler(current->stack);
 	}
@@ -80,8 +80,10 @@ static SWITCHES void start_stack(struct sim_stack *stack)
 {
 	static ucontext_t context;
 
+	// cppcheck-suppress getcontextCalled ; threads would run in no fixed order
 	getcontext(&context);
 	context.uc_stack = (stack_t) { .ss_sp = stack->memory, .ss_size = STACK_SIZE };
+	// cppcheck-suppress makecontextCalled
 	makecontext(&context, run_tasks_on_stack, 0);
 	stack->started = true;
 	setcontext(&context);
@@ -109,6 +111,7 @@ static struct sim_stack *take_stack(void)
 	stack = sim_realloc(NULL, sizeof(*stack));
 	*stack = (struct sim_stack) {
 		.memory = mmap(NULL, STACK_SIZE, PROT_READ | PROT_WRITE,
+			       // cppcheck-suppress invalidFunctionArg ; it has no file
 			       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
 	};
 	sim_require(stack->memory != MAP_FAILED && !mprotect(stack->memory, 1, PROT_NONE),

@@ -15,7 +15,8 @@ void boot_node(void *arg)
 	int err;
 
 	while ((err = node_load())) {
-		sim_require(err == -ENOMEM && sim_host->failed_allocations, "a load fails: %d", err);
+		sim_require(err == -ENOMEM && sim_host->failed_allocations,
+			    "a load fails: %d", err);
 		sim_sleep(10 * MS);
 	}
 	plan_tunables(node_tunables(node->host));

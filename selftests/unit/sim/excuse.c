@@ -161,7 +161,8 @@ void ledger_crash(const struct node *node)
 	for (int from = 0; from < ADDRESSES; from++)
 		for (int to = 0; to < ADDRESSES; to++)
 			for_each_in_pair(message, ledger_pair(from, to))
-				if (message->from->home == node || to == FLOATING || node_at(to) == node)
+				if (message->from->home == node || to == FLOATING ||
+				    node_at(to) == node)
 					message->excuses |= EXCUSE_CRASH;
 }
 
@@ -187,5 +188,5 @@ void ledger_event(const struct program *program, const struct rdsib_event *event
 	if (event->type == RDSIB_EVENT_PEER_RESTARTED || event->type == RDSIB_EVENT_EVICTED)
 		sim_require(may_forget(own, peer), "a socket is told of a loss that never was");
 	if (event->type == RDSIB_EVENT_NO_PORT)
-		sim_require(ledger_pair(own, peer)->dropped, "a socket is told of no port, wrongly");
+		sim_require(ledger_pair(own, peer)->dropped, "a bound port is reported empty");
 }

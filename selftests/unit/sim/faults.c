@@ -287,8 +287,13 @@ void faults_run(void *unused)
 	u64 gap = 4 * world.plan.duration / world.plan.fault_count;
 	enum fault fault;
 
+	if (planned(FAULT(CUT)) && (world.plan.backlog || world.plan.crowd)) {
+		world.cut_until = sim_now + world.plan.duration + sim_spread(US, 3 * SECOND);
+		fabric_cut(NULL, NULL, world.cut_until);
+	}
 	for (;;) {
-		sim_sleep(sim_one_in(2) ? sim_random() % gap : sim_spread(US, max(gap / 4, 2 * US)));
+		sim_sleep(sim_one_in(2) ? sim_random() % gap :
+					  sim_spread(US, max(gap / 4, 2 * US)));
 		if (!kinds || !world.faulty)
 			return;
 		do

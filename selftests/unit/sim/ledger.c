@@ -11,7 +11,8 @@ static struct message messages[MAX_MESSAGES];
 static u32 message_count;
 static struct pair pairs[ADDRESSES][ADDRESSES];
 
-#define for_each_message(at) for (struct message *at = messages; at < messages + message_count; at++)
+#define for_each_message(at) \
+	for (struct message *at = messages; at < messages + message_count; at++)
 
 struct pair *ledger_pair(int from, int to)
 {
@@ -114,13 +115,19 @@ static const struct message **last_read_from(struct program *reader, const struc
 }
 
 /* The earliest that it can be. If that one was lost, its twin takes its place in the end. */
-static struct message *find_unnamed(struct program *reader, const struct rdsib_endpoint *from, u32 len)
+static struct message *find_unnamed(struct program *reader, const struct rdsib_endpoint *from,
+				    u32 len)
 {
-	for_each_in_pair(message, ledger_pair(address_number(&from->addr), reader->endpoint->address))
+	struct pair *pair = ledger_pair(address_number(&from->addr), reader->endpoint->address);
+
+	for_each_in_pair(message, pair) {
+		const struct message *last = *last_read_from(reader, message);
+
 		if (message->len == len && message->port == reader->endpoint->name.port &&
 		    message->from->endpoint->name.port == from->port && awaits_reading(message) &&
-		    (!*last_read_from(reader, message) || message > *last_read_from(reader, message)))
+		    (!last || message > last))
 			return message;
+	}
 	sim_fail("port %u reads %u bytes that are a duplicate, or out of order",
 		 reader->endpoint->name.port, len);
 }
@@ -148,7 +155,7 @@ void ledger_read(struct program *reader, const struct rdsib_endpoint *from, cons
 		 u64 cookie)
 {
 	struct message *message;
-	u32 id;
+	u32 id, skip;
 
 	if (from->port == PING_PORT) {
 		read_pong(reader, address_number(&from->addr), len);
@@ -156,6 +163,7 @@ void ledger_read(struct program *reader, const struct rdsib_endpoint *from, cons
 	}
 	message = len < NAMED_LENGTH ? find_unnamed(reader, from, len) : find_named(data);
 	id = message->id;
+	skip = name_length(message);
 	sim_trace("reads message %u on port %u", id, reader->endpoint->name.port);
 	sim_require(!message->read, "message %u arrives twice", id);
 	sim_require(awaits_reading(message), "message %u is refused, and arrives", id);
@@ -164,7 +172,7 @@ void ledger_read(struct program *reader, const struct rdsib_endpoint *from, cons
 		    !memcmp(from, &message->from->endpoint->name, sizeof(*from)),
 		    "message %u arrives at the wrong port, or from one", id);
 	sim_require(len == message->len && cookie == message->cookie &&
-		    !memcmp(data + name_length(message), body_of(message), len - name_length(message)),
+		    !memcmp(data + skip, body_of(message), len - skip),
 		    "message %u is not whole", id);
 	check_order(reader, message);
 	message->read = true;
@@ -223,12 +231,13 @@ static bool twin_may_be_lost(const struct message *message)
 /* The kernel's answers are promised only while nothing goes wrong. */
 static bool is_owed(const struct message *message)
 {
+	const struct pair *back = ledger_pair(message->to->address,
+					      message->from->endpoint->address);
+
 	if (message->state != MESSAGE_ACCEPTED || message->read)
 		return false;
 	return message->port != PING_PORT ||
-	       (!world.plan.faults &&
-		!ledger_pair(message->to->address, message->from->endpoint->address)->replies_dropped &&
-		!pair_of(message)->replies_dropped);
+	       (!world.plan.faults && !back->replies_dropped && !pair_of(message)->replies_dropped);
 }
 
 static bool waits_for_sleeper(const struct message *message)

@@ -28,10 +28,10 @@ struct progress {
 
 struct totals *totals;
 
-/* These come only of a peer that misbehaves, or of limits that no seed is large enough for. */
+/* These come only of a peer that misbehaves, or speaks another version. */
 static const char * const unreachable[] = {
-	"rx_frames_duplicate", "reject_malformed", "reject_version", "rnr_errors", "fail_peer_version",
-	"fail_bad_",
+	"rx_frames_duplicate", "reject_malformed", "reject_version", "rnr_errors",
+	"fail_peer_version", "fail_bad_",
 };
 
 static bool is_unreachable(const char *counter)
@@ -111,6 +111,7 @@ static u64 count_failures(struct progress *progress, u64 end, bool keep_going)
 int main(int argc, char **argv)
 {
 	struct progress *progress = mmap(NULL, sizeof(*progress), PROT_READ | PROT_WRITE,
+					 // cppcheck-suppress invalidFunctionArg ; it has no file
 					 MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	bool given[128] = {}, passed;
 	u64 failures;
@@ -134,8 +135,10 @@ int main(int argc, char **argv)
 	if (given['c'])
 		print_counters();
 	passed = !failures && (!given['r'] || reached_everything());
-	printf("%llu seeds pass and %llu fail in %.1f s of CPU: %llu messages, %llu MB, %llu operations, %llu lost with cause, digest %016llx\n",
-	       totals->seeds, failures, children_cpu_seconds(), totals->messages,
-	       totals->bytes / 1000000, totals->operations, totals->lost, totals->digest);
+	printf("%llu seeds pass and %llu fail in %.1f s of CPU: ", totals->seeds, failures,
+	       children_cpu_seconds());
+	printf("%llu messages, %llu MB, %llu operations, %llu lost with cause, digest %016llx\n",
+	       totals->messages, totals->bytes / 1000000, totals->operations, totals->lost,
+	       totals->digest);
 	return !passed;
 }

@@ -46,14 +46,14 @@ static bool delays_are_faulty(void)
 static u64 task_delay(void)
 {
 	if (delays_are_faulty() && sim_one_in(64))
-		return sim_spread(100 * US, 100 * MS);
+		return sim_spread(100 * US, world.plan.storm ? 10 * MS : 100 * MS);
 	return 1 + sim_below(world.plan.task_delay);
 }
 
 static u64 packet_transit(const struct fabric_packet *packet)
 {
 	if (delays_are_faulty() && sim_one_in(packet->traffic == FABRIC_HANDSHAKE ? 6 : 48))
-		return sim_spread(100 * US, 400 * MS);
+		return sim_spread(100 * US, world.plan.storm ? 20 * MS : 400 * MS);
 	return US + sim_below(world.plan.wire_delay) + packet->bytes / 4;
 }
 
@@ -80,7 +80,7 @@ static void plan_timing(void)
 	fabric.gives_up = sim_one_in(2);
 	if (!planned(FAULT(DELAY)))
 		return;
-	fabric.loss_odds = sim_spread(16, 1024);
+	fabric.loss_odds = sim_spread(world.plan.storm ? 256 : 16, 1024);
 	fabric.tearing_odds = 2;
 }
 
@@ -103,6 +103,8 @@ void plan_tunables(struct rdsib_net_tunables *tunables)
 	tunables->heartbeat_ms = default_or(tunables->heartbeat_ms, 200, 2000);
 	tunables->peer_timeout_ms = default_or(tunables->peer_timeout_ms, 400, 3000);
 	tunables->reconnect_min_delay_ms = default_or(tunables->reconnect_min_delay_ms, 1, 50);
+	if (world.plan.storm)
+		tunables->reconnect_min_delay_ms = 1;
 	tunables->multipath = world.plan.multipath;
 	/* The orphans of an address that has left can only expire. */
 	if (planned(FAULT(MOVE)) || sim_one_in(3))
@@ -153,7 +155,7 @@ u32 plan_length(void)
 
 static void plan_lengths(struct plan *plan)
 {
-	for (size_t i = 0; i < (plan->crowd ? 2 : ARRAY_SIZE(classes)); i++) {
+	for (size_t i = 0; i < (plan->crowd || plan->backlog ? 2 : ARRAY_SIZE(classes)); i++) {
 		if (!sim_one_in(classes[i].odds) && !plan->heavy)
 			continue;
 		plan->lengths |= BIT(i);
@@ -175,6 +177,15 @@ static void plan_faults(struct plan *plan)
 	plan->duration = planned(FAULT(IDLE)) ? sim_spread(SECOND, 8 * SECOND) :
 						sim_spread(500 * US, 4 * SECOND);
 	plan->fault_count = sim_spread(1, 24);
+}
+
+static void plan_storm(struct plan *plan)
+{
+	plan->faults = FAULT(DELAY) | FAULT(RESET);
+	plan->faults |= sim_one_in(2) ? FAULT(CLOSE) : 0;
+	plan->faults |= sim_one_in(4) ? BIT(sim_below(FAULT_KINDS)) : 0;
+	plan->duration = sim_spread(20 * MS, 200 * MS);
+	plan->fault_count = sim_between(16, 64);
 }
 
 static void add_endpoint(int address, bool second_tos)
@@ -208,15 +219,24 @@ static void plan_endpoints(const struct plan *plan)
 
 static void plan_traffic(struct plan *plan)
 {
-	u32 messages = plan->heavy || plan->crowd ? sim_spread(1000, 3000) : sim_spread(4, 400);
+	bool many = plan->heavy || plan->crowd || plan->backlog;
+	u32 messages = many ? sim_spread(1000, 3000) : sim_spread(4, 400);
 	struct endpoint *popular = &world.endpoints[sim_below(world.endpoint_count)];
 
-	plan->burst = sim_spread(1, plan->heavy ? 1024 : 64);
+	plan->burst = plan->backlog ? 1024 : sim_spread(1, plan->heavy ? 1024 : 64);
+	plan->ping_odds = 48;
+	if (plan->backlog && sim_one_in(8)) {
+		plan->ping_odds = 1;
+		messages *= 4;
+	}
 	for_each_endpoint(endpoint) {
 		endpoint->to_send = sim_below(2 * DIV_ROUND_UP(messages, world.endpoint_count) + 1);
 		endpoint->pause = 2 * plan->duration / (endpoint->to_send / plan->burst + 1);
 		endpoint->favourite = sim_one_in(2) ? popular :
 				      &world.endpoints[sim_below(world.endpoint_count)];
+		/* A crowd is on the first node, and turns to one port of the second. */
+		if (plan->crowd)
+			endpoint->favourite = &world.endpoints[1];
 	}
 }
 
@@ -249,7 +269,9 @@ static int nodes_for(u64 seed)
 {
 	u32 draw = hash_64(seed, 16);
 
-	return draw % 32 ? 2 + (draw % 32 > 18) + (draw % 32 > 27) : 5 + draw / 32 % (MAX_NODES - 4);
+	if (draw % 32)
+		return 2 + (draw % 32 > 18) + (draw % 32 > 27);
+	return 5 + draw / 32 % (MAX_NODES - 4);
 }
 
 void plan_world(u64 seed)
@@ -266,13 +288,21 @@ void plan_world(u64 seed)
 
 	plan->heavy = sim_one_in(1000);
 	plan->crowd = !plan->heavy && sim_one_in(600);
+	plan->backlog = !plan->heavy && !plan->crowd && plan->nodes == 2 && sim_one_in(60);
 	plan->v6 = sim_one_in(4);
 	plan->multipath = sim_one_in(4);
 	plan->remote = sim_one_in(4);
 	plan->small_budgets = sim_one_in(4);
 	plan->small_buffers = sim_one_in(2);
 	plan->slow_readers = sim_one_in(2);
-	plan_faults(plan);
+	plan->storm = plan->nodes == 2 && sim_one_in(4);
+	if (plan->storm)
+		plan_storm(plan);
+	else
+		plan_faults(plan);
+	if (plan->backlog || (plan->crowd && sim_one_in(2)))
+		plan->faults |= FAULT(CUT) |
+				(sim_one_in(2) ? FAULT(CANCEL) : FAULT(REOPEN));
 	plan_lengths(plan);
 	plan_timing();
 	plan_endpoints(plan);

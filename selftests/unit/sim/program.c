@@ -29,7 +29,8 @@ bool program_help(struct program *program, void (*run)(struct program *, void *)
 
 		if (helper->task)
 			continue;
-		*helper = (struct helper) { program, sim_spawn(host, run_helper, helper), run, arg };
+		*helper = (struct helper) { program, NULL, run, arg };
+		helper->task = sim_spawn(host, run_helper, helper);
 		helper->task->user = &host->users[program->endpoint->uid];
 		return true;
 	}
@@ -64,10 +65,11 @@ struct program *program_pick(void)
 
 static void set_flag_option(struct program *program, int name, int on)
 {
+	struct socket *sock = &program->sock;
 	int got = -1, len = sizeof(got);
 
-	sim_require(!node_set_option(&program->sock, name, &on, sizeof(on)) &&
-		    !program->sock.ops->getsockopt(&program->sock, SOL_RDS, name, (char *)&got, &len) &&
+	sim_require(!node_set_option(sock, name, &on, sizeof(on)) &&
+		    !sock->ops->getsockopt(sock, SOL_RDS, name, (char *)&got, &len) &&
 		    got == on, "option %d does not hold its value", name);
 }
 
@@ -187,7 +189,8 @@ static void run_program(void *arg)
 	}
 	mark_closed(program);
 	sim_wake(program->home);
-	sim_event_at(sim_now + sim_spread(US, 100 * MS), NULL, restart_programs, NULL);
+	sim_event_at(sim_now + sim_spread(US, sim_one_in(8) ? 8 * SECOND : 100 * MS), NULL,
+		     restart_programs, NULL);
 }
 
 static void start_program(struct endpoint *endpoint, struct node *node)
@@ -215,7 +218,8 @@ void programs_start(void)
 	for_each_endpoint(endpoint) {
 		struct node *node = node_at(endpoint->address);
 
-		if (node && node->running && (!endpoint->program || endpoint->program->home != node))
+		if (node && node->running &&
+		    (!endpoint->program || endpoint->program->home != node))
 			start_program(endpoint, node);
 	}
 }

@@ -14,7 +14,10 @@ static void take_completions(struct program *program, const struct rds_zcopy_coo
 /* Returns the cookie that rode on the message, or 0. */
 static u64 take_control(struct program *program, const struct node_message *call)
 {
-	struct msghdr header = { .msg_control = call->control, .msg_controllen = call->control_len };
+	struct msghdr header = {
+		.msg_control = call->control,
+		.msg_controllen = call->control_len,
+	};
 	struct cmsghdr *cmsg;
 	u64 cookie = 0;
 
@@ -43,9 +46,12 @@ static void read_events(struct program *program)
 	struct rdsib_event event;
 
 	while (node_poll(&program->sock, EPOLLERR, 0)) {
-		struct node_message call = { .parts = { { &event, sizeof(event) } }, .flags = MSG_ERRQUEUE };
+		struct node_message call = {
+			.parts = { { &event, sizeof(event) } },
+			.flags = MSG_ERRQUEUE,
+		};
 
-		sim_require(node_receive(&program->sock, &call) == sizeof(event), "an event is cut");
+		sim_require(node_receive(&program->sock, &call) == sizeof(event), "a short event");
 		ledger_event(program, &event);
 	}
 }

@@ -67,7 +67,7 @@ static int register_region(struct program *owner, struct loan *loan)
 	};
 	struct rds_get_mr_for_dest_args for_dest = { {}, args.vec, args.cookie_addr, args.flags };
 	const struct in6_addr *peer = &loan->borrower->endpoint->name.addr;
-	union rdsib_sockaddr name;
+	union rdsib_sockaddr name = {};
 
 	if (sim_one_in(2))
 		return node_set_option(&owner->sock, RDS_GET_MR, &args, sizeof(args));
@@ -149,11 +149,16 @@ static void describe_rdma(const struct loan *loan, const struct operation *op, u
 	u32 first = sim_one_in(2) ? PAGE_SIZE - offset_in_page(op->local) : sim_between(1, op->len);
 	unsigned long local = (unsigned long)op->local;
 	struct rds_rdma_args args = {
-		loan->cookie, { op->offset, op->len }, (unsigned long)vectors, first < op->len ? 2 : 1,
-		flags | (op->writes ? RDS_RDMA_READWRITE : 0), op - loan->burst,
+		.cookie = loan->cookie,
+		.remote_vec = { op->offset, op->len },
+		.local_vec_addr = (unsigned long)vectors,
+		.nr_local = first < op->len ? 2 : 1,
+		.flags = flags | (op->writes ? RDS_RDMA_READWRITE : 0),
+		.user_token = op - loan->burst,
 	};
 
-	vectors[0] = (struct rds_iovec) { local, min(first, op->len) };
+	first = min(first, op->len);
+	vectors[0] = (struct rds_iovec) { local, first };
 	vectors[1] = (struct rds_iovec) { local + first, op->len - first };
 	node_add_cmsg(call, op->type, &args, sizeof(args));
 }
@@ -186,22 +191,34 @@ static void choose_operation(struct loan *loan, struct operation *op)
 	}
 	op->out_of_range = sim_one_in(16);
 	if (op->out_of_range)
-		op->offset = ALIGN(loan->size - op->len + 1, op->type == RDS_CMSG_RDMA_ARGS ? 1 : 8);
+		op->offset = ALIGN(loan->size - op->len + 1,
+				   op->type == RDS_CMSG_RDMA_ARGS ? 1 : 8);
 	op->local = loan->local + (op - loan->burst) * local_room(loan);
 	op->before = pattern + sim_below(PATTERN_OFFSETS);
 	memcpy(op->local, op->before, op->len + GUARD);
+}
+
+/* A write that sends on what the last read brings must wait for that read. */
+static void chain_to_read(const struct loan *loan, struct operation *op)
+{
+	if (op == loan->burst || op[-1].writes || op->type != RDS_CMSG_RDMA_ARGS || !op->writes ||
+	    op->len > op[-1].len)
+		return;
+	op->local = op[-1].local;
+	op->before = op->local;
 }
 
 static void send_operation(struct loan *loan)
 {
 	struct operation *op = &loan->burst[loan->count++];
 	struct endpoint *to = loan->owner->endpoint;
-	bool silent = to->address != FLOATING && sim_one_in(4);
+	bool silent = sim_one_in(4);
 	u64 control[16], flags = RDS_RDMA_NOTIFY_ME | (silent ? RDS_RDMA_SILENT : 0);
 	struct node_message call = { .control = control };
 	struct rds_iovec vectors[2];
 
 	choose_operation(loan, op);
+	chain_to_read(loan, op);
 	op->message = ledger_add(loan->borrower, to, to->name.port, silent ? 0 : NAMED_LENGTH);
 	op->message->has_operation = true;
 	op->message->silent = silent;
@@ -270,12 +287,12 @@ static u64 atomic_outcome(const struct operation *op, u64 old)
 	if (op->type == RDS_CMSG_ATOMIC_CSWP)
 		return old == args->cswp.compare ? args->cswp.swap : old;
 	if (op->type == RDS_CMSG_MASKED_ATOMIC_CSWP)
-		return (old ^ args->m_cswp.compare) & args->m_cswp.compare_mask ? old :
+		return ((old ^ args->m_cswp.compare) & args->m_cswp.compare_mask) ? old :
 		       old ^ ((old ^ args->m_cswp.swap) & args->m_cswp.swap_mask);
 	for (int bit = 0; bit < 64; bit++) {
 		carry += (old >> bit & 1) + (args->m_fadd.add >> bit & 1);
 		sum |= (carry & 1) << bit;
-		carry = args->m_fadd.nocarry_mask >> bit & 1 ? 0 : carry >> 1;
+		carry = (args->m_fadd.nocarry_mask >> bit & 1) ? 0 : carry >> 1;
 	}
 	return sum;
 }
@@ -371,7 +388,7 @@ void remote_borrow(struct program *program)
 }
 
 /* Once close() has returned, all of a program's memory is its own again. */
-void remote_program_gone(struct program *program, bool crashed)
+void remote_program_gone(const struct program *program, bool crashed)
 {
 	struct loan *loan;
 
@@ -398,7 +415,8 @@ void remote_audit(void)
 		follow_burst(loan);
 		sim_require(matches_expected(loan, loan->region - GUARD, -GUARD, len),
 			    "region %04llx holds the wrong bytes", loan->cookie >> 48);
-		sim_require(!loan->revoked || !memcmp(loan->region - GUARD, loan->revoked - GUARD, len),
+		sim_require(!loan->revoked ||
+			    !memcmp(loan->region - GUARD, loan->revoked - GUARD, len),
 			    "region %04llx is written after it was taken back", loan->cookie >> 48);
 		memcpy(&tally, loan->region, sizeof(tally));
 		sim_require(tally >= loan->tallied && tally <= loan->tallied + loan->maybe_tallied,

@@ -50,6 +50,9 @@ struct plan {
 	s64 bytes_left;			/* after which all messages are short */
 	u32 burst;			/* messages in a row, on average */
 	u64 task_delay, wire_delay;	/* the longest that are not faults */
+	bool storm;			/* links end faster than their handshakes do */
+	bool backlog;			/* queues grow longer than one walk's budget */
+	u32 ping_odds;
 	bool v6, multipath, remote, small_budgets, small_buffers, slow_readers, crowd, heavy;
 };
 
@@ -162,7 +165,7 @@ void read_messages(struct program *program, void *unused);
 void remote_begin(void);
 void remote_borrow(struct program *program);
 void remote_status(struct program *program, const struct rds_rdma_notify *notify);
-void remote_program_gone(struct program *program, bool crashed);
+void remote_program_gone(const struct program *program, bool crashed);
 void remote_audit(void);
 
 /* faults.c */

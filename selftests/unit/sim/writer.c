@@ -39,7 +39,8 @@ static bool refusal_is_allowed(const struct program *program, const struct node_
 }
 
 /* Returns false to give the message up. */
-static bool await_retry(struct program *program, const struct node_message *call, int err, u64 *pause)
+static bool await_retry(struct program *program, const struct node_message *call, int err,
+			u64 *pause)
 {
 	if (err == -ENOBUFS)
 		await_unstall(program, call->name.port, pause);
@@ -77,8 +78,8 @@ int write_message(struct program *program, struct message *message, struct node_
 		sim_trace("sends message %u of %u bytes from port %u to %s:%u: %d", message->id,
 			  message->len, program->endpoint->name.port,
 			  sim_address_text(&call->name.addr), call->name.port, result);
-		sim_require(result == (int)message->len || refusal_is_allowed(program, call, result),
-			    "a send gives %d", result);
+		sim_require(result == (int)message->len ||
+			    refusal_is_allowed(program, call, result), "a send gives %d", result);
 		ledger_sent(message, result >= 0);
 	} while (result < 0 && await_retry(program, call, result, &pause));
 	return min(result, 0);
@@ -103,8 +104,10 @@ static struct message *choose_message(struct program *program)
 
 	if (sim_one_in(3))
 		to = &world.endpoints[sim_below(world.endpoint_count)];
-	if (sim_one_in(24))
-		return ledger_add(program, to, sim_one_in(2) ? PING_PORT : EMPTY_PORT, len);
+	if (sim_one_in(world.plan.ping_odds))
+		return ledger_add(program, to, PING_PORT, len);
+	if (sim_one_in(48))
+		return ledger_add(program, to, EMPTY_PORT, len);
 	return ledger_add(program, to, to->name.port, len);
 }
 
