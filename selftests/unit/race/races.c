@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Orders of events that seeds have found to matter. A seed changes with the code, and these stay. */
+/* Orders of events in which seeds found faults. A seed changes with the code, and these stay. */
 
 #include "race/stage.h"
 
@@ -22,9 +22,9 @@ static u64 slow_teardown(void)
 
 /*
  * The leader starts a link, sends its HELLO, and gives the link up for another. At the follower
- * that link stays half open, with the HELLO in it, until the next one has carried messages.
+ * that link stays half open, with the HELLO in it, until 100 ms after this has returned.
  */
-static void outlive_half_open_link(void)
+static void strand_half_open_link(void)
 {
 	data_handshakes = 0;
 	fabric.transit = hold_end_of_handshake;
@@ -32,12 +32,15 @@ static void outlive_half_open_link(void)
 	stage_act(LEADER, NODE_RESET);
 	stage_act(LEADER, NODE_RESET);
 	sim_run_for(100 * MS);
+}
+
+static void exchange_messages(void)
+{
 	stage_send(LEADER);
 	stage_send(FOLLOWER);
-	sim_run_for(NSEC_PER_SEC);
-	sim_require(fabric_counts.stale_links == 1, "the link was not stale");
-	sim_require(!stage_counter(LEADER, peer_restarts) && !stage_counter(FOLLOWER, peer_restarts),
-		    "a peer is taken to have restarted");
+	sim_run_for(5 * NSEC_PER_SEC);
+	sim_require(!stage_counter(LEADER, peer_restarts) &&
+		    !stage_counter(FOLLOWER, peer_restarts), "a peer is taken to have restarted");
 	sim_require(stage_read(LEADER) == 1 && stage_read(FOLLOWER) == 1, "a message is lost");
 }
 
@@ -46,7 +49,9 @@ static void stale_link_after_messages(void)
 {
 	stage_send(LEADER);
 	stage_read(FOLLOWER);
-	outlive_half_open_link();
+	strand_half_open_link();
+	exchange_messages();
+	sim_require(fabric_counts.stale_links == 1, "the link was not stale");
 }
 
 /* The stale HELLO knows of no history, as that of a peer that has lost its memory would. */
@@ -60,7 +65,21 @@ static void stale_link_before_messages(void)
 	sim_run_for(2 * NSEC_PER_SEC);
 	sim_require(stage_counter(LEADER, links_up) && !stage_counter(LEADER, tx_frames),
 		    "the session is not up and unused");
-	outlive_half_open_link();
+	strand_half_open_link();
+	exchange_messages();
+	sim_require(fabric_counts.stale_links == 1, "the link was not stale");
+}
+
+/* The stale link makes a new session, and greets it as an incarnation that has since closed. */
+static void stale_link_after_close(void)
+{
+	stage_send(LEADER);
+	stage_read(FOLLOWER);
+	strand_half_open_link();
+	stage_act(FOLLOWER, NODE_CLOSE);
+	sim_run_for(200 * MS);
+	sim_require(stage_counter(FOLLOWER, sessions_created) == 2, "the link made no session");
+	exchange_messages();
 }
 
 /*
@@ -86,6 +105,7 @@ static void second_path_after_close(void)
 const struct race races[] = {
 	{ "stale_link_after_messages", stale_link_after_messages },
 	{ "stale_link_before_messages", stale_link_before_messages },
+	{ "stale_link_after_close", stale_link_after_close },
 	{ "second_path_after_close", second_path_after_close },
 	{}
 };
