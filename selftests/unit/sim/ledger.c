@@ -96,17 +96,23 @@ static bool awaits_reading(const struct message *message)
 	return message->state != MESSAGE_REFUSED && !message->read && !message->silent;
 }
 
+/* A ping that is still being sent may yet be refused, so it is the last choice. */
 static void read_pong(const struct program *reader, int from, u32 len)
 {
+	struct message *answered = NULL;
+
 	sim_require(!len, "the answer to a ping has a payload");
 	for_each_in_pair(ping, ledger_pair(reader->endpoint->address, from)) {
-		if (ping->port == PING_PORT && ping->from->endpoint == reader->endpoint &&
-		    awaits_reading(ping)) {
-			ping->read = true;
-			return;
-		}
+		if (ping->port != PING_PORT || ping->from->endpoint != reader->endpoint ||
+		    !awaits_reading(ping))
+			continue;
+		answered = ping;
+		if (ping->state == MESSAGE_ACCEPTED)
+			break;
 	}
-	sim_fail("port %u gets more answers than it sent pings", reader->endpoint->name.port);
+	sim_require(answered, "port %u gets more answers than it sent pings",
+		    reader->endpoint->name.port);
+	answered->read = true;
 }
 
 static const struct message **last_read_from(struct program *reader, const struct message *message)

@@ -62,9 +62,10 @@ static u64 interrupt_delay(const struct net_device *dev)
 	return task_delay();
 }
 
+/* The peer hears of a close only after this, so it is shorter than any peer_timeout_ms. */
 static u64 teardown_delay(void)
 {
-	return sim_spread(US, world.faulty && sim_one_in(4) ? 500 * MS : MS);
+	return sim_spread(US, world.faulty && sim_one_in(4) ? 200 * MS : MS);
 }
 
 static void plan_timing(void)
