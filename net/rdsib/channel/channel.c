@@ -122,7 +122,8 @@ static void channel_watch_link(struct rdsib_channel *channel, u64 now)
 	if (delay_ms)
 		rdsib_timer_arm(peer, now + timeout_ms - delay_ms);
 	if (now >= rdsib_timer_idle_at(peer) && !rdsib_channel_owes(channel) &&
-	    RB_EMPTY_ROOT(&peer->stall_notes) && !channel->proto.close_wanted) {
+	    RB_EMPTY_ROOT(&peer->stall_notes) && !channel->grantor.deferred &&
+	    !channel->proto.close_wanted) {
 		rdsib_proto_want_close(&channel->proto, true);
 		rdsib_peer_kick(peer);
 	}

@@ -102,10 +102,27 @@ static void second_path_after_close(void)
 	sim_require(stage_read(FOLLOWER) == 2, "a message is lost");
 }
 
+/*
+ * A budget of nothing stands for one that another session holds. A waiter that was closed would
+ * lose its place, and never wait for long enough to have a hoarder evicted.
+ */
+static void idle_close_of_waiter(void)
+{
+	node_tunables(FOLLOWER)->idle_close_s = 1;
+	stage_set_reassembly_budget(FOLLOWER, 0);
+	stage_send_long(LEADER);
+	sim_run_for(5 * NSEC_PER_SEC);
+	sim_require(stage_counter(FOLLOWER, grants_deferred) == 1, "the waiter has lost its place");
+	stage_set_reassembly_budget(FOLLOWER, 16384);
+	sim_run_for(10 * MS);
+	sim_require(stage_read(FOLLOWER) == 1, "the message is lost");
+}
+
 const struct race races[] = {
 	{ "stale_link_after_messages", stale_link_after_messages },
 	{ "stale_link_before_messages", stale_link_before_messages },
 	{ "stale_link_after_close", stale_link_after_close },
 	{ "second_path_after_close", second_path_after_close },
+	{ "idle_close_of_waiter", idle_close_of_waiter },
 	{}
 };

@@ -10,6 +10,7 @@
 
 static struct socket sockets[2];
 static int messages_read;
+static u8 payload[RDSIB_STANDING_GRANT + 1];
 
 static struct rdsib_endpoint name_on(int host)
 {
@@ -42,16 +43,35 @@ static void close_node(void *unused)
 	node_unload();
 }
 
-static void send_to_other(void *unused)
+static void send_to_other(void *len)
 {
-	struct node_message message = { name_on(!sim_host->index), { { "race", 4 } } };
+	struct node_message message = { name_on(!sim_host->index), { { payload, *(int *)len } } };
 
-	sim_require(node_send(&sockets[sim_host->index], &message) == 4, "a send fails");
+	sim_require(node_send(&sockets[sim_host->index], &message) == *(int *)len, "a send fails");
 }
 
 void stage_send(struct sim_host *from)
 {
-	run_on(from, send_to_other, NULL);
+	run_on(from, send_to_other, &(int) { 4 });
+}
+
+/* This one needs a grant. */
+void stage_send_long(struct sim_host *from)
+{
+	run_on(from, send_to_other, &(int) { sizeof(payload) });
+}
+
+static void set_reassembly_budget(void *kb)
+{
+	struct rdsib_node_tunables budgets = rdsib_node_tunables;
+
+	budgets.reassembly_budget_kb = *(unsigned int *)kb;
+	node_set_budgets(&budgets);
+}
+
+void stage_set_reassembly_budget(struct sim_host *host, unsigned int kb)
+{
+	run_on(host, set_reassembly_budget, &kb);
 }
 
 static void cancel_all(void *unused)

@@ -22,6 +22,8 @@ extern const struct race races[];
 
 /* Each of these takes a millisecond. */
 void stage_send(struct sim_host *from);
+void stage_send_long(struct sim_host *from);
+void stage_set_reassembly_budget(struct sim_host *host, unsigned int kb);
 void stage_cancel(struct sim_host *from);
 void stage_act(struct sim_host *host, enum node_action action);
 void stage_fail_first_port(struct sim_host *host);
