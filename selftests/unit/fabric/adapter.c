@@ -35,7 +35,7 @@ static void watch_first_request(struct queue_pair *qp, struct request_queue *que
 {
 	const struct request *first = first_request(queue);
 
-	if (first && !queue->event && !queue->halted)
+	if (first && first->due_at != SIM_NEVER && !queue->event && !queue->halted)
 		queue->event = sim_event_at(first->due_at, sim_host, due, qp);
 }
 
@@ -50,7 +50,7 @@ static bool request_reads(const struct request *request)
 	return request->kind == REQUEST_RDMA && request->key->inbound;
 }
 
-static u64 transit_of(const struct queue_pair *qp, const struct request *request, bool response)
+static u64 arrival_of(const struct queue_pair *qp, const struct request *request, bool response)
 {
 	const struct rdsib_link *link = qp->link;
 	struct fabric_packet packet = {
@@ -59,15 +59,20 @@ static u64 transit_of(const struct queue_pair *qp, const struct request *request
 		.traffic = FABRIC_SEND,
 		.lane = qp - link->lane,
 		.bytes = response == request_reads(request) ? request->len : 0,
+		.connection = link->connection,
+		.incoming = link->info.incoming,
+		.serial = request->serial,
 	};
+	u64 transit;
 
 	if (request->kind == REQUEST_INVALIDATE)
-		return 0;
+		return sim_now;
 	if (response)
 		packet.traffic = FABRIC_RESPONSE;
 	else if (request->kind == REQUEST_RDMA || request->kind == REQUEST_ACK_WORD)
 		packet.traffic = request_reads(request) ? FABRIC_READ : FABRIC_WRITE;
-	return fabric.transit(&packet);
+	transit = fabric.transit(&packet);
+	return transit == SIM_NEVER ? SIM_NEVER : sim_now + transit;
 }
 
 static void retry_request(struct queue_pair *qp, struct request *request)
@@ -208,7 +213,7 @@ static void arrive_at_peer(struct queue_pair *qp, struct request *request, struc
 
 static void await_response(struct queue_pair *qp, struct request *request)
 {
-	request->due_at = sim_now + transit_of(qp, request, true);
+	request->due_at = arrival_of(qp, request, true);
 	list_move_tail(&request->node, &qp->executed.requests);
 	watch_first_request(qp, &qp->executed, receive_response);
 }
@@ -232,6 +237,29 @@ static void send_first_request(void *arg)
 	watch_first_request(qp, &qp->sent, send_first_request);
 }
 
+void fabric_packet_arrives(const struct fabric_packet *packet)
+{
+	struct rdsib_link *link = packet->connection->end[packet->incoming];
+	bool response = packet->traffic == FABRIC_RESPONSE;
+	struct request_queue *queue;
+	struct request *request;
+	struct queue_pair *qp;
+
+	if (!link)
+		return;
+	qp = &link->lane[packet->lane];
+	queue = response ? &qp->executed : &qp->sent;
+	list_for_each_entry(request, &queue->requests, node) {
+		if (request->serial == packet->serial) {
+			request->due_at = sim_now;
+			break;
+		}
+	}
+	sim_host_enter(fabric_own_device(link)->host);
+	watch_first_request(qp, queue, response ? receive_response : send_first_request);
+	sim_host_enter(NULL);
+}
+
 /* The request is the adapter's from here, even if the link has failed. */
 void fabric_adapter_post(struct rdsib_link *link, enum rdsib_lane lane, struct request *request)
 {
@@ -245,7 +273,7 @@ void fabric_adapter_post(struct rdsib_link *link, enum rdsib_lane lane, struct r
 	}
 	rdsib_count(link->tally, work_requests);
 	request->serial = ++link->posted;
-	request->due_at = sim_now + transit_of(qp, request, false);
+	request->due_at = arrival_of(qp, request, false);
 	list_add_tail(&request->node, &qp->sent.requests);
 	watch_first_request(qp, &qp->sent, send_first_request);
 }

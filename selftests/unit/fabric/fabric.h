@@ -23,12 +23,18 @@ struct fabric_packet {
 	enum fabric_traffic traffic;
 	enum rdsib_lane lane;
 	u32 bytes;
+
+	/* These name the request, for fabric_packet_arrives(). A handshake has none. */
+	const struct connection *connection;
+	bool incoming;
+	u64 serial;
 };
 
 struct fabric_settings {
 	/* Each returns nanoseconds. A queue pair keeps its order whatever @transit says. */
 	u64 (*transit)(const struct fabric_packet *packet);
 	u64 (*interrupt)(const struct net_device *dev);	/* from a completion to its poll */
+	u64 (*next_batch)(void);			/* from a full batch to the next */
 	u64 (*teardown)(void);				/* from a link's close to its end */
 
 	u32 loss_odds;			/* a lost packet is sent again */
@@ -50,6 +56,12 @@ extern struct fabric_counts fabric_counts;
 
 /* Call this after sim_world_begin(). The fabric is then fast, steady and honest. */
 void fabric_begin(void);
+
+/*
+ * For anything but a handshake, @transit may return SIM_NEVER, and call this with a copy of the
+ * packet when it has arrived. Call it on no host.
+ */
+void fabric_packet_arrives(const struct fabric_packet *packet);
 
 /* Packets from @from to @to vanish until @until. NULL stands for every device. */
 void fabric_cut(const struct net_device *from, const struct net_device *to, u64 until);

@@ -25,6 +25,11 @@ static u64 steady_interrupt(const struct net_device *dev)
 	return NSEC_PER_USEC;
 }
 
+static u64 scheduler_delay(void)
+{
+	return sim_scheduling.delay();
+}
+
 static u64 steady_teardown(void)
 {
 	return 10 * NSEC_PER_USEC;
@@ -35,6 +40,7 @@ void fabric_begin(void)
 	fabric = (struct fabric_settings) {
 		.transit = steady_transit,
 		.interrupt = steady_interrupt,
+		.next_batch = scheduler_delay,
 		.teardown = steady_teardown,
 		.poll_batch = 16,
 		.honest = true,

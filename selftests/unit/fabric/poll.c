@@ -66,8 +66,7 @@ static void poll_link(void *arg)
 	spin_unlock(link->lock);
 	/* What is left needs no new interrupt, but others may have the lock first. */
 	if (!list_empty(&link->completions))
-		link->poll = sim_event_at(sim_now + sim_scheduling.delay(), sim_host, poll_link,
-					  link);
+		link->poll = sim_event_at(sim_now + fabric.next_batch(), sim_host, poll_link, link);
 }
 
 /* Completions wait until the link is started. This may be called from the peer's host. */

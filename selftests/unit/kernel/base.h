@@ -24,16 +24,23 @@ typedef unsigned short ushort;
 void sim_fail_at(const char *file, int line, const char *format, ...)
 	__attribute__((noreturn, cold, format(printf, 3, 4)));
 #define sim_fail(...)		sim_fail_at(__FILE__, __LINE__, __VA_ARGS__)
-#define sim_require(true_, ...)	(likely(true_) ? (void)0 : sim_fail(__VA_ARGS__))
+#define sim_verify(true_, ...)	(likely(true_) ? (void)0 : sim_fail(__VA_ARGS__))
+
+/* Where instructions are counted, only the checks that every kernel makes are left. */
+#ifdef SIM_UNCHECKED
+#define sim_require(true_, ...)	((void)(true_))
+#else
+#define sim_require		sim_verify
+#endif
 
 /* The readable trace. It draws no random number, so it changes no run. */
 extern bool sim_tracing;
 void sim_print(const char *format, ...) __attribute__((format(printf, 1, 2)));
 #define sim_trace(...)		(unlikely(sim_tracing) ? sim_print(__VA_ARGS__) : (void)0)
 
-#define WARN_ON(wrong)		({ sim_require(!(wrong), "warning: %s", #wrong); false; })
+#define WARN_ON(wrong)		({ sim_verify(!(wrong), "warning: %s", #wrong); false; })
 #define WARN_ON_ONCE		WARN_ON
-#define WARN(wrong, ...)	({ sim_require(!(wrong), __VA_ARGS__); false; })
+#define WARN(wrong, ...)	({ sim_verify(!(wrong), __VA_ARGS__); false; })
 #define WARN_ONCE		WARN
 #define DEBUG_NET_WARN_ON_ONCE	WARN_ON
 #define BUILD_BUG_ON(wrong)	_Static_assert(!(wrong), #wrong)

@@ -11,6 +11,7 @@ extern u64 sim_variables[], sim_variables_end[];
 
 struct sim_host sim_hosts[SIM_MAX_HOSTS];
 struct sim_host *sim_host;
+void (*sim_host_observer)(void);
 int sim_host_count;
 u64 sim_random_state;
 bool sim_tracing;
@@ -35,6 +36,8 @@ void copy_variables(volatile u64 *to, const u64 *from)
 void sim_host_enter(struct sim_host *host)
 {
 	sim_host = host;
+	if (sim_host_observer)
+		sim_host_observer();
 	if (!host || host == resident)
 		return;
 	if (resident)

@@ -41,6 +41,9 @@ extern struct sim_host sim_hosts[SIM_MAX_HOSTS];
 extern int sim_host_count;
 extern struct sim_host *sim_host;	/* whose code is running, or NULL */
 
+/* If this is set, it is told of each change of sim_host. */
+extern void (*sim_host_observer)(void);
+
 /* Forget the last world, and begin one with so many hosts and no addresses. Not for a task. */
 void sim_world_begin(u64 seed, int hosts);
 void sim_host_enter(struct sim_host *host);
