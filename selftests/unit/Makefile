@@ -7,6 +7,7 @@
 #   make fuzz        FUZZER=peer or handshake for MINUTES=10, keeping its corpus. INPUT=file
 #                    runs that one input, and shows it
 #   make fuzz-coverage  the module's lines that the last check's inputs run, or CORPUS=corpus-peer
+#   make model       the program behind "make bench BENCH=model". It needs valgrind
 #   make big-endian  the unit tests on s390x. It needs Debian's qemu-user,
 #                    binutils-s390x-linux-gnu, libgcc-12-dev-s390x-cross and libc6-dev-s390x-cross
 O ?= $(abspath ../../build)
@@ -95,6 +96,20 @@ $(OUT)/fuzz-counted: $(call world,counted,fuzz/main/peer.c $(SCRIPT))
 
 $(OUT)/fuzz-handshake: $(addprefix $(WORLD)/fuzzed/,fuzz/main/handshake.o module/proto/wire.o)
 	clang -fsanitize=fuzzer $(LINK)
+
+MODEL := $(filter-out model/main.c model/count.c model/test.c,$(wildcard model/*.c))
+
+all: $(OUT)/model-test
+
+model: $(OUT)/model
+
+$(OUT)/model: $(call world,model,$(MODEL) model/main.c model/count.c)
+	$(call link_world,model)
+
+$(OUT)/model-test: $(call world,checked,$(MODEL) model/test.c)
+	$(call link_world,checked)
+
+.PHONY: model
 
 -include $(shell find $(OUT) -name '*.d' 2>/dev/null)
 

@@ -24,6 +24,7 @@ WORLD_FLAGS += -I. -I$(WORLD)/include -I$(MODULE) -I../../include/uapi
 
 CC_checked = $(CC) $(SANITIZE)
 CC_fast = $(CC) -O2
+CC_model = $(CC) -O2
 CC_counted = $(CC) -O0 --coverage
 CC_fuzzed = clang $(SANITIZE)
 # Only the module guides the fuzzers. Compared values and stack depths would hold addresses,
@@ -41,7 +42,12 @@ $(WORLD)/$1/module/%.o: $(MODULE)/%.c | $(HEADER_NAMES)
 $(WORLD)/$1/%.o: %.c | $(HEADER_NAMES)
 	mkdir -p $$(@D) && $$(CC_$1) $$(WORLD_FLAGS) -MMD -MP -c -o $$@ $$<
 endef
-$(foreach flavour,checked fast counted fuzzed,$(eval $(call WORLD_RULES,$(flavour))))
+$(foreach flavour,checked fast model counted fuzzed,$(eval $(call WORLD_RULES,$(flavour))))
+
+# tools/bench/model counts by source file, so only the module's objects name their sources.
+# A kernel has no vector instructions to spare.
+$(WORLD)/model/%.o: WORLD_FLAGS += -g0
+$(WORLD)/model/module/%.o: WORLD_FLAGS += -g -DSIM_UNCHECKED -fno-tree-vectorize
 
 $(HEADER_NAMES):
 	@mkdir -p $(@D) && echo '#include "kernel/kernel.h"' >$@
