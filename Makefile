@@ -75,7 +75,7 @@ docs: ## the manual as HTML, into build/docs
 	@tools/dev/docs
 
 bench: ## compare with Linux's RDS, verbs and TCP; BENCH=--help lists the choices
-	@$(DEPS) bench
+	@$(DEPS) $(if $(filter model,$(BENCH)),model,bench)
 	@tools/bench/bench $(if $(KERNEL),-k $(KERNEL)) $(BENCH)
 
 soak: SOAK_MINUTES ?= 30

@@ -53,12 +53,23 @@ def verdicts:
 		.goal, with_spread, "\(.min | figure) to \(.max | figure)", "\(.sense) \(.limit)",
 		if .met then "met" else "MISSED" end]) | table);
 
+def parameters:
+	"This is a MODEL of adapters and a switch, and NOT A MEASUREMENT. Its parameters:",
+	(to_entries | map("\(.key)=\(.value)") | range(0; length; 5) as $i
+		| "  " + (.[$i:$i + 5] | join(" ")));
+
 def report:
 	(.runs | map("Linux \(.kernel), \(.cpus) CPU, \(.date)") | unique[]),
-	"Medians, ± half the interquartile range. Ratios are medians of each round's ratio.",
+	(select(.runs != []) |
+	 "Medians, ± half the interquartile range. Ratios are medians of each round's ratio."),
+	(.models | unique[] | parameters),
 	(.rows | (map(.part) | distinct[]) as $part | map(select(.part == $part))
 		| if $part == "cost" or $part == "locks"
 		then "", "== \($part), for each message", counts
+		elif $part == "model"
+		then "", "== model: virtual time, in which code and copies take none", comparison
+		elif $part == "instructions"
+		then "", "== model: the module's own instructions for each message", counts
 		else "", "== \($part)", comparison, ratios end),
 	verdicts;
 

@@ -80,9 +80,11 @@ def number_turns:
 
 def results:
 	map(select(.kernel)) as $runs
+	| map(.model // empty) as $models
 	| number_turns | map(select(.value and .per > 0) | .value /= .per) | . as $samples
 	| {
 		runs: $runs,
+		models: $models,
 		rows: in_order([.part, .work, .unit]) | map(row),
 		goals: [(map(.who | select(startswith("rdsib"))) | unique[]) as $who
 			| {who: $who} + ($samples | goals($who))]
