@@ -61,7 +61,7 @@ void rdsib_channel_synced(struct rdsib_channel *channel)
 {
 	struct rdsib_peer *peer = channel->peer;
 
-	if (peer->tally.session.value[RDSIB_STAT_links_up])
+	if (rdsib_counted(&peer->tally, links_up))
 		rdsib_count(&peer->tally, reconnects);
 	rdsib_count(&peer->tally, links_up);
 	channel->silence_logged = false;

@@ -107,8 +107,7 @@ static int put_health(struct sk_buff *skb, const struct rdsib_peer *peer)
 
 	return (heard_at && put_u64(skb, RDSIB_A_SESSION_HEARD_MS, now - heard_at)) ||
 	       (rtt_us && nla_put_u32(skb, RDSIB_A_SESSION_RTT_US, rtt_us)) ||
-	       put_u64(skb, RDSIB_A_SESSION_RECONNECTS,
-		       peer->tally.session.value[RDSIB_STAT_reconnects]) ||
+	       put_u64(skb, RDSIB_A_SESSION_RECONNECTS, rdsib_counted(&peer->tally, reconnects)) ||
 	       (peer->channel->failure &&
 		(put_failure(skb, peer->channel->failure) ||
 		 put_u64(skb, RDSIB_A_SESSION_FAILURE_MS, now - peer->channel->failed_at)));

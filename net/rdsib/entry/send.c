@@ -43,20 +43,13 @@ static struct rdsib_pool *pool_for(struct rdsib_ticket *ticket, u32 len)
 	return ticket->peer->channel->frames.pool;
 }
 
-static struct rdsib_msg *copy_in(struct rdsib_ticket *ticket, struct iov_iter *from, u32 len)
+static bool copy_in(struct rdsib_msg *msg, struct iov_iter *from)
 {
-	struct rdsib_msg *msg = rdsib_msg_alloc_for_send(pool_for(ticket, len), len);
-	struct rdsib_piece *piece;
+	struct rdsib_piece *piece = &msg->first;
 
-	if (!msg)
-		return ERR_PTR(-ENOMEM);
-	for (piece = &msg->first; piece; piece = piece->next) {
-		if (!copy_from_iter_full(piece->data, piece->len, from)) {
-			rdsib_msg_free(msg);
-			return ERR_PTR(-EFAULT);
-		}
-	}
-	return msg;
+	while (piece && copy_from_iter_full(piece->data, piece->len, from))
+		piece = piece->next;
+	return !piece;
 }
 
 /* A long message counts while it is copied in, or many threads could each pass the share. */
@@ -72,12 +65,14 @@ static void count_in_advance(struct rdsib_sock *rs, long bytes)
 static int send_with(struct rdsib_sock *rs, struct rdsib_ticket *ticket, struct msghdr *header,
 		     u32 len, const struct rdsib_riders *riders)
 {
-	struct rdsib_msg *msg = copy_in(ticket, &header->msg_iter, len);
+	struct rdsib_msg *msg = rdsib_msg_alloc_for_send(pool_for(ticket, len), len);
 	int err;
 
-	if (IS_ERR(msg))
-		return PTR_ERR(msg);
-	if (unlikely(header->msg_controllen))
+	if (!msg)
+		return -ENOMEM;
+	if (!copy_in(msg, &header->msg_iter))
+		err = -EFAULT;
+	else if (unlikely(header->msg_controllen))
 		err = rdsib_remote_send(rs, ticket, msg, riders);
 	else
 		err = rdsib_ticket_use(ticket, msg);
@@ -110,8 +105,6 @@ int rdsib_sendmsg(struct socket *sock, struct msghdr *header, size_t len)
 	count_in_advance(rs, len);
 	err = send_with(rs, &ticket, header, len, &riders);
 	count_in_advance(rs, -(long)len);
-	if (err)
-		rdsib_ticket_waste(&ticket);
-	rdsib_ticket_put(&ticket);
+	rdsib_ticket_put(&ticket, err);
 	return err ?: len;
 }

@@ -3,10 +3,7 @@
 #ifndef _RDSIB_SOCKET_H
 #define _RDSIB_SOCKET_H
 
-#include <linux/rds.h>
-
 #include "compat.h"
-#include "object/region.h"
 #include "session/session.h"
 
 /* These settings are too wide to change in one store. */

@@ -104,7 +104,7 @@ static struct rdsib_msg *alloc_pooled(struct rdsib_pool *pool, u32 len)
 /* Make a message of @len bytes for the caller to fill. @pool may be NULL. This may sleep. */
 struct rdsib_msg *rdsib_msg_alloc_for_send(struct rdsib_pool *pool, u32 len)
 {
-	struct rdsib_msg *msg = pool && len >= RDSIB_BULK_LENGTH ? alloc_pooled(pool, len) : NULL;
+	struct rdsib_msg *msg = pool ? alloc_pooled(pool, len) : NULL;
 
 	return msg ?: rdsib_msg_alloc(len, GFP_KERNEL);
 }

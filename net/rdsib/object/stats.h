@@ -120,6 +120,7 @@ static inline void rdsib_tally_add(struct rdsib_tally *tally, enum rdsib_counter
 }
 
 #define rdsib_count_n(tally, name, n)	rdsib_tally_add(tally, RDSIB_STAT_##name, n)
+#define rdsib_counted(tally, name)	((tally)->session.value[RDSIB_STAT_##name])
 #define rdsib_count(tally, name)	rdsib_count_n(tally, name, 1)
 
 static inline enum rdsib_counter rdsib_failure_counter(enum rdsib_failure failure)

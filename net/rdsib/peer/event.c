@@ -17,12 +17,12 @@ static void event_tell_restart(struct rdsib_peer *peer, struct rdsib_assoc *asso
 {
 	struct rdsib_event event = { RDSIB_EVENT_PEER_RESTARTED, assoc->told.in_doubt };
 	struct rdsib_told *told = &assoc->told;
+	u32 restarts = rdsib_counted(&peer->tally, peer_restarts);
 	u64 node_id = peer->events.node_id;
 
-	if (told->restarts != peer->events.restarts ||
-	    (node_id && told->node_id && node_id != told->node_id)) {
+	if (told->restarts != restarts || (node_id && told->node_id && node_id != told->node_id)) {
 		rdsib_event_report(peer, assoc->sndbuf->port, event);
-		told->restarts = peer->events.restarts;
+		told->restarts = restarts;
 		told->in_doubt = 0;
 		told->node_id = 0;
 	}
@@ -48,7 +48,7 @@ void rdsib_events_join(struct rdsib_peer *peer, struct rdsib_assoc *assoc)
 {
 	enum rdsib_session_state state = rdsib_peer_state(peer);
 
-	assoc->told.restarts = peer->events.restarts;
+	assoc->told.restarts = rdsib_counted(&peer->tally, peer_restarts);
 	assoc->told.down = false;
 	list_add_tail(&assoc->told.node, &peer->events.told);
 	if (state == RDSIB_SESSION_STATE_UP || state == RDSIB_SESSION_STATE_CLOSING)
@@ -101,10 +101,4 @@ void rdsib_events_set_down(struct rdsib_peer *peer, bool down)
 	peer->events.down = down;
 	list_splice_tail_init(&peer->events.told, &peer->events.untold);
 	rdsib_events_continue(peer);
-}
-
-void rdsib_events_add_restart(struct rdsib_peer *peer)
-{
-	peer->events.restarts++;
-	rdsib_events_set_down(peer, peer->events.down);
 }

@@ -113,7 +113,7 @@ void rdsib_peer_restarted(struct rdsib_peer *peer, bool expected)
 	if (expected)
 		return;
 	rdsib_count(&peer->tally, peer_restarts);
-	rdsib_events_add_restart(peer);
+	rdsib_events_set_down(peer, peer->events.down);
 	rdsib_hooks.notice(peer, &(struct rdsib_notice) { RDSIB_NOTICE_KIND_PEER_RESTARTED });
 }
 

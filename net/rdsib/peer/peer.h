@@ -102,7 +102,6 @@ struct rdsib_orphans {
 struct rdsib_events {
 	struct list_head told, untold;	/* the associations of open sockets */
 	u64 node_id;			/* the far end's, or 0 if it is not known */
-	u32 restarts;
 	bool down;
 };
 

@@ -52,7 +52,6 @@ void rdsib_event_report(struct rdsib_peer *peer, struct rdsib_port *port, struct
 void rdsib_events_join(struct rdsib_peer *peer, struct rdsib_assoc *assoc);
 void rdsib_events_leave(struct rdsib_peer *peer, struct rdsib_assoc *assoc);
 void rdsib_events_count_drop(struct rdsib_assoc *assoc, enum rdsib_counter reason);
-void rdsib_events_add_restart(struct rdsib_peer *peer);
 void rdsib_events_continue(struct rdsib_peer *peer);
 
 void rdsib_pressure_watch(void);

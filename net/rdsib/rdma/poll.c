@@ -25,12 +25,6 @@ static void frame_received(struct rdsib_link *link, u32 len)
 	rdsib_buf_put(slot.buf);
 }
 
-static void end_timing(struct rdsib_link *link)
-{
-	link->info.rtt_us = max_t(s64, ktime_us_delta(ktime_get(), link->timed_at), 1);
-	link->timed_at = 0;
-}
-
 static enum rdsib_failure failure_of(struct rdsib_link *link, const struct ib_wc *wc)
 {
 	bool control = (u8)wc->wr_id == RDSIB_WORK_CONTROL_RECV;
@@ -56,8 +50,10 @@ static void complete_one(struct rdsib_link *link, const struct ib_wc *wc)
 		rdsib_link_fail(link, failure_of(link, wc));
 		return;
 	}
-	if (unlikely(link->timed_at) && wc->wr_id == link->timed_wr_id)
-		end_timing(link);
+	if (unlikely(link->timed_at) && wc->wr_id == link->timed_wr_id) {
+		link->info.rtt_us = max_t(s64, ktime_us_delta(ktime_get(), link->timed_at), 1);
+		link->timed_at = 0;
+	}
 
 	switch ((u8)wc->wr_id) {
 	case RDSIB_WORK_CONTROL_RECV:

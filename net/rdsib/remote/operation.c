@@ -4,9 +4,6 @@
 #include <linux/highmem.h>
 #include <linux/wait_bit.h>
 
-#include "channel/channel.h"
-#include "object/region.h"
-#include "rdma/transfer.h"
 #include "remote/remote.h"
 
 /* An atomic's step uses nothing of the transfer but its extent. */

@@ -8,9 +8,11 @@
 
 #include <linux/rds.h>
 
-#include "object/pages.h"
+#include "channel/channel.h"
+#include "object/region.h"
 #include "object/status.h"
 #include "peer/socket.h"
+#include "rdma/transfer.h"
 
 /* One run of the worker takes at most this many steps in hand, at each end. */
 #define RDSIB_STEP_BUDGET	32

@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The far end's requests become jobs on our regions, and are answered in order. */
 
-#include "channel/channel.h"
-#include "object/region.h"
-#include "rdma/transfer.h"
 #include "remote/remote.h"
 
 /* Only the worker changes or frees a job that is on the list. */

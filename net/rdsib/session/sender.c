@@ -279,7 +279,7 @@ static int ticket_try_get(struct rdsib_ticket *ticket, bool blocking)
 	if (err == -EAGAIN && !blocking)
 		rcu_assign_pointer(sender->blocked, ticket->assoc);
 	if (err)
-		rdsib_ticket_put(ticket);
+		rdsib_ticket_put(ticket, false);
 	return err;
 }
 
@@ -305,18 +305,14 @@ int rdsib_ticket_get(struct rdsib_ticket *ticket, long timeout)
 	return err;
 }
 
-/* A message was made and not sent. Its buffers must not stay in the pool for good. */
-void rdsib_ticket_waste(struct rdsib_ticket *ticket)
+/* If a message was @wasted, made and not sent, its buffers must not stay in the pool for good. */
+void rdsib_ticket_put(struct rdsib_ticket *ticket, bool wasted)
 {
-	if (!ticket->peer)
-		return;
-	spin_lock_bh(&ticket->peer->lock);
-	rdsib_timer_tidy_soon(ticket->peer, rdsib_now());
-	spin_unlock_bh(&ticket->peer->lock);
-}
-
-void rdsib_ticket_put(struct rdsib_ticket *ticket)
-{
+	if (wasted && ticket->peer) {
+		spin_lock_bh(&ticket->peer->lock);
+		rdsib_timer_tidy_soon(ticket->peer, rdsib_now());
+		spin_unlock_bh(&ticket->peer->lock);
+	}
 	if (ticket->peer)
 		rdsib_peer_put(ticket->peer);
 	mutex_unlock(&ticket->sender->lock);

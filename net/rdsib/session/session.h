@@ -3,7 +3,6 @@
 #ifndef _RDSIB_SESSION_H
 #define _RDSIB_SESSION_H
 
-#include "channel/channel.h"
 #include "remote/remote.h"
 
 /* Writer: session/table.c. */
@@ -58,8 +57,7 @@ int rdsib_sender_set_tos(struct rdsib_sender *sender, u8 tos);
 bool rdsib_sender_writable(struct rdsib_sender *sender);
 int rdsib_ticket_get(struct rdsib_ticket *ticket, long timeout);
 int rdsib_ticket_use(struct rdsib_ticket *ticket, struct rdsib_msg *msg);
-void rdsib_ticket_waste(struct rdsib_ticket *ticket);
-void rdsib_ticket_put(struct rdsib_ticket *ticket);
+void rdsib_ticket_put(struct rdsib_ticket *ticket, bool wasted);
 
 /* accept.c */
 enum rdsib_reject rdsib_accept_admit(struct rdsib_net *ns, struct rdsib_link_setup *setup);
