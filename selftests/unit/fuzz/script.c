@@ -171,6 +171,15 @@ static bool act(const struct step *step)
 	return false;
 }
 
+/* A violation ends the link, and would otherwise waste the rest of the script. */
+static void reconnect(void)
+{
+	const struct step step = { DO_CONNECT, SAME_PEER };
+
+	raw_connect(&step);
+	sim_sleep(REACTION_NS);
+}
+
 static void run_step(struct step step)
 {
 	bool again;
@@ -179,6 +188,8 @@ static void run_step(struct step step)
 	sim_trace("step: action %u, kind %u, flags %#x, target %u, size %u, amount %u, skew %d",
 		  step.action, step.kind, step.flags, step.target, scaled(step.size),
 		  scaled(step.amount), step.skew);
+	if (step.action <= DO_ACK_WORD && !raw.link)
+		reconnect();
 	do {
 		again = act(&step) && step.repeats-- && script.repeats_left;
 		script.repeats_left -= again;

@@ -13,7 +13,7 @@
 
 /* Each comment names the fields that choose among the action's forms. */
 enum action {
-	/* The raw peer does these. */
+	/* The raw peer does these. For the first eight, it connects if it has no link. */
 	DO_PACKET,		/* @kind is an enum packet_kind, and @target a pair of ports */
 	DO_CONTROL,		/* @kind is the code; @size and @amount go into the body */
 	DO_REQUEST,		/* @kind + 1 moves @size bytes at offset @amount of loan @target */

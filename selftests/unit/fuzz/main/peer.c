@@ -16,38 +16,75 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	return 0;
 }
 
-/* Small numbers, single flags and zero mean more to a step than other bytes do. */
-static void change_field(u8 *step)
+static u8 draw_byte(void)
 {
-	u8 *byte = &step[sim_between(1, STEP - 1)];
+	return sim_one_in(4) ? sim_random() : sim_spread(1, 16) - 1;
+}
 
-	switch (sim_below(5)) {
+/* Half of these are within a page, and the others of any order of magnitude. */
+static u16 draw_scaled(void)
+{
+	return sim_one_in(2) ? sim_spread(1, 0xfff) : sim_random();
+}
+
+/* The node's checks have their edges next to the honest values, so most changes are small. */
+static void change_field(struct step *step)
+{
+	switch (sim_below(9)) {
 	case 0:
-		*byte = 0;
+		step->kind = sim_below(32);
 		break;
 	case 1:
-		*byte ^= BIT(sim_below(8));
-		break;
 	case 2:
-		*byte += sim_between(0, 8) - 4;
+		step->flags ^= BIT(sim_below(8));
+		break;
+	case 3:
+		step->target = draw_byte();
+		break;
+	case 4:
+		step->size = draw_scaled();
+		break;
+	case 5:
+		step->amount = draw_scaled();
+		break;
+	case 6:
+		step->skew = sim_one_in(2) ? sim_spread(1, 8) : -sim_spread(1, 8);
+		break;
+	case 7:
+		step->repeats = draw_byte();
 		break;
 	default:
-		*byte = sim_random();
+		step->patch_at = sim_random();
+		step->patch = BIT(sim_below(8));
 	}
 }
 
-/* The new step is a copy of another, or a new action with most of its fields zero. */
+static void change_step(u8 *bytes)
+{
+	struct step step;
+
+	memcpy(&step, bytes, STEP);
+	do
+		change_field(&step);
+	while (sim_one_in(2));
+	memcpy(bytes, &step, STEP);
+}
+
+/* The new step is like another, or new. Half of the new ones are the peer's structured packets. */
 static void insert_step(u8 *data, size_t count)
 {
 	u8 *place = data + sim_between(1, count) * STEP;
-	u8 step[STEP] = { sim_below(ACTIONS), sim_below(16) };
+	struct step step = {
+		sim_below(sim_one_in(2) ? DO_RESULT + 1 : ACTIONS), sim_below(32),
+		.size = sim_one_in(2) ? draw_scaled() : 0,
+	};
 
 	if (sim_one_in(3))
-		memcpy(step, data + sim_below(count) * STEP, STEP);
-	for (int changes = sim_below(4); changes; changes--)
-		change_field(step);
+		memcpy(&step, data + sim_below(count) * STEP, STEP);
+	for (int changes = sim_below(5); changes; changes--)
+		change_field(&step);
 	memmove(place + STEP, place, data + count * STEP - place);
-	memcpy(place, step, STEP);
+	memcpy(place, &step, STEP);
 }
 
 /* libFuzzer's own insertions would shift every later step out of its fields. */
@@ -69,7 +106,7 @@ size_t LLVMFuzzerCustomMutator(u8 *data, size_t size, size_t max_size, unsigned 
 	else if (choice == 4)
 		LLVMFuzzerMutate(step, STEP, STEP);
 	else
-		change_field(step);
+		change_step(step);
 	return count * STEP;
 }
 
