@@ -45,6 +45,7 @@ static void post_bytes(struct raw_link *link, const struct step *step, const voi
 
 	memcpy(span.buf->data, bytes, len);
 	apply_patch(step, span.buf->data, len);
+	lengths_note_frame(span.buf->data, len);
 	link->data.sent++;
 	rdsib_link_queue_frame(link->link, &span, 1);
 	rdsib_link_post_frames(link->link);
@@ -131,6 +132,8 @@ static struct rdsib_packet compose_packet(const struct step *step)
 	if (kind == PACKET_RELEASE)
 		packet.remaining = scaled(step->size);
 	packet.remaining += step->skew;
+	if (packet.type == RDSIB_PACKET_DATA)
+		raw.stream.remaining[pair] = packet.remaining;
 	return packet;
 }
 

@@ -87,6 +87,11 @@ void bound_add_grant(u64 asked);
 void bound_add_message(u32 len);
 void bound_check(void);
 
+/* length.c */
+void lengths_begin(void);
+void lengths_note_frame(const void *frame, size_t len);
+void lengths_check(u32 len);
+
 struct lane_counts {
 	u32 sent, limit;
 	u32 received, advertised;

@@ -89,9 +89,12 @@ static bool receive_once(struct program *program, unsigned int flags)
 		.control_len = sizeof(control),
 		.flags = MSG_DONTWAIT | flags,
 	};
+	int len = node_receive(&program->sock, &message);
 
-	if (node_receive(&program->sock, &message) < 0)
+	if (len < 0)
 		return false;
+	if (!flags && !ipv6_addr_any(&message.name.addr))
+		lengths_check(len);
 	take_statuses(&message);
 	return true;
 }
@@ -176,11 +179,15 @@ void programs_open(void)
 	}
 }
 
+/* What is unread is checked first. */
 void programs_close(void)
 {
 	for (int i = 0; i < SOCKETS; i++) {
 		sim_wait_until(&programs[i], !programs[i].busy, SIM_NEVER);
-		if (programs[i].open)
-			close_socket(&programs[i]);
+		if (!programs[i].open)
+			continue;
+		while (receive_once(&programs[i], 0))
+			;
+		close_socket(&programs[i]);
 	}
 }

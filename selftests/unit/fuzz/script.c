@@ -234,6 +234,7 @@ static void build_world(void)
 	}
 	areas_begin();
 	bound_begin();
+	lengths_begin();
 }
 
 void script_run(const u8 *data, size_t size)
