@@ -1,6 +1,9 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # rds-peer, a second implementation of the protocol, against the other node's module.
+# well_behaved and broken each play a group of its cases, and judge what the group left behind.
+# Each case of the group is then a result of its own. CASES picks a group, and PEER_CASES is a
+# pattern that picks within it.
 # The long run: RDSIB_PEER_RESTARTS=2000 CASES=broken PEER_CASES=restarts_without_end.
 # shellcheck disable=SC2317 # run_cases calls the cases
 # shellcheck source=selftests/lib.sh
@@ -11,13 +14,28 @@ bear_silence() {
 	set_sysctl peer_timeout_ms $((30000 * RDSIB_TIME_SCALE)) peer
 }
 
-# play PREFIX: those of rds-peer's cases.
+cases_with_prefix() {
+	rds-peer -l | grep -E "^$1_.*(${PEER_CASES-})"
+}
+
+# play PREFIX: those of rds-peer's cases. A case that fails is left to its own verdict.
 play() {
 	local names
 
-	mapfile -t names < <(rds-peer -l | grep -E "^$1_.*(${PEER_CASES-})")
+	mapfile -t names < <(cases_with_prefix "$1")
 	((${#names[@]}))
-	rds-peer "${names[@]}" 2>&1 | sed -u 's/^/# /'
+	rds-peer "${names[@]}" 2>&1 | tee -a "$played" | sed -u 's/^/# /' ||
+		grep -q "^not ok [0-9]* $1_" "$played"
+}
+
+# verdict NAME: ends as that case of rds-peer did.
+verdict() {
+	local line
+
+	[[ $1 != good_* ]] || only_in_guests
+	line=$(grep -E "^(not )?ok [0-9]+ $1( |\$)" "$played") || fail "it was not played"
+	[[ $line != *'# SKIP'* ]] || skip "${line#*# SKIP }"
+	[[ $line == ok* ]] || fail "rds-peer gave the reason above its line: $line"
 }
 
 well_behaved() {
@@ -73,4 +91,17 @@ gauges_return() (
 	wait_for 10 gauges_are "$1"
 )
 
-run_cases well_behaved broken
+declare -A prefixes=([well_behaved]=good [broken]=bad)
+cases=()
+for group in ${CASES:-well_behaved broken}; do
+	[[ ${prefixes[$group]-} ]] || fail "CASES takes well_behaved or broken, not $group"
+	cases+=("$group")
+	for name in $(cases_with_prefix "${prefixes[$group]}"); do
+		eval "$name() { verdict $name; }"
+		cases+=("$name")
+	done
+done
+
+played=$(mktemp)
+trap 'rm "$played"' EXIT
+CASES='' run_cases "${cases[@]}"
