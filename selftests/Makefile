@@ -1,7 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
 # Each test_NAME.c and helpers/NAME.c becomes a program in $(O)/bin, linked with lib/.
+# "make install" puts the tests and the kernel's run_kselftest.sh into INSTALL_PATH. It takes
+# kselftest from the kernel tree KSRC, or else downloads Debian's.
 O ?= $(abspath ../build)
 CFLAGS ?= -O2 -g
+INSTALL_PATH ?= $(O)/kselftest_install
 
 OBJ := $(O)/selftests
 FLAGS = $(CFLAGS) -D_GNU_SOURCE -Wall -Wextra -Werror -pthread -I. -I../include/uapi
@@ -50,6 +53,25 @@ $(OBJ)/32/%.o: %.c
 $(OBJ)/%.o: %.c
 	mkdir -p $(@D) && $(CC) $(FLAGS) -MMD -MP -c -o $@ $<
 
+# The tests call these programs too.
+tools:
+	$(MAKE) -C ../tools/rdsctl O=$(O)
+	$(MAKE) -C ../tools/examples O=$(O)
+
+TOOLS := rdsctl rds-peer rds-stream \
+	$(patsubst ../tools/examples/%.c,rds-example-%,$(wildcard ../tools/examples/*.c))
+LIB_MK = $(MAKE) -f kselftest.mk --no-print-directory KSELFTEST=$(KSELFTEST) OUTPUT=$(OBJ) \
+	PROGRAMS="$(TEST_PROGS) $(TESTS32)" HELPERS="$(HELPERS) $(TOOLS:%=$(O)/bin/%)"
+
+# The kernel's own selftests/Makefile takes the same steps for each of its collections.
+install: KSELFTEST = $(or $(KSRC),$(shell vm/kselftest-source))/tools/testing/selftests
+install: all tools
+	+$(LIB_MK) INSTALL_PATH=$(INSTALL_PATH)/rdsib install
+	install -D -t $(INSTALL_PATH)/kselftest $(KSELFTEST)/kselftest/runner.sh \
+		$(KSELFTEST)/kselftest/prefix.pl $(wildcard $(KSELFTEST)/kselftest/ktap_helpers.sh)
+	install $(KSELFTEST)/run_kselftest.sh $(INSTALL_PATH)
+	+$(LIB_MK) -s COLLECTION=rdsib emit_tests >$(INSTALL_PATH)/kselftest-list.txt
+
 -include $(wildcard $(OBJ)/*.d $(OBJ)/*/*.d $(OBJ)/32/*/*.d)
 
-.PHONY: all helpers
+.PHONY: all helpers tools install

@@ -10,6 +10,16 @@ set -uo pipefail
 
 : "${RDSIB_TIME_SCALE:=1}"
 
+tests_dir=$(realpath "$(dirname "${BASH_SOURCE[0]}")")
+# data/ links to the project's files that tests read, and an installed tree has copies there.
+# shellcheck disable=SC2034 # the tests use it
+data_dir=$tests_dir/data
+# An installed tree has the programs beside the scripts, at the same path on both nodes.
+if [[ -x $tests_dir/rdsctl ]]; then
+	PATH=$tests_dir:$PATH
+	RDSIB_RSH=${RDSIB_RSH:+$RDSIB_RSH PATH=$tests_dir:\$PATH;}
+fi
+
 diag() {
 	printf '# %s\n' "${*//$'\n'/$'\n'# }" >&2
 }

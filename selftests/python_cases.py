@@ -41,7 +41,7 @@ def stalled_port(sender):
 
 
 def example_in_the_manual():
-    manual = pathlib.Path(__file__).parent / "../Documentation/sockets.rst"
+    manual = pathlib.Path(__file__).parent / "data/sockets.rst"
     block = manual.read_text().split(".. code-block:: python\n\n")[1].split("\n\n")[0]
     code = textwrap.dedent(block).replace("192.0.2.1", LOCAL).replace("192.0.2.2", PEER)
     names = {"socket": socket}

@@ -13,6 +13,7 @@
 #   RDSIB_PEER_MGMT                         the peer's address on another network
 #   RDSIB_RSH                               runs a command there, with build/bin
 #                                           on PATH: "ssh root@peer"
+# An installed tree's run_kselftest.sh takes the same, and needs nothing on PATH.
 #
 # RDSIB_TEST_TIMEOUT is each program's limit in seconds, times RDSIB_TIME_SCALE.
 # Exits with 0 if all passed, 1 if any failed, and otherwise 4 if any was skipped.

@@ -66,13 +66,13 @@ mistakes() {
 report() {
 	local results
 
-	results=$(jq -n -L tools/bench 'include "results";
+	results=$(jq -n -L "$data_dir" 'include "results";
 		{linux: [10, 20, 300], rdsib: [20, 600, 1200]} | [to_entries[] | .key as $who
 		| .value | to_entries[] | {part: "speed", work: "64 B stream", unit: "msg/s",
 			who: $who, round: .key, value: .value, per: 2}] | results')
 	expect_json "$results" '(.rows[0].who.rdsib | .median == 300 and .q1 == 155)
 		and (.goals | length == 1 and .[0].median == 4 and .[0].met == false)'
-	expect_match "$(jq -r -L tools/bench 'include "report"; report' <<<"$results")" \
+	expect_match "$(jq -r -L "$data_dir" 'include "report"; report' <<<"$results")" \
 		'2 to 30 +>= 10 +MISSED'
 }
 

@@ -7,7 +7,7 @@
 # shellcheck source=selftests/lib.sh
 . "$(dirname "$0")/lib.sh"
 
-dissector=$(dirname "$0")/../tools/wireshark/rdsib.lua
+dissector=$data_dir/rdsib.lua
 work=$(mktemp -d)
 trap 'rm -r "$work"' EXIT
 
@@ -70,7 +70,7 @@ capture_is_dissected() {
 	make_traffic
 	wait_for 10 grep -q "the capture's end" "$work/capture"
 	stop "$capturing"
-	cp "$work/capture" "$RDSIB_OUT/rdsib.pcap"
+	[[ -z ${RDSIB_OUT-} ]] || cp "$work/capture" "$RDSIB_OUT/rdsib.pcap"
 
 	tshark -n -X "lua_script:$dissector" -r "$work/capture" -Y 'rdsib || _ws.lua.error' \
 		-T json "${fields[@]/#/-e}" >"$work/raw" 2>"$work/log" || fail "$(<"$work/log")"

@@ -5,7 +5,7 @@
 # shellcheck source=selftests/lib.sh
 . "$(dirname "$0")/lib.sh"
 
-manual=$(dirname "$0")/../Documentation/counters.rst
+manual=$data_dir/counters.rst
 to_peer="{local=\"$RDSIB_LOCAL\",peer=\"$RDSIB_PEER\",tos=\"0\"}"
 
 ping_afresh() {

@@ -5,7 +5,6 @@
 # shellcheck source=selftests/lib.sh
 . "$(dirname "$0")/lib.sh"
 
-top=$(realpath "$(dirname "$0")/..")
 patience=$((10 * RDSIB_TIME_SCALE))
 
 connect() {
@@ -59,7 +58,7 @@ version_and_help() {
 	expect_json "$(rdsctl -j -V)" ".version == \"$(</sys/module/rdsib/version)\""
 	expect_match "$(rdsctl ping --help)" '-Q TOS +the type of service'
 	for command in $(rdsctl --help | awk '/^  [a-z]/ { print $1 }'); do
-		expect_match "$(<"$top/tools/rdsctl/rdsctl.8")" $'\n'"\.SS $command"
+		expect_match "$(<"$data_dir/rdsctl.8")" $'\n'"\.SS $command"
 	done
 }
 
@@ -203,7 +202,7 @@ full_disk() {
 
 completion() {
 	# shellcheck source=tools/rdsctl/rdsctl.bash
-	. "$top/tools/rdsctl/rdsctl.bash"
+	. "$data_dir/rdsctl.bash"
 	COMP_WORDS=(rdsctl mon) COMP_CWORD=1 && _rdsctl rdsctl mon rdsctl
 	expect_equal "${COMPREPLY[*]}" monitor
 	COMP_WORDS=(rdsctl -j stats rx_pi) COMP_CWORD=3 && _rdsctl rdsctl rx_pi stats

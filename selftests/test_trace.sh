@@ -27,7 +27,7 @@ connect() {
 every_event_is_documented() {
 	local page event
 
-	page=$(<"$(dirname "$0")/../Documentation/tracing.rst")
+	page=$(<"$data_dir/tracing.rst")
 	for event in /sys/kernel/tracing/events/rdsib/*/; do
 		expect_match "$page" "\`\`$(basename "$event")\`\`"
 	done

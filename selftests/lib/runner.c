@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* main() of every test: runs the cases, undoes their changes, and prints TAP. */
 #include <err.h>
+#include <libgen.h>
+#include <paths.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -162,8 +164,21 @@ static int run_cases(size_t planned)
 	return totals[KSFT_PASS] ? KSFT_PASS : KSFT_SKIP;
 }
 
+/* The programs that a case calls lie beside this one, and run_kselftest.sh sets no PATH. */
+static void extend_path(void)
+{
+	char *self = realpath("/proc/self/exe", NULL), *path;
+
+	if (!self || asprintf(&path, "%s:%s", dirname(self), getenv("PATH") ?: _PATH_STDPATH) < 0 ||
+	    setenv("PATH", path, 1))
+		err(KSFT_FAIL, "setting PATH");
+	free(path);
+	free(self);
+}
+
 int main(int argc, char **argv)
 {
+	extend_path();
 	setlinebuf(stdout);
 	signal(SIGPIPE, SIG_IGN);
 	if (argc == 2 && !strcmp(argv[1], PUPPET_FLAG))

@@ -1,0 +1,1 @@
+../../tools/wireshark/rdsib.lua

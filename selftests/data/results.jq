@@ -1,0 +1,1 @@
+../../tools/bench/results.jq
