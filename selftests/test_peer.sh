@@ -65,8 +65,8 @@ broken() {
 	bear_silence
 	background peer rds-stream "${options[*]}" receive "$RDSIB_PEER6" "$RDSIB_LOCAL6" >"$report"
 	receiver=$!
-	background rds-stream "${options[@]}" --pause 50 send "$RDSIB_LOCAL6" "$RDSIB_PEER6" \
-		>/dev/null
+	background rds-stream "${options[@]}" --pause $((50 * RDSIB_TIME_SCALE)) \
+		send "$RDSIB_LOCAL6" "$RDSIB_PEER6" >/dev/null
 	sender=$!
 	wait_for 20 session_is up "$RDSIB_PEER6"
 
