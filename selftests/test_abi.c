@@ -302,10 +302,10 @@ TEST(info_sockets_and_received)
 
 TEST(info_connections)
 {
-	struct pair lane = open_lane(4);
+	struct pair ends = open_pair(4);
 	union address local = ipv4_of(HERE), peer = ipv4_of(PEER);
 
-	exchange(lane.here, lane.there);
+	exchange(ends.here, ends.there);
 	CHECK_EQ(COUNT_INFO(RDS_INFO_CONNECTIONS, rds_info_connection,
 			    IS_CONNECTED(local, peer) && it->tos == 4), 1);
 	exchange(open_on(HERE), open_on(PEER));

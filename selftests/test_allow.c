@@ -22,108 +22,108 @@ static void strike(const char *prefix)
 	shell(HERE, "exec rdsctl allow del %s", prefix);
 }
 
-static struct pair lane_dialled_by(enum node node)
+static struct pair pair_dialled_by(enum node node)
 {
-	struct pair lane = open_fresh_lane();
+	struct pair ends = open_fresh_pair();
 
-	with_events(lane.here);
+	with_events(ends.here);
 	if (node == HERE)
-		exchange(lane.here, lane.there);
+		exchange(ends.here, ends.there);
 	else
-		exchange(lane.there, lane.here);
-	return lane;
+		exchange(ends.there, ends.here);
+	return ends;
 }
 
-static void expect_denial(struct pair lane)
+static void expect_denial(struct pair ends)
 {
-	expect_event(lane.here, lane.there.addr, RDSIB_EVENT_PEER_DOWN, 0);
-	WAIT_FOR(!strcmp(session_of(lane.here, lane.there.addr).failure, "denied"));
-	CHECK_GE(watch_session(lane.here, lane.there.addr, "fail_denied").start, 1);
+	expect_event(ends.here, ends.there.addr, RDSIB_EVENT_PEER_DOWN, 0);
+	WAIT_FOR(!strcmp(session_of(ends.here, ends.there.addr).failure, "denied"));
+	CHECK_GE(watch_session(ends.here, ends.there.addr, "fail_denied").start, 1);
 }
 
 /* Both ends send at once, and nothing gets through, with or without a reset. */
-static void expect_shut_out(struct pair lane)
+static void expect_shut_out(struct pair ends)
 {
-	struct watch links = watch_session(lane.here, lane.there.addr, "links_up");
+	struct watch links = watch_session(ends.here, ends.there.addr, "links_up");
 
-	send_many(lane.there, lane.here.addr, KIB, BACKLOG);
-	send_many(lane.here, lane.there.addr, KIB, BACKLOG);
-	expect_nothing(lane.here);
-	expect_nothing(lane.there);
-	expect_denial(lane);
+	send_many(ends.there, ends.here.addr, KIB, BACKLOG);
+	send_many(ends.here, ends.there.addr, KIB, BACKLOG);
+	expect_nothing(ends.here);
+	expect_nothing(ends.there);
+	expect_denial(ends);
 
 	for (int round = 0; round < 2; round++) {
-		struct watch denied = watch_session(lane.there, lane.here.addr, "fail_peer_denied");
+		struct watch denied = watch_session(ends.there, ends.here.addr, "fail_peer_denied");
 
-		reset_session(lane.here, lane.there.addr);
-		reset_session(lane.there, lane.here.addr);
+		reset_session(ends.here, ends.there.addr);
+		reset_session(ends.there, ends.here.addr);
 		WAIT_FOR(rise(denied));
 	}
-	expect_nothing(lane.here);
-	expect_nothing(lane.there);
+	expect_nothing(ends.here);
+	expect_nothing(ends.there);
 	CHECK_EQ(rise(links), 0);
-	CHECK_GE(unacked(lane.here), BACKLOG * KIB);
+	CHECK_GE(unacked(ends.here), BACKLOG * KIB);
 }
 
-static void expect_readmitted(struct pair lane)
+static void expect_readmitted(struct pair ends)
 {
-	expect_many(lane.there, lane.here.addr, KIB, BACKLOG);
-	expect_many(lane.here, lane.there.addr, KIB, BACKLOG);
-	expect_event(lane.here, lane.there.addr, RDSIB_EVENT_PEER_UP, 0);
-	exchange(lane.here, lane.there);
-	expect_no_event(lane.here);
+	expect_many(ends.there, ends.here.addr, KIB, BACKLOG);
+	expect_many(ends.here, ends.there.addr, KIB, BACKLOG);
+	expect_event(ends.here, ends.there.addr, RDSIB_EVENT_PEER_UP, 0);
+	exchange(ends.here, ends.there);
+	expect_no_event(ends.here);
 }
 
 TEST(first_entry_ends_a_link_that_we_dialled)
 {
-	struct pair lane = lane_dialled_by(HERE);
+	struct pair ends = pair_dialled_by(HERE);
 
 	admit(NOBODY);
-	expect_shut_out(lane);
+	expect_shut_out(ends);
 	admit(setting("RDSIB_PEER"));
-	expect_readmitted(lane);
+	expect_readmitted(ends);
 }
 
 TEST(first_entry_ends_a_link_that_the_peer_dialled)
 {
-	struct pair lane = lane_dialled_by(PEER);
+	struct pair ends = pair_dialled_by(PEER);
 
 	admit(NOBODY);
-	expect_shut_out(lane);
+	expect_shut_out(ends);
 	strike(NOBODY);
-	expect_readmitted(lane);
+	expect_readmitted(ends);
 }
 
 TEST(deleted_entry_ends_its_link)
 {
-	struct pair lane = lane_dialled_by(HERE);
+	struct pair ends = pair_dialled_by(HERE);
 
 	admit(setting("RDSIB_PEER"));
 	admit(NOBODY);
-	exchange(lane.here, lane.there);
+	exchange(ends.here, ends.there);
 	strike(setting("RDSIB_PEER"));
-	expect_shut_out(lane);
+	expect_shut_out(ends);
 	admit(setting("RDSIB_PEER"));
-	expect_readmitted(lane);
+	expect_readmitted(ends);
 }
 
 TEST(excluded_peer_is_not_dialled)
 {
-	struct pair lane = open_fresh_lane();
+	struct pair ends = open_fresh_pair();
 
 	admit(NOBODY);
-	send_many(with_events(lane.here), lane.there.addr, KIB, BACKLOG);
-	expect_nothing(lane.there);
-	expect_denial(lane);
-	CHECK(!session_of(lane.there, lane.here.addr).exists);
+	send_many(with_events(ends.here), ends.there.addr, KIB, BACKLOG);
+	expect_nothing(ends.there);
+	expect_denial(ends);
+	CHECK(!session_of(ends.there, ends.here.addr).exists);
 	strike(NOBODY);
-	send_many(lane.there, lane.here.addr, KIB, BACKLOG);
-	expect_readmitted(lane);
+	send_many(ends.there, ends.here.addr, KIB, BACKLOG);
+	expect_readmitted(ends);
 }
 
 TEST(only_the_excluded_are_cut_off)
 {
-	struct pair spared = lane_dialled_by(HERE);
+	struct pair spared = pair_dialled_by(HERE);
 	struct pair ipv6 = { open_at(HERE, ipv6_of(HERE)), open_at(PEER, ipv6_of(PEER)) };
 	struct watch reconnects = watch_session(spared.here, spared.there.addr, "reconnects");
 

@@ -164,17 +164,17 @@ TEST_WITHIN(eviction_tells_each_socket_its_loss, 30)
 TEST_WITHIN(each_socket_hears_of_an_outage, 40)
 {
 	const struct crowd senders = open_listeners();
-	struct pair lane = open_fresh_lane();
+	struct pair ends = open_fresh_pair();
 	unsigned int total;
 
 	set_crowd_tos(senders, FRESH_TOS);
 	cut_path(HERE);
-	total = queue_up(senders, lane.there.addr);
+	total = queue_up(senders, ends.there.addr);
 	expect_events(senders, RDSIB_EVENT_PEER_DOWN);
 	mend_path(HERE);
-	expect_from_crowd(lane.there, senders, 1, total);
+	expect_from_crowd(ends.there, senders, 1, total);
 	expect_events(senders, RDSIB_EVENT_PEER_UP);
-	expect_nothing(lane.there);
+	expect_nothing(ends.there);
 }
 
 TEST_WITHIN(cancel_takes_exactly_its_messages, 30)
@@ -229,26 +229,26 @@ TEST_WITHIN(orphans_expire_and_leave_the_living, 30)
 TEST_WITHIN(expiring_orphans_leave_no_gap, 30)
 {
 	struct watch dropped = watch(HERE, "drop_orphan_timeout");
-	struct pair lane = open_fresh_lane();
+	struct pair ends = open_fresh_pair();
 	struct end heir;
 
 	set_sysctl(HERE, "orphan_timeout_s", 0);
-	set_sndbuf(lane.here, 64 * MIB);
-	set_rcvbuf(lane.there, 64 * MIB);
+	set_sndbuf(ends.here, 64 * MIB);
+	set_rcvbuf(ends.there, 64 * MIB);
 	cut_path(HERE);
-	send_many(lane.here, lane.there.addr, 256, 4 * LONG_QUEUE);
+	send_many(ends.here, ends.there.addr, 256, 4 * LONG_QUEUE);
 	mend_path(HERE);
-	CHECK_EQ(poll_for(lane.there, POLLIN, -1), POLLIN);
-	close_end(lane.here);
+	CHECK_EQ(poll_for(ends.there, POLLIN, -1), POLLIN);
+	close_end(ends.here);
 
 	/* The heir's message comes after all that are left of the others. */
-	heir = open_at(HERE, lane.here.addr);
+	heir = open_at(HERE, ends.here.addr);
 	set_tos(heir, FRESH_TOS);
-	send_one(heir, lane.there.addr, 1, 0);
+	send_one(heir, ends.there.addr, 1, 0);
 	WAIT_FOR(!unacked(heir));
 	CHECK_GE(rise(dropped), LONG_QUEUE);
-	expect_many(lane.there, heir.addr, 256, state_of(lane.there).recv_bytes / 256);
-	expect_one(lane.there, heir.addr, 1, 0);
+	expect_many(ends.there, heir.addr, 256, state_of(ends.there).recv_bytes / 256);
+	expect_one(ends.there, heir.addr, 1, 0);
 }
 
 static int sockets_in_proc(void)

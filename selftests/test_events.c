@@ -6,14 +6,14 @@
 #include "lib/netlink.h"
 #include "lib/system.h"
 
-static struct pair impatient_lane(void)
+static struct pair impatient_pair(void)
 {
-	struct pair lane;
+	struct pair ends;
 
 	set_timers(100, scaled(1000));
-	lane = open_fresh_lane();
-	exchange(with_events(lane.here), lane.there);
-	return lane;
+	ends = open_fresh_pair();
+	exchange(with_events(ends.here), ends.there);
+	return ends;
 }
 
 TEST(off_by_default)
@@ -74,49 +74,49 @@ TEST(unreachable_peer)
 
 TEST(reset_is_no_event)
 {
-	struct pair lane = open_fresh_lane();
+	struct pair ends = open_fresh_pair();
 	struct watch reconnects;
 
-	exchange(with_events(lane.here), lane.there);
-	reconnects = watch_session(lane.here, lane.there.addr, "reconnects");
-	reset_session(lane.here, lane.there.addr);
-	exchange(lane.here, lane.there);
+	exchange(with_events(ends.here), ends.there);
+	reconnects = watch_session(ends.here, ends.there.addr, "reconnects");
+	reset_session(ends.here, ends.there.addr);
+	exchange(ends.here, ends.there);
 	WAIT_FOR(rise(reconnects));
-	expect_no_event(lane.here);
+	expect_no_event(ends.here);
 }
 
 TEST(peer_down_and_up)
 {
-	struct pair lane = impatient_lane();
-	struct watch silent = watch_session(lane.here, lane.there.addr, "fail_silent");
+	struct pair ends = impatient_pair();
+	struct watch silent = watch_session(ends.here, ends.there.addr, "fail_silent");
 
 	cut_path(PEER);
-	expect_event(lane.here, lane.there.addr, RDSIB_EVENT_PEER_DOWN, 0);
+	expect_event(ends.here, ends.there.addr, RDSIB_EVENT_PEER_DOWN, 0);
 	CHECK_EQ(rise(silent), 1);
-	send_one(lane.here, lane.there.addr, 10, 0);
+	send_one(ends.here, ends.there.addr, 10, 0);
 	mend_path(PEER);
-	expect_event(lane.here, lane.there.addr, RDSIB_EVENT_PEER_UP, 0);
-	expect_one(lane.there, lane.here.addr, 10, 0);
-	expect_no_event(lane.here);
+	expect_event(ends.here, ends.there.addr, RDSIB_EVENT_PEER_UP, 0);
+	expect_one(ends.there, ends.here.addr, 10, 0);
+	expect_no_event(ends.here);
 }
 
 /* The peer's packets still arrive. The "measured" line is for tools/dev/bench-faults. */
 static void go_unheard(void)
 {
-	struct pair lane = open_fresh_lane();
+	struct pair ends = open_fresh_pair();
 	struct watch reconnects;
 	int64_t start;
 
-	exchange(with_events(lane.here), lane.there);
-	WAIT_FOR(!unacked(lane.here) && !unacked(lane.there));
-	reconnects = watch_session(lane.here, lane.there.addr, "reconnects");
+	exchange(with_events(ends.here), ends.there);
+	WAIT_FOR(!unacked(ends.here) && !unacked(ends.there));
+	reconnects = watch_session(ends.here, ends.there.addr, "reconnects");
 	cut_path(HERE);
 	start = now_ms();
-	expect_event(lane.here, lane.there.addr, RDSIB_EVENT_PEER_DOWN, 0);
+	expect_event(ends.here, ends.there.addr, RDSIB_EVENT_PEER_DOWN, 0);
 	note("measured unheard_idle %" PRId64, now_ms() - start);
 	mend_path(HERE);
-	exchange(lane.here, lane.there);
-	expect_event(lane.here, lane.there.addr, RDSIB_EVENT_PEER_UP, 0);
+	exchange(ends.here, ends.there);
+	expect_event(ends.here, ends.there.addr, RDSIB_EVENT_PEER_UP, 0);
 	CHECK_GE(rise(reconnects), 1);
 }
 
@@ -134,85 +134,85 @@ TEST_WITHIN(idle_and_unheard_by_a_patient_peer, 12)
 
 TEST_WITHIN(peer_restarted, 30)
 {
-	struct pair lane = impatient_lane();
+	struct pair ends = impatient_pair();
 	struct watch dropped = watch(HERE, "drop_peer_restarted");
 	struct rdsib_event first, second;
 
 	/* The first message arrives, but no ack returns. The second never leaves. */
-	WAIT_FOR(!unacked(lane.here));
+	WAIT_FOR(!unacked(ends.here));
 	cut_path(PEER);
-	send_one(lane.here, lane.there.addr, 10, 0);
-	expect_one(lane.there, lane.here.addr, 10, 0);
-	expect_event(lane.here, lane.there.addr, RDSIB_EVENT_PEER_DOWN, 0);
-	send_one(lane.here, lane.there.addr, 10, 1);
+	send_one(ends.here, ends.there.addr, 10, 0);
+	expect_one(ends.there, ends.here.addr, 10, 0);
+	expect_event(ends.here, ends.there.addr, RDSIB_EVENT_PEER_DOWN, 0);
+	send_one(ends.here, ends.there.addr, 10, 1);
 
-	close_end(lane.there);
+	close_end(ends.there);
 	shell(PEER, "rmmod rdsib && modprobe rdsib");
-	lane.there = open_at(PEER, lane.there.addr);
+	ends.there = open_at(PEER, ends.there.addr);
 	mend_path(PEER);
 
-	expect_one(lane.there, lane.here.addr, 10, 1);
-	first = next_event(lane.here, lane.there.addr);
-	second = next_event(lane.here, lane.there.addr);
+	expect_one(ends.there, ends.here.addr, 10, 1);
+	first = next_event(ends.here, ends.there.addr);
+	second = next_event(ends.here, ends.there.addr);
 	CHECK_EQ(1 << first.type | 1 << second.type,
 		 1 << RDSIB_EVENT_PEER_RESTARTED | 1 << RDSIB_EVENT_PEER_UP);
 	CHECK_EQ(first.count + second.count, 1);
 	CHECK_EQ(rise(dropped), 1);
-	expect_nothing(lane.there);
+	expect_nothing(ends.there);
 }
 
-static struct pair lane_after_one_message(void)
+static struct pair pair_after_one_message(void)
 {
-	struct pair lane = open_fresh_lane();
+	struct pair ends = open_fresh_pair();
 
-	send_one(with_events(lane.here), lane.there.addr, 10, 0);
-	expect_one(lane.there, lane.here.addr, 10, 0);
-	WAIT_FOR(!unacked(lane.here));
-	return lane;
+	send_one(with_events(ends.here), ends.there.addr, 10, 0);
+	expect_one(ends.there, ends.here.addr, 10, 0);
+	WAIT_FOR(!unacked(ends.here));
+	return ends;
 }
 
 /* Nothing is in doubt, but the peer has lost what it knew, and the socket must learn that. */
-static void reload_and_send_again(struct pair lane)
+static void reload_and_send_again(struct pair ends)
 {
 	setting("RDSIB_GUEST");
-	close_end(lane.there);
+	close_end(ends.there);
 	shell(PEER, "rmmod rdsib && exec guest-load");
-	lane.there = open_at(PEER, lane.there.addr);
-	set_tos(lane.there, FRESH_TOS);
-	send_one(lane.here, lane.there.addr, 10, 1);
-	WAIT_FOR(!unacked(lane.here));
-	expect_one_restart(lane.here, lane.there.addr, 0);
-	expect_one(lane.there, lane.here.addr, 10, 1);
+	ends.there = open_at(PEER, ends.there.addr);
+	set_tos(ends.there, FRESH_TOS);
+	send_one(ends.here, ends.there.addr, 10, 1);
+	WAIT_FOR(!unacked(ends.here));
+	expect_one_restart(ends.here, ends.there.addr, 0);
+	expect_one(ends.there, ends.here.addr, 10, 1);
 	CHECK_EQ(counter(PEER, "rx_messages"), 1);
 
-	close_lane(lane, HERE);
-	send_one(lane.here, lane.there.addr, 10, 2);
-	WAIT_FOR(!unacked(lane.here));
-	expect_no_event(lane.here);
+	close_pair(ends, HERE);
+	send_one(ends.here, ends.there.addr, 10, 2);
+	WAIT_FOR(!unacked(ends.here));
+	expect_no_event(ends.here);
 }
 
 TEST_WITHIN(reload_between_two_sends, 20)
 {
-	reload_and_send_again(lane_after_one_message());
+	reload_and_send_again(pair_after_one_message());
 }
 
 TEST_WITHIN(reload_after_an_orderly_close, 20)
 {
-	struct pair lane = lane_after_one_message();
+	struct pair ends = pair_after_one_message();
 
-	close_lane(lane, HERE);
-	reload_and_send_again(lane);
+	close_pair(ends, HERE);
+	reload_and_send_again(ends);
 }
 
 TEST(orderly_close_is_no_event)
 {
-	struct pair lane = lane_after_one_message();
+	struct pair ends = pair_after_one_message();
 	struct watch closed = watch(HERE, "sessions_closed");
 
 	for (enum node node = HERE; node <= PEER; node++) {
-		close_lane(lane, node);
-		exchange(lane.here, lane.there);
-		expect_no_event(lane.here);
+		close_pair(ends, node);
+		exchange(ends.here, ends.there);
+		expect_no_event(ends.here);
 	}
 	CHECK_GE(rise(closed), 2);
 }

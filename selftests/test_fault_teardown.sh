@@ -61,7 +61,7 @@ device_leaves_with_silent_peer() {
 	expect_equal "$(rise peer drop_no_port)" 1
 }
 
-# The peer pings on three lanes, and keeps breaking their links. No socket is open here.
+# The peer pings on three sessions, and keeps breaking their links. No socket is open here.
 start_churn() {
 	background peer "for tos in 0 8 16; do
 			rdsctl ping -i 0 -W 0.2 -Q \$tos $RDSIB_LOCAL >/dev/null &

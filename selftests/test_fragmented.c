@@ -124,25 +124,25 @@ static void send_mixed(struct end from, struct end to)
 		expect_one(to, from.addr, sizes[i], i);
 }
 
-static void send_both_ways(struct pair lane)
+static void send_both_ways(struct pair ends)
 {
-	set_sndbuf(lane.here, 4 * MIB);
-	set_sndbuf(lane.there, 4 * MIB);
-	send_mixed(lane.here, lane.there);
-	send_mixed(lane.there, lane.here);
+	set_sndbuf(ends.here, 4 * MIB);
+	set_sndbuf(ends.there, 4 * MIB);
+	send_mixed(ends.here, ends.there);
+	send_mixed(ends.there, ends.here);
 }
 
-static void send_across_reset(struct pair lane)
+static void send_across_reset(struct pair ends)
 {
-	struct watch reconnects = watch_session(lane.here, lane.there.addr, "reconnects");
+	struct watch reconnects = watch_session(ends.here, ends.there.addr, "reconnects");
 
-	send_many(lane.here, lane.there.addr, 50 * KIB, 16);
-	send_many(lane.there, lane.here.addr, 50 * KIB, 16);
-	reset_session(lane.here, lane.there.addr);
-	expect_many(lane.there, lane.here.addr, 50 * KIB, 16);
-	expect_many(lane.here, lane.there.addr, 50 * KIB, 16);
+	send_many(ends.here, ends.there.addr, 50 * KIB, 16);
+	send_many(ends.there, ends.here.addr, 50 * KIB, 16);
+	reset_session(ends.here, ends.there.addr);
+	expect_many(ends.there, ends.here.addr, 50 * KIB, 16);
+	expect_many(ends.here, ends.there.addr, 50 * KIB, 16);
 	WAIT_FOR(rise(reconnects));
-	send_both_ways(lane);
+	send_both_ways(ends);
 }
 
 /*
@@ -152,7 +152,7 @@ static void send_across_reset(struct pair lane)
 TEST_WITHIN(traffic_flows_on_single_pages, 240)
 {
 	const int64_t kills = read_field(HERE, "/proc/vmstat", "oom_kill ");
-	struct pair early = open_lane(0), late = open_fresh_lane();
+	struct pair early = open_pair(0), late = open_fresh_pair();
 	struct end unread = open_on(HERE);
 	bool small_frames;
 

@@ -119,12 +119,12 @@ TEST_WITHIN(received_messages, 40)
 TEST_WITHIN(unsent_messages, 40)
 {
 	const struct crowd senders = open_crowd(HERE, SENDERS);
-	struct pair lane = open_fresh_lane();
+	struct pair ends = open_fresh_pair();
 	struct watch received = watch(PEER, "rx_messages");
 
 	set_crowd_tos(senders, FRESH_TOS);
 	cut_path(HERE);
-	queue_up(senders, lane.there);
+	queue_up(senders, ends.there);
 	expect_whole(RDS_INFO_SEND_MESSAGES, senders);
 	mend_path(HERE);
 	follow_drain(RDS_INFO_SEND_MESSAGES, senders);

@@ -170,8 +170,8 @@ TEST_WITHIN(full_node_refuses_a_peer, 20)
 	struct pair first, second;
 
 	close_all_sessions(PEER);
-	first = open_lane(0);
-	second = open_fresh_lane();
+	first = open_pair(0);
+	second = open_fresh_pair();
 	exchange(first.here, first.there);
 	set_sysctl(PEER, "max_sessions", 1);
 
@@ -235,16 +235,16 @@ static int64_t slab_kb(enum node node)
 TEST_WITHIN(tiny_messages_are_refused, 30)
 {
 	const int64_t before_kb[] = { slab_kb(HERE), slab_kb(PEER) };
-	struct pair lane = open_fresh_lane();
+	struct pair ends = open_fresh_pair();
 	unsigned int accepted;
 
-	set_rcvbuf(lane.there, 16 * KIB);
-	accepted = send_until_stalled(lane.here, lane.there.addr, 1);
+	set_rcvbuf(ends.there, 16 * KIB);
+	accepted = send_until_stalled(ends.here, ends.there.addr, 1);
 	CHECK_LE(accepted, 16 * KIB);
 	for (unsigned int i = accepted; i < 40000; i++)
-		FAILS(try_send(lane.here, lane.there.addr, i % 2, 0, MSG_DONTWAIT), ENOBUFS);
+		FAILS(try_send(ends.here, ends.there.addr, i % 2, 0, MSG_DONTWAIT), ENOBUFS);
 	for (enum node node = HERE; node <= PEER; node++)
 		note("measured tiny_messages %" PRId64, slab_kb(node) - before_kb[node]);
-	expect_many(lane.there, lane.here.addr, 1, accepted);
-	expect_nothing(lane.there);
+	expect_many(ends.there, ends.here.addr, 1, accepted);
+	expect_nothing(ends.there);
 }

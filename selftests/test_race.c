@@ -63,19 +63,19 @@ static uint32_t count_numbered(struct end at)
 }
 
 /* The receiver has room for all that a case sends. */
-static struct pair roomy_lane(void)
+static struct pair roomy_pair(void)
 {
-	struct pair lane = open_fresh_lane();
+	struct pair ends = open_fresh_pair();
 
-	set_rcvbuf(lane.there, 64 * MIB);
-	exchange(lane.here, lane.there);
-	return lane;
+	set_rcvbuf(ends.there, 64 * MIB);
+	exchange(ends.here, ends.there);
+	return ends;
 }
 
 /* A thread that does one thing again and again, at uneven moments. */
 static struct {
 	void (*act)(void);
-	struct pair lane;
+	struct pair ends;
 	pthread_t thread, victim;
 	atomic_bool stop;
 } rival;
@@ -87,9 +87,9 @@ static void *run_rival(void *unused)
 	return unused;
 }
 
-static void start_rival(struct pair lane, void (*act)(void))
+static void start_rival(struct pair ends, void (*act)(void))
 {
-	rival.lane = lane;
+	rival.ends = ends;
 	rival.act = act;
 	rival.victim = pthread_self();
 	CHECK_EQ(pthread_create(&rival.thread, NULL, run_rival, NULL), 0);
@@ -103,14 +103,14 @@ static void stop_rival(void)
 
 TEST(peek_blocks_before_the_first_message)
 {
-	struct pair lane = open_fresh_lane();
+	struct pair ends = open_fresh_pair();
 	char byte;
 
-	MEANWHILE(send_one(lane.there, lane.here.addr, 100, 0));
-	CHECK_EQ(recv(lane.here.fd, &byte, 1, MSG_PEEK | MSG_TRUNC), 100);
+	MEANWHILE(send_one(ends.there, ends.here.addr, 100, 0));
+	CHECK_EQ(recv(ends.here.fd, &byte, 1, MSG_PEEK | MSG_TRUNC), 100);
 	join();
-	expect_one(lane.here, lane.there.addr, 100, 0);
-	expect_nothing(lane.here);
+	expect_one(ends.here, ends.there.addr, 100, 0);
+	expect_nothing(ends.here);
 }
 
 static void *peek_once(void *fd)
@@ -123,16 +123,16 @@ static void *peek_once(void *fd)
 
 TEST(one_message_wakes_every_peek)
 {
-	struct pair lane = open_fresh_lane();
+	struct pair ends = open_fresh_pair();
 	pthread_t peekers[3];
 
 	for (size_t i = 0; i < ARRAY_SIZE(peekers); i++)
-		CHECK_EQ(pthread_create(&peekers[i], NULL, peek_once, &lane.here.fd), 0);
+		CHECK_EQ(pthread_create(&peekers[i], NULL, peek_once, &ends.here.fd), 0);
 	sleep_ms(QUIET_MS);
-	send_one(lane.there, lane.here.addr, 100, 0);
+	send_one(ends.there, ends.here.addr, 100, 0);
 	for (size_t i = 0; i < ARRAY_SIZE(peekers); i++)
 		CHECK_EQ(pthread_join(peekers[i], NULL), 0);
-	expect_one(lane.here, lane.there.addr, 100, 0);
+	expect_one(ends.here, ends.there.addr, 100, 0);
 }
 
 /* Any two messages stall the port, and the reader is already waiting. */
@@ -151,54 +151,54 @@ static void drain_as_it_stalls(struct end from, struct end to)
 
 TEST_WITHIN(reader_drains_as_its_port_stalls, 60)
 {
-	struct pair lane = open_fresh_lane();
+	struct pair ends = open_fresh_pair();
 
-	drain_as_it_stalls(lane.here, lane.there);
+	drain_as_it_stalls(ends.here, ends.there);
 	drain_as_it_stalls(open_on(HERE), open_on(HERE));
 }
 
 TEST_WITHIN(reader_closes_as_its_port_stalls, 30)
 {
-	struct pair lane = roomy_lane();
+	struct pair ends = roomy_pair();
 	struct watch stalls = watch(PEER, "port_stalls");
 
 	for (unsigned int round = 0; round < 20 || rise(stalls) < 5; round++) {
 		struct end port = open_small(PEER);
 
-		send_one(lane.here, port.addr, 2 * SMALL_BUFFER, 0);
+		send_one(ends.here, port.addr, 2 * SMALL_BUFFER, 0);
 		sleep_ms(scaled(round % 10));
 		close_end(port);
 		/* This would block for ever behind a stall that outlived its socket. */
-		exchange(lane.here, lane.there);
-		send_one(lane.here, port.addr, 1, 0);
+		exchange(ends.here, ends.there);
+		send_one(ends.here, port.addr, 1, 0);
 	}
-	WAIT_FOR(!unacked(lane.here));
-	CHECK_EQ(session_of(lane.here, lane.there.addr).stalled_count, 0);
+	WAIT_FOR(!unacked(ends.here));
+	CHECK_EQ(session_of(ends.here, ends.there.addr).stalled_count, 0);
 }
 
 static void cancel_all(void)
 {
-	OK(cancel(rival.lane.here.fd, rival.lane.there.addr));
+	OK(cancel(rival.ends.here.fd, rival.ends.there.addr));
 }
 
 TEST_WITHIN(cancel_races_with_sends_and_acks, 60)
 {
 	struct watch cancelled = watch(HERE, "drop_cancelled");
-	struct pair lane = roomy_lane();
+	struct pair ends = roomy_pair();
 	uint32_t sent = 0, arrived;
 
-	start_rival(lane, cancel_all);
+	start_rival(ends, cancel_all);
 	while (sent < 1000 || rise(cancelled) < 20)
-		OK(send_numbered(lane.here.fd, lane.there.addr, sent++));
+		OK(send_numbered(ends.here.fd, ends.there.addr, sent++));
 	stop_rival();
-	OK(send_numbered(lane.here.fd, lane.there.addr, LAST));
+	OK(send_numbered(ends.here.fd, ends.there.addr, LAST));
 
 	/* A message that had left may be both cancelled and delivered. */
-	arrived = count_numbered(lane.there);
+	arrived = count_numbered(ends.there);
 	CHECK_GE(arrived, 1);
 	CHECK_GE(arrived + rise(cancelled), sent);
-	WAIT_FOR(!unacked(lane.here));
-	CHECK_EQ(watch_session(lane.there, lane.here.addr, "fail_bad_sequence").start, 0);
+	WAIT_FOR(!unacked(ends.here));
+	CHECK_EQ(watch_session(ends.there, ends.here.addr, "fail_bad_sequence").start, 0);
 }
 
 static void ignore(int signal __attribute__((unused)))
@@ -213,14 +213,14 @@ static void interrupt(void)
 TEST_WITHIN(signals_race_with_sends_and_acks, 60)
 {
 	const struct sigaction action = { .sa_handler = ignore };
-	struct pair lane = roomy_lane();
+	struct pair ends = roomy_pair();
 	uint32_t sent = 0, interrupted = 0;
 
 	OK(sigaction(SIGUSR1, &action, NULL));
-	set_sndbuf(lane.here, LARGEST);
-	start_rival(lane, interrupt);
+	set_sndbuf(ends.here, LARGEST);
+	start_rival(ends, interrupt);
 	while (sent < 300 || interrupted < 20) {
-		if (send_numbered(lane.here.fd, lane.there.addr, sent) >= 0) {
+		if (send_numbered(ends.here.fd, ends.there.addr, sent) >= 0) {
 			sent++;
 		} else {
 			FAILS(-1, EINTR);
@@ -228,8 +228,8 @@ TEST_WITHIN(signals_race_with_sends_and_acks, 60)
 		}
 	}
 	stop_rival();
-	OK(send_numbered(lane.here.fd, lane.there.addr, LAST));
-	CHECK_EQ(count_numbered(lane.there), sent);
+	OK(send_numbered(ends.here.fd, ends.there.addr, LAST));
+	CHECK_EQ(count_numbered(ends.there), sent);
 }
 
 struct sender {
@@ -249,9 +249,9 @@ static void *send_until_closed(void *arg)
 }
 
 /* One socket after another on the same port, each closed under its sender. */
-static uint32_t close_under_senders(struct pair lane, bool cancelling)
+static uint32_t close_under_senders(struct pair ends, bool cancelling)
 {
-	struct sender sender = { lane.here, lane.there.addr, 0 };
+	struct sender sender = { ends.here, ends.there.addr, 0 };
 
 	for (unsigned int round = 0; round < 30; round++) {
 		pthread_t thread;
@@ -262,7 +262,7 @@ static uint32_t close_under_senders(struct pair lane, bool cancelling)
 		sleep_ms(1 + round % 10);
 		close_end(sender.from);
 		CHECK_EQ(pthread_join(thread, NULL), 0);
-		sender.from = open_at(HERE, lane.here.addr);
+		sender.from = open_at(HERE, ends.here.addr);
 		set_tos(sender.from, FRESH_TOS);
 	}
 	OK(send_numbered(sender.from.fd, sender.to, LAST));
@@ -271,20 +271,20 @@ static uint32_t close_under_senders(struct pair lane, bool cancelling)
 
 TEST_WITHIN(close_races_with_sends_and_acks, 60)
 {
-	struct pair lane = roomy_lane();
-	uint32_t sent = close_under_senders(lane, false);
+	struct pair ends = roomy_pair();
+	uint32_t sent = close_under_senders(ends, false);
 
 	CHECK_GE(sent, 1);
-	CHECK_EQ(count_numbered(lane.there), sent);
+	CHECK_EQ(count_numbered(ends.there), sent);
 	WAIT_FOR(!counter(HERE, "orphan_memory"));
 }
 
 TEST_WITHIN(cancelling_close_races_with_sends_and_acks, 60)
 {
 	struct watch cancelled = watch(HERE, "drop_cancelled");
-	struct pair lane = roomy_lane();
-	uint32_t sent = close_under_senders(lane, true);
+	struct pair ends = roomy_pair();
+	uint32_t sent = close_under_senders(ends, true);
 
 	CHECK_GE(rise(cancelled), 1);
-	CHECK_GE(count_numbered(lane.there) + rise(cancelled), sent);
+	CHECK_GE(count_numbered(ends.there) + rise(cancelled), sent);
 }

@@ -34,15 +34,15 @@ TEST_BOTH(write_and_read)
 	CHECK_LE(rise(bytes), 2 * NOTE_SIZE);
 }
 
-TEST(over_ipv6_and_a_lane)
+TEST(over_ipv6_with_a_tos)
 {
-	struct pair lane = open_fresh_lane();
+	struct pair ends = open_fresh_pair();
 	struct scene s = scene_between(open_at(HERE, ipv6_of(HERE)), open_at(PEER, ipv6_of(PEER)),
 				       PAGE);
 
 	check_usable(s.user, s.region);
 	check_usable(s.user, get_region_for(s.region.owner, s.region.memory, s.user.addr));
-	s = scene_between(lane.here, lane.there, PAGE);
+	s = scene_between(ends.here, ends.there, PAGE);
 	check_usable(s.user, s.region);
 }
 

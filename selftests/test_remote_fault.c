@@ -10,10 +10,10 @@
 
 static struct scene connected_scene(size_t len)
 {
-	struct pair lane = open_fresh_lane();
+	struct pair ends = open_fresh_pair();
 
-	exchange(lane.here, lane.there);
-	return scene_between(lane.here, lane.there, len);
+	exchange(ends.here, ends.there);
+	return scene_between(ends.here, ends.there, len);
 }
 
 static void reset_from(enum node node, struct scene s)
@@ -55,8 +55,8 @@ TEST(cookie_outlives_links_and_sessions)
 
 TEST(operation_waits_for_the_first_link)
 {
-	struct pair lane = open_fresh_lane();
-	struct scene s = scene_between(lane.here, lane.there, PAGE);
+	struct pair ends = open_fresh_pair();
+	struct scene s = scene_between(ends.here, ends.there, PAGE);
 
 	check_usable(s.user, s.region);
 }
@@ -230,14 +230,14 @@ TEST_BOTH(close_during_writes)
 TEST_WITHIN(close_runs_no_operation_out_of_turn, 30)
 {
 	const unsigned int count = 10000;
-	struct pair lane = open_fresh_lane();
-	struct scene s = scene_between(lane.here, lane.there, PAGE);
+	struct pair ends = open_fresh_pair();
+	struct scene s = scene_between(ends.here, ends.there, PAGE);
 	struct watch served = watch(PEER, "rx_operations");
 	struct end last = open_on(HERE);
 
 	set_word(s.region.memory, 0, 0);
 	set_sndbuf(s.user, 16 * MIB);
-	set_rcvbuf(lane.there, 16 * MIB);
+	set_rcvbuf(ends.there, 16 * MIB);
 	cut_path(HERE);
 	for (unsigned int i = 0; i < count; i++) {
 		struct operation swap = atomic_on(s.region, 0, RDS_CMSG_ATOMIC_CSWP, s.local);
@@ -252,7 +252,7 @@ TEST_WITHIN(close_runs_no_operation_out_of_turn, 30)
 	close_end(s.user);
 
 	set_tos(last, FRESH_TOS);
-	send_one(last, lane.there.addr, 1, 0);
+	send_one(last, ends.there.addr, 1, 0);
 	WAIT_FOR(!unacked(last));
 	CHECK_LE(rise(served), count / 2);
 	CHECK_EQ(get_word(s.region.memory, 0), rise(served));

@@ -81,14 +81,14 @@ TEST_BOTH(empty_port)
 
 TEST(empty_port_and_a_second_message)
 {
-	struct pair lane = open_fresh_lane();
+	struct pair ends = open_fresh_pair();
 	union address nobody = unused_port(PEER);
 	struct watch refused = watch(PEER, "drop_no_port");
 	struct loans loans;
 
 	cut_path(HERE);
-	loans = lend_to_bystander(lane.here, lane.there.addr);
-	lend_twice(&loans, nobody, lane.there.addr);
+	loans = lend_to_bystander(ends.here, ends.there.addr);
+	lend_twice(&loans, nobody, ends.there.addr);
 	lend_in_vain(&loans, nobody);
 	mend_path(HERE);
 	WAIT_FOR(rise(refused) == 3);
@@ -127,19 +127,19 @@ TEST(eviction)
  * A peer that has evicted its end of the session looks like one that restarted. Only one
  * message can be lost at a time, since a second would wait for the first one's completion.
  */
-static struct region lend_across_restart(struct pair lane, uint64_t flags)
+static struct region lend_across_restart(struct pair ends, uint64_t flags)
 {
 	struct watch in_doubt = watch(HERE, "drop_peer_restarted"), arrivals;
 	struct region region;
 
-	send_one(lane.here, lane.there.addr, 10, 0);
-	WAIT_FOR(!unacked(lane.here));
-	arrivals = watch_session(lane.there, lane.here.addr, "rx_messages");
+	send_one(ends.here, ends.there.addr, 10, 0);
+	WAIT_FOR(!unacked(ends.here));
+	arrivals = watch_session(ends.there, ends.here.addr, "rx_messages");
 	cut_path(PEER);
-	region = lend(lane.here, flags, lane.there.addr);
+	region = lend(ends.here, flags, ends.there.addr);
 	WAIT_FOR(rise(arrivals) == 1);
-	evict_session(lane.there, lane.here.addr);
-	reset_session(lane.here, lane.there.addr);
+	evict_session(ends.there, ends.here.addr);
+	reset_session(ends.here, ends.there.addr);
 	mend_path(PEER);
 	WAIT_FOR(rise(in_doubt) == 1);
 	return region;
@@ -147,11 +147,11 @@ static struct region lend_across_restart(struct pair lane, uint64_t flags)
 
 TEST_WITHIN(restart, 20)
 {
-	struct pair lane = open_fresh_lane();
-	struct loans loans = lend_to_bystander(lane.here, lane.there.addr);
+	struct pair ends = open_fresh_pair();
+	struct loans loans = lend_to_bystander(ends.here, ends.there.addr);
 
-	loans.lasting = lend_across_restart(lane, 0);
-	loans.doomed = lend_across_restart(lane, RDS_RDMA_USE_ONCE);
+	loans.lasting = lend_across_restart(ends, 0);
+	loans.doomed = lend_across_restart(ends, RDS_RDMA_USE_ONCE);
 	expect_one_ended(&loans);
 }
 

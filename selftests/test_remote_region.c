@@ -60,15 +60,15 @@ TEST_BOTH(cookie_comes_with_its_message_alone)
 
 TEST(map_needs_no_connection)
 {
-	struct pair lane = open_fresh_lane();
+	struct pair ends = open_fresh_pair();
 	struct buffer memory = new_buffer(HERE, PAGE);
 	struct rds_get_mr_args args = map_args(memory, 0);
-	struct message message = map_message(lane.there.addr, args);
+	struct message message = map_message(ends.there.addr, args);
 
 	message.flags = MSG_DONTWAIT;
-	post(lane.here, message);
-	expect_one(lane.there, lane.here.addr, NOTE_SIZE, 0);
-	check_usable(lane.there, (struct region){ lane.here, memory, cookie_of(HERE, args) });
+	post(ends.here, message);
+	expect_one(ends.there, ends.here.addr, NOTE_SIZE, 0);
+	check_usable(ends.there, (struct region){ ends.here, memory, cookie_of(HERE, args) });
 }
 
 TEST_BOTH(only_the_registered_bytes)

@@ -58,22 +58,22 @@ TEST(cancel_frees_the_buffer)
 TEST(cancel_takes_one_port)
 {
 	struct end here = open_on(HERE), kept = open_on(PEER), dropped = open_on(PEER);
-	struct pair lane = open_fresh_lane();
+	struct pair ends = open_fresh_pair();
 	struct watch cancelled = watch(HERE, "drop_cancelled");
 
 	/* With no link yet, nothing is in a frame. */
 	cut_path(HERE);
-	send_many(lane.here, dropped.addr, 100, 3);
-	send_many(lane.here, kept.addr, 10, 2);
-	send_one(lane.here, with_port(silent_host(0), address_port(dropped.addr)), 1, 0);
+	send_many(ends.here, dropped.addr, 100, 3);
+	send_many(ends.here, kept.addr, 10, 2);
+	send_one(ends.here, with_port(silent_host(0), address_port(dropped.addr)), 1, 0);
 	OK(cancel(here.fd, kept.addr));
-	OK(cancel(lane.here.fd, dropped.addr));
-	CHECK_EQ(unacked(lane.here), 21);
+	OK(cancel(ends.here.fd, dropped.addr));
+	CHECK_EQ(unacked(ends.here), 21);
 	CHECK_EQ(rise(cancelled), 3);
 	mend_path(HERE);
-	expect_many(kept, lane.here.addr, 10, 2);
-	send_one(lane.here, dropped.addr, 5, 9);
-	expect_one(dropped, lane.here.addr, 5, 9);
+	expect_many(kept, ends.here.addr, 10, 2);
+	send_one(ends.here, dropped.addr, 5, 9);
+	expect_one(dropped, ends.here.addr, 5, 9);
 }
 
 TEST(cancel_everything)
@@ -125,24 +125,24 @@ TEST(limit_over_all_hosts)
 TEST(stalled_bytes_spare_the_host)
 {
 	struct end stalled = open_small(PEER);
-	struct pair lane = open_fresh_lane();
+	struct pair ends = open_fresh_pair();
 
 	/* No link can carry this much before the stall is known. */
-	set_sndbuf(lane.here, 4 * MIB);
-	exchange(lane.here, lane.there);
+	set_sndbuf(ends.here, 4 * MIB);
+	exchange(ends.here, ends.there);
 	cut_path(HERE);
-	send_many(lane.here, stalled.addr, 16 * KIB, 128);
+	send_many(ends.here, stalled.addr, 16 * KIB, 128);
 	mend_path(HERE);
-	WAIT_FOR(session_of(lane.here, stalled.addr).stalled_count);
+	WAIT_FOR(session_of(ends.here, stalled.addr).stalled_count);
 
-	set_sndbuf(lane.here, 256 * KIB);
-	WAIT_FOR(try_send(lane.here, lane.there.addr, 10, 0, MSG_DONTWAIT) == 10);
-	expect_one(lane.there, lane.here.addr, 10, 0);
-	CHECK_GE(unacked(lane.here), 256 * KIB);
+	set_sndbuf(ends.here, 256 * KIB);
+	WAIT_FOR(try_send(ends.here, ends.there.addr, 10, 0, MSG_DONTWAIT) == 10);
+	expect_one(ends.there, ends.here.addr, 10, 0);
+	CHECK_GE(unacked(ends.here), 256 * KIB);
 
-	set_sndbuf(lane.here, SMALL_BUFFER);
-	FAILS(try_send(lane.here, lane.there.addr, 10, 0, MSG_DONTWAIT), EAGAIN);
-	expect_many(stalled, lane.here.addr, 16 * KIB, 128);
+	set_sndbuf(ends.here, SMALL_BUFFER);
+	FAILS(try_send(ends.here, ends.there.addr, 10, 0, MSG_DONTWAIT), EAGAIN);
+	expect_many(stalled, ends.here.addr, 16 * KIB, 128);
 }
 
 TEST(empty_messages_fill_the_buffer)
@@ -158,19 +158,19 @@ TEST(empty_messages_fill_the_buffer)
 
 TEST(orphans_are_delivered)
 {
-	struct pair lane = open_fresh_lane();
+	struct pair ends = open_fresh_pair();
 	struct end heir;
 
 	cut_path(HERE);
-	send_many(lane.here, lane.there.addr, 100, 100);
-	close_end(lane.here);
+	send_many(ends.here, ends.there.addr, 100, 100);
+	close_end(ends.here);
 
-	heir = open_at(HERE, lane.here.addr);
+	heir = open_at(HERE, ends.here.addr);
 	set_tos(heir, FRESH_TOS);
-	send_one(heir, lane.there.addr, 100, 100);
+	send_one(heir, ends.there.addr, 100, 100);
 	close_end(heir);
 	mend_path(HERE);
-	expect_many(lane.there, lane.here.addr, 100, 101);
+	expect_many(ends.there, ends.here.addr, 100, 101);
 }
 
 TEST(orphans_time_out)

@@ -121,7 +121,7 @@ TEST(constants)
 TEST(smallest_rings_work)
 {
 	const struct range *range = per_namespace;
-	struct pair lane;
+	struct pair ends;
 
 	for (size_t i = 0; i < ARRAY_SIZE(per_namespace); i++) {
 		if (!strncmp(range[i].name, "data_", 5) || !strncmp(range[i].name, "ctrl_", 5)) {
@@ -129,12 +129,12 @@ TEST(smallest_rings_work)
 			set_sysctl(PEER, range[i].name, range[i].min);
 		}
 	}
-	lane = open_fresh_lane();
-	set_rcvbuf(lane.there, SMALL_BUFFER);
+	ends = open_fresh_pair();
+	set_rcvbuf(ends.there, SMALL_BUFFER);
 	for (int round = 0; round < 8; round++) {
-		unsigned int count = send_until_stalled(lane.here, lane.there.addr, 20 * KIB);
+		unsigned int count = send_until_stalled(ends.here, ends.there.addr, 20 * KIB);
 
-		expect_many(lane.there, lane.here.addr, 20 * KIB, count);
-		exchange(lane.here, lane.there);
+		expect_many(ends.there, ends.here.addr, 20 * KIB, count);
+		exchange(ends.here, ends.there);
 	}
 }

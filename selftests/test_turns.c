@@ -7,9 +7,9 @@
 
 #define STREAMS	4
 
-static struct end on_own_session(struct end sender, struct end port, unsigned int lane)
+static struct end on_own_session(struct end sender, struct end port, unsigned int ends)
 {
-	set_tos(sender, FRESH_TOS + 1 + lane);
+	set_tos(sender, FRESH_TOS + 1 + ends);
 	send_one(sender, port.addr, 10, 0);
 	expect_one(port, sender.addr, 10, 0);
 	return sender;
@@ -126,26 +126,26 @@ TEST_WITHIN(next_message_keeps_its_grant, 40)
 TEST_WITHIN(medium_message_passes_bulk, 30)
 {
 	const struct crowd bulk = open_crowd(HERE, 50);
-	struct pair lane = open_fresh_lane();
+	struct pair ends = open_fresh_pair();
 	unsigned int passed = 0;
 	union address from;
 
 	/* With no link yet, all wait together, and the medium one is the last to come. */
 	set_crowd_tos(bulk, FRESH_TOS);
-	set_rcvbuf(lane.there, 64 * MIB);
+	set_rcvbuf(ends.there, 64 * MIB);
 	cut_path(HERE);
 	for (unsigned int i = 0; i < bulk.count; i++)
-		send_one(member(bulk, i), lane.there.addr, 256 * KIB, 0);
-	send_one(lane.here, lane.there.addr, 40 * KIB, 0);
+		send_one(member(bulk, i), ends.there.addr, 256 * KIB, 0);
+	send_one(ends.here, ends.there.addr, 40 * KIB, 0);
 	mend_path(HERE);
 
-	while (from = next_sender(lane.there), address_port(from) != address_port(lane.here.addr)) {
-		expect_one(lane.there, from, 256 * KIB, 0);
+	while (from = next_sender(ends.there), address_port(from) != address_port(ends.here.addr)) {
+		expect_one(ends.there, from, 256 * KIB, 0);
 		passed++;
 	}
 	CHECK_LE(passed, 8);
-	expect_one(lane.there, lane.here.addr, 40 * KIB, 0);
-	expect_from_crowd(lane.there, bulk, 256 * KIB, bulk.count - passed);
+	expect_one(ends.there, ends.here.addr, 40 * KIB, 0);
+	expect_from_crowd(ends.there, bulk, 256 * KIB, bulk.count - passed);
 }
 
 /* The converse: favouring the shorter must not starve the longer. */
@@ -153,27 +153,27 @@ TEST_WITHIN(bulk_message_is_not_starved, 30)
 {
 	const struct crowd medium = open_crowd(HERE, 20);
 	const unsigned int each = 20;
-	struct pair lane = open_fresh_lane();
+	struct pair ends = open_fresh_pair();
 	unsigned int next[20] = { 0 }, passed = 0;
 	union address from;
 
 	set_crowd_tos(medium, FRESH_TOS);
-	set_rcvbuf(lane.there, 64 * MIB);
+	set_rcvbuf(ends.there, 64 * MIB);
 	cut_path(HERE);
 	for (unsigned int i = 0; i < medium.count; i++) {
 		set_sndbuf(member(medium, i), MIB);
-		send_many(member(medium, i), lane.there.addr, 40 * KIB, each);
+		send_many(member(medium, i), ends.there.addr, 40 * KIB, each);
 	}
-	send_one(lane.here, lane.there.addr, 256 * KIB, 0);
+	send_one(ends.here, ends.there.addr, 256 * KIB, 0);
 	mend_path(HERE);
 
-	while (from = next_sender(lane.there), address_port(from) != address_port(lane.here.addr)) {
-		expect_one(lane.there, from, 40 * KIB, next[member_index(medium, from)]++);
+	while (from = next_sender(ends.there), address_port(from) != address_port(ends.here.addr)) {
+		expect_one(ends.there, from, 40 * KIB, next[member_index(medium, from)]++);
 		passed++;
 	}
 	/* An equal share of the bytes would let each sender pass it seven times. */
 	CHECK_LE(passed, medium.count * each / 2);
-	expect_one(lane.there, lane.here.addr, 256 * KIB, 0);
+	expect_one(ends.there, ends.here.addr, 256 * KIB, 0);
 }
 
 TEST_WITHIN(thousands_of_sockets_keep_their_order, 60)

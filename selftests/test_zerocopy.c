@@ -122,24 +122,24 @@ TEST_BOTH(completion_frees_the_buffer)
 
 TEST(resets_lose_no_message_and_no_completion)
 {
-	struct pair lane = open_fresh_lane();
+	struct pair ends = open_fresh_pair();
 	struct buffer buffers[5 * RDS_MAX_ZCOOKIES];
 	const size_t len = 50 * KIB;
 	struct watch reconnects;
 
 	forbid_leaks(HERE);
-	set_option(lane.here, SOL_SOCKET, SO_ZEROCOPY, 1);
-	set_sndbuf(lane.here, 4 * MIB);
-	set_rcvbuf(lane.there, 4 * MIB);
-	exchange(lane.here, lane.there);
-	reconnects = watch_session(lane.here, lane.there.addr, "reconnects");
+	set_option(ends.here, SOL_SOCKET, SO_ZEROCOPY, 1);
+	set_sndbuf(ends.here, 4 * MIB);
+	set_rcvbuf(ends.there, 4 * MIB);
+	exchange(ends.here, ends.there);
+	reconnects = watch_session(ends.here, ends.there.addr, "reconnects");
 	for (size_t i = 0; i < ARRAY_SIZE(buffers); i++) {
-		buffers[i] = lend(lane.here, lane.there.addr, len, i);
+		buffers[i] = lend(ends.here, ends.there.addr, len, i);
 		if (i % 16 == 8)
-			reset_session(lane.here, lane.there.addr);
+			reset_session(ends.here, ends.there.addr);
 	}
-	reclaim(lane.here, buffers, ARRAY_SIZE(buffers));
-	expect_many(lane.there, lane.here.addr, len, ARRAY_SIZE(buffers));
+	reclaim(ends.here, buffers, ARRAY_SIZE(buffers));
+	expect_many(ends.there, ends.here.addr, len, ARRAY_SIZE(buffers));
 	CHECK_GE(rise(reconnects), 1);
 }
 

@@ -98,17 +98,17 @@ static void prepare(void)
 
 static struct pair open_patiently(rds_tos_t tos)
 {
-	struct pair lane = { { HERE, -1, ipv4_of(HERE) }, open_on(PEER) };
-	socklen_t len = sizeof(lane.here.addr);
+	struct pair ends = { { HERE, -1, ipv4_of(HERE) }, open_on(PEER) };
+	socklen_t len = sizeof(ends.here.addr);
 
-	lane.here.fd = PERSIST(socket(AF_RDS, SOCK_SEQPACKET | SOCK_CLOEXEC, 0));
-	PERSIST(bind_to(lane.here.fd, lane.here.addr));
-	OK(getsockname(lane.here.fd, &lane.here.addr.sa, &len));
-	set_sndbuf(lane.here, MIB);
-	set_sndbuf(lane.there, MIB);
-	set_tos(lane.here, tos);
-	set_tos(lane.there, tos);
-	return lane;
+	ends.here.fd = PERSIST(socket(AF_RDS, SOCK_SEQPACKET | SOCK_CLOEXEC, 0));
+	PERSIST(bind_to(ends.here.fd, ends.here.addr));
+	OK(getsockname(ends.here.fd, &ends.here.addr.sa, &len));
+	set_sndbuf(ends.here, MIB);
+	set_sndbuf(ends.there, MIB);
+	set_tos(ends.here, tos);
+	set_tos(ends.there, tos);
+	return ends;
 }
 
 static void carry(struct end from, struct end to, size_t len, unsigned int number)
@@ -118,19 +118,19 @@ static void carry(struct end from, struct end to, size_t len, unsigned int numbe
 }
 
 /* Packed, in one buffer, in several, and past the standing grant. */
-static void carry_all_sizes(struct pair lane)
+static void carry_all_sizes(struct pair ends)
 {
 	static const size_t sizes[] = { 64, 8 * KIB, 40 * KIB, 257 * KIB };
 
 	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
-		carry(lane.here, lane.there, sizes[i], i);
-		carry(lane.there, lane.here, sizes[i], i);
+		carry(ends.here, ends.there, sizes[i], i);
+		carry(ends.there, ends.here, sizes[i], i);
 	}
 }
 
-static void connect_to_peer(struct pair lane)
+static void connect_to_peer(struct pair ends)
 {
-	carry(lane.here, lane.there, 64, 0);
+	carry(ends.here, ends.there, 64, 0);
 }
 
 /* A close that loses its link in the last step has to be asked for again. */
@@ -141,10 +141,10 @@ static bool closed(struct end from, struct end to)
 }
 
 /* The peer does the asking, since netlink can fail here. */
-static void be_connected_to(struct pair lane)
+static void be_connected_to(struct pair ends)
 {
-	WAIT_FOR(closed(lane.there, lane.here));
-	carry(lane.there, lane.here, 64, 0);
+	WAIT_FOR(closed(ends.there, ends.here));
+	carry(ends.there, ends.here, 64, 0);
 }
 
 static void stall_and_drain(struct end from, struct end to)
@@ -156,18 +156,18 @@ static void stall_and_drain(struct end from, struct end to)
 }
 
 /* Answers and events may be left out for lack of memory, so nothing waits for them. */
-static void use_the_rest(struct pair lane)
+static void use_the_rest(struct pair ends)
 {
 	struct pair other = open_patiently(FRESH_TOS);
 
-	stall_and_drain(lane.here, lane.there);
-	stall_and_drain(lane.there, lane.here);
-	stall_and_drain(lane.here, other.here);
+	stall_and_drain(ends.here, ends.there);
+	stall_and_drain(ends.there, ends.here);
+	stall_and_drain(ends.here, other.here);
 	send_one(other.there, ipv4_of(HERE), 0, 0);
 	set_option(other.here, SOL_RDS, RDSIB_EVENTS, 1);
 	PERSIST(try_send(other.here, with_port(ipv4_of(PEER), 2), 0, 0, 0));
-	carry(other.here, lane.there, 64, 0);
-	carry(other.there, lane.here, 64, 0);
+	carry(other.here, ends.there, 64, 0);
+	carry(other.there, ends.here, 64, 0);
 	close_end(other.here);
 	close_end(other.there);
 }
@@ -196,49 +196,49 @@ static void write_region(struct end user, struct end owner)
 	CHECK_EQ(digest(region.memory), digest(local));
 }
 
-static void use_remote_memory(struct pair lane)
+static void use_remote_memory(struct pair ends)
 {
-	write_region(lane.here, lane.there);
-	write_region(lane.there, lane.here);
+	write_region(ends.here, ends.there);
+	write_region(ends.there, ends.here);
 }
 
-static void administer(struct pair lane)
+static void administer(struct pair ends)
 {
 	char records[64 * KIB];
 
-	PERSIST(getsockopt(lane.here.fd, SOL_RDS, RDS_INFO_SOCKETS, records,
+	PERSIST(getsockopt(ends.here.fd, SOL_RDS, RDS_INFO_SOCKETS, records,
 			   &(socklen_t){ sizeof(records) }));
 	shell(HERE, "exec >/dev/null 2>&1; rdsctl monitor & rdsctl stats; "
 		    "unshare -n rdsctl allow add ::1; rdsctl session reset; kill $!; true");
 }
 
-static void forget(struct pair lane)
+static void forget(struct pair ends)
 {
-	WAIT_FOR(!unacked(lane.here) && !unacked(lane.there));
-	WAIT_FOR(closed(lane.here, lane.there));
-	WAIT_FOR(closed(lane.there, lane.here));
-	close_end(lane.here);
-	close_end(lane.there);
+	WAIT_FOR(!unacked(ends.here) && !unacked(ends.there));
+	WAIT_FOR(closed(ends.here, ends.there));
+	WAIT_FOR(closed(ends.there, ends.here));
+	close_end(ends.here);
+	close_end(ends.there);
 }
 
 /* Does more and more until the site has failed once. Returns whether it has. */
 static bool fail_site(uint64_t offset)
 {
-	static void (*const steps[])(struct pair lane) = {
+	static void (*const steps[])(struct pair ends) = {
 		connect_to_peer, use_remote_memory, carry_all_sizes, be_connected_to, use_the_rest,
 		administer,
 	};
-	struct pair lane;
+	struct pair ends;
 
 	/* A call's relocation is its last four bytes. */
 	starve(SLAB, offset + 4, offset + 5, 100, 1);
 	starve(PAGES, offset + 4, offset + 5, 100, 1);
-	lane = open_patiently(FRESH_TOS);
+	ends = open_patiently(FRESH_TOS);
 	for (size_t i = 0; i < ARRAY_SIZE(steps) && !site_has_failed(); i++)
-		steps[i](lane);
+		steps[i](ends);
 	disarm(NULL);
-	exchange(lane.here, lane.there);
-	forget(lane);
+	exchange(ends.here, ends.there);
+	forget(ends);
 	return site_has_failed();
 }
 
@@ -270,34 +270,34 @@ TEST_WITHIN(each_allocation_site_fails, 200)
 
 TEST_WITHIN(ring_refills, 30)
 {
-	struct pair lane = open_fresh_lane();
+	struct pair ends = open_fresh_pair();
 	struct watch failed = watch(HERE, "ring_refill_failed");
 
 	prepare();
-	set_sndbuf(lane.there, 4 * MIB);
-	set_rcvbuf(lane.here, 4 * MIB);
-	exchange(lane.here, lane.there);
+	set_sndbuf(ends.there, 4 * MIB);
+	set_rcvbuf(ends.here, 4 * MIB);
+	exchange(ends.here, ends.there);
 	starve_module(PAGES, 100);
 	/* Atomic allocations only, so that the counters can still be read. */
 	set(PAGES, "ignore-gfp-wait", 1);
-	send_many(lane.there, lane.here.addr, 64 * KIB, 32);
+	send_many(ends.there, ends.here.addr, 64 * KIB, 32);
 	WAIT_FOR(rise(failed));
 	disarm(NULL);
-	expect_many(lane.here, lane.there.addr, 64 * KIB, 32);
-	exchange(lane.here, lane.there);
+	expect_many(ends.here, ends.there.addr, 64 * KIB, 32);
+	exchange(ends.here, ends.there);
 }
 
 /* New sessions, begun from either side, until the injector has struck often enough. */
 static void carry_until_struck(const char *injector, unsigned int percent, unsigned int strikes)
 {
 	for (unsigned int round = 0; MANY - get(injector, "times") < strikes; round++) {
-		struct pair lane = open_patiently(FRESH_TOS);
+		struct pair ends = open_patiently(FRESH_TOS);
 
 		if (round % 2)
-			be_connected_to(lane);
-		carry_all_sizes(lane);
+			be_connected_to(ends);
+		carry_all_sizes(ends);
 		set(injector, "probability", 0);
-		forget(lane);
+		forget(ends);
 		set(injector, "probability", percent);
 	}
 }

@@ -91,7 +91,7 @@ struct end open_small(enum node node)
 	return end;
 }
 
-struct pair open_lane(rds_tos_t tos)
+struct pair open_pair(rds_tos_t tos)
 {
 	struct pair pair = { open_on(HERE), open_on(PEER) };
 

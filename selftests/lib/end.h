@@ -43,7 +43,7 @@ struct pair {
 	struct end here, there;
 };
 
-struct pair open_lane(rds_tos_t tos);
+struct pair open_pair(rds_tos_t tos);
 void close_end(struct end end);
 
 void set_option(struct end end, int level, int name, int value);

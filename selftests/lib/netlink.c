@@ -175,7 +175,7 @@ static void put_address(struct nlmsghdr *request, int type, union address addr)
 	mnl_attr_put(request, type, sizeof(host), &host);
 }
 
-static void ask_lane(void *arg)
+static void ask_pair(void *arg)
 {
 	struct query *query = arg;
 	bool dump = query->command == RDSIB_CMD_SESSION_GET;
@@ -196,7 +196,7 @@ static void ask_session(void *arg)
 	struct query *query = arg;
 
 	OK(ioctl(query->from.fd, SIOCRDSGETTOS, &query->tos));
-	ask_lane(query);
+	ask_pair(query);
 }
 
 static int64_t read_watched(struct watch watched)
@@ -267,19 +267,19 @@ void evict_session(struct end from, union address to)
 	command_session(RDSIB_CMD_SESSION_CLOSE, true, from, to);
 }
 
-void await_no_session(struct pair lane)
+void await_no_session(struct pair ends)
 {
-	WAIT_FOR(!session_of(lane.here, lane.there.addr).exists);
-	WAIT_FOR(!session_of(lane.there, lane.here.addr).exists);
+	WAIT_FOR(!session_of(ends.here, ends.there.addr).exists);
+	WAIT_FOR(!session_of(ends.there, ends.here.addr).exists);
 }
 
-void close_lane(struct pair lane, enum node node)
+void close_pair(struct pair ends, enum node node)
 {
 	if (node == HERE)
-		close_session(lane.here, lane.there.addr);
+		close_session(ends.here, ends.there.addr);
 	else
-		close_session(lane.there, lane.here.addr);
-	await_no_session(lane);
+		close_session(ends.there, ends.here.addr);
+	await_no_session(ends);
 }
 
 static void do_close_all(void *unused __attribute__((unused)))
@@ -296,32 +296,32 @@ void close_all_sessions(enum node node)
 	RUN_ON(node, do_close_all, &node);
 }
 
-static bool lane_exists(struct query query)
+static bool pair_exists(struct query query)
 {
 	query.command = RDSIB_CMD_SESSION_GET;
 	query.force = false;
-	ask_lane(&query);
+	ask_pair(&query);
 	return query.found.exists;
 }
 
-static void forget_lane(void *arg)
+static void forget_pair(void *arg)
 {
 	struct query *query = arg;
 
-	ask_lane(query);
-	WAIT_FOR(!lane_exists(*query));
+	ask_pair(query);
+	WAIT_FOR(!pair_exists(*query));
 }
 
 static void defer_forgetting(struct end from, union address to)
 {
 	struct query query = { RDSIB_CMD_SESSION_CLOSE, true, from, to, .tos = FRESH_TOS };
 
-	DEFER(from.node, forget_lane, &query);
+	DEFER(from.node, forget_pair, &query);
 }
 
-struct pair open_fresh_lane(void)
+struct pair open_fresh_pair(void)
 {
-	struct pair pair = open_lane(FRESH_TOS);
+	struct pair pair = open_pair(FRESH_TOS);
 
 	defer_forgetting(pair.there, pair.here.addr);
 	defer_forgetting(pair.here, pair.there.addr);

@@ -41,14 +41,14 @@ struct session session_of(struct end from, union address to);
 void reset_session(struct end from, union address to);
 void close_session(struct end from, union address to);
 void evict_session(struct end from, union address to);
-/* Waits until neither node has the lane's session. */
-void await_no_session(struct pair lane);
+/* Waits until neither node has the pair's session. */
+void await_no_session(struct pair ends);
 /* Asks @node, once, to close it in good order, and waits likewise. */
-void close_lane(struct pair lane, enum node node);
+void close_pair(struct pair ends, enum node node);
 /* In good order: now, and again when the case ends. */
 void close_all_sessions(enum node node);
-/* open_lane() with no session yet; the one that it gets is forgotten when the case ends. */
-struct pair open_fresh_lane(void);
+/* open_pair() with no session yet; the one that it gets is forgotten when the case ends. */
+struct pair open_fresh_pair(void);
 
 struct socket_state state_of(struct end end);
 /* How many records RDSIB_CMD_SESSION_GET or RDSIB_CMD_SOCKET_GET gives here. */

@@ -26,7 +26,7 @@ static const char usage[] =
 	"  --sockets N      pairs of sockets, which take turns (1)\n"
 	"  --sizes MIN-MAX  in bytes, mostly near MIN (16-524288); or one size\n"
 	"  --first N        the number of the first message (0)\n"
-	"  --tos N          the lane (0)\n"
+	"  --tos N          the type of service (0)\n"
 	"  --timeout S      fail after this long without progress (30)\n"
 	"Sending, which also ends in good order at SIGINT or SIGTERM:\n"
 	"  --count N        end after N messages\n"

@@ -11,7 +11,7 @@
 #define BATCH		64
 #define BYE_WAIT_MS	1000
 
-struct lane {
+struct flow {
 	int fd;
 	uint64_t expected;
 	bool ended, parted;
@@ -22,28 +22,28 @@ static struct {
 	int64_t last_ms, longest_gap_ms;
 } tally;
 
-/* Every message of @lane below @number should have come by now. */
-static void account_up_to(struct lane *lane, uint64_t number)
+/* Every message of @flow below @number should have come by now. */
+static void account_up_to(struct flow *flow, uint64_t number)
 {
-	if (lane->expected >= number)
+	if (flow->expected >= number)
 		return;
 	if (!options.allow_gaps)
 		errx(1, "message %" PRIu64 " is lost or late: the stream is at %" PRIu64,
-		     lane->expected, number);
-	tally.missing += (number - lane->expected + options.sockets - 1) / options.sockets;
+		     flow->expected, number);
+	tally.missing += (number - flow->expected + options.sockets - 1) / options.sockets;
 }
 
-static void take_data(struct lane *lane, uint64_t number, size_t size)
+static void take_data(struct flow *flow, uint64_t number, size_t size)
 {
 	int64_t now = now_ms();
 
-	if (lane->ended || number < lane->expected)
+	if (flow->ended || number < flow->expected)
 		errx(1, "message %" PRIu64 " came twice or out of order: expected %" PRIu64,
-		     number, lane->expected);
-	if ((number - lane->expected) % options.sockets)
+		     number, flow->expected);
+	if ((number - flow->expected) % options.sockets)
 		errx(1, "message %" PRIu64 " came to the wrong port", number);
-	account_up_to(lane, number);
-	lane->expected = number + options.sockets;
+	account_up_to(flow, number);
+	flow->expected = number + options.sockets;
 
 	if (tally.messages && now - tally.last_ms > tally.longest_gap_ms)
 		tally.longest_gap_ms = now - tally.last_ms;
@@ -56,26 +56,26 @@ static void take_data(struct lane *lane, uint64_t number, size_t size)
 	tally.bytes += size;
 }
 
-static void take_mark(struct lane *lane, enum kind kind, uint64_t number, union address from)
+static void take_mark(struct flow *flow, enum kind kind, uint64_t number, union address from)
 {
-	if (kind == END && !lane->ended) {
-		account_up_to(lane, number);
-		lane->ended = true;
+	if (kind == END && !flow->ended) {
+		account_up_to(flow, number);
+		flow->ended = true;
 		tally.ended++;
 	}
 	if (kind != BYE) {
-		send_mark(lane->fd, from, kind, number);
-	} else if (lane->ended && !lane->parted) {
-		lane->parted = true;
+		send_mark(flow->fd, from, kind, number);
+	} else if (flow->ended && !flow->parted) {
+		flow->parted = true;
 		tally.parted++;
 	}
 }
 
-static bool take_message(struct lane *lane, struct header *header)
+static bool take_message(struct flow *flow, struct header *header)
 {
 	union address from;
 	socklen_t from_len = sizeof(from);
-	ssize_t size = recvfrom(lane->fd, header, options.max_size, MSG_DONTWAIT | MSG_TRUNC,
+	ssize_t size = recvfrom(flow->fd, header, options.max_size, MSG_DONTWAIT | MSG_TRUNC,
 				&from.sa, &from_len);
 	enum kind kind = le32toh(header->kind);
 	uint64_t number = le64toh(header->number);
@@ -91,13 +91,13 @@ static bool take_message(struct lane *lane, struct header *header)
 		errx(1, "message %" PRIu64 " of %zd bytes is damaged", number, size);
 
 	if (kind == DATA)
-		take_data(lane, number, size);
+		take_data(flow, number, size);
 	else
-		take_mark(lane, kind, number, from);
+		take_mark(flow, kind, number, from);
 	return true;
 }
 
-static int open_lanes(struct lane *lanes)
+static int open_flows(struct flow *flows)
 {
 	int epoll = epoll_create1(0);
 
@@ -105,11 +105,11 @@ static int open_lanes(struct lane *lanes)
 		err(1, "epoll_create1");
 	for (uint64_t number = options.first; number < options.first + options.sockets; number++) {
 		unsigned int index = number % options.sockets;
-		struct epoll_event event = { .events = EPOLLIN, .data.ptr = &lanes[index] };
+		struct epoll_event event = { .events = EPOLLIN, .data.ptr = &flows[index] };
 
-		lanes[index].fd = open_socket(options.port + index);
-		lanes[index].expected = number;
-		if (epoll_ctl(epoll, EPOLL_CTL_ADD, lanes[index].fd, &event))
+		flows[index].fd = open_socket(options.port + index);
+		flows[index].expected = number;
+		if (epoll_ctl(epoll, EPOLL_CTL_ADD, flows[index].fd, &event))
 			err(1, "epoll_ctl");
 	}
 	return epoll;
@@ -117,9 +117,9 @@ static int open_lanes(struct lane *lanes)
 
 void run_receiver(void)
 {
-	struct lane *lanes = allocate(options.sockets, sizeof(*lanes));
+	struct flow *flows = allocate(options.sockets, sizeof(*flows));
 	struct header *buffer = allocate(options.max_size, 1);
-	int epoll = open_lanes(lanes);
+	int epoll = open_flows(flows);
 
 	while (tally.parted < options.sockets) {
 		bool complete = tally.ended == options.sockets;
@@ -143,5 +143,5 @@ void run_receiver(void)
 	       tally.messages, tally.bytes, tally.missing, tally.lowest, tally.highest,
 	       tally.longest_gap_ms);
 	free(buffer);
-	free(lanes);
+	free(flows);
 }

@@ -11,9 +11,9 @@
 #define REPEAT_MS	100
 #define POOL_SLACK	65521	/* a payload starts anywhere in this much of the pool */
 
-static union address destination(unsigned int lane)
+static union address destination(unsigned int flow)
 {
-	return with_port(options.peer, options.port + lane);
+	return with_port(options.peer, options.port + flow);
 }
 
 static bool echo_arrives(int fd, enum kind kind)
@@ -32,15 +32,15 @@ static bool echo_arrives(int fd, enum kind kind)
 
 static void repeat_until_echoed(const int *fds, enum kind kind, uint64_t number)
 {
-	for (unsigned int lane = 0; lane < options.sockets; lane++) {
+	for (unsigned int flow = 0; flow < options.sockets; flow++) {
 		int64_t deadline = now_ms() + options.timeout_s * 1000;
 
 		do {
 			if (now_ms() > deadline)
 				errx(1, "no receiver confirmed the stream's %s in %" PRIu64 " s",
 				     kind == HELLO ? "start" : "end", options.timeout_s);
-			send_mark(fds[lane], destination(lane), kind, number);
-		} while (!echo_arrives(fds[lane], kind));
+			send_mark(fds[flow], destination(flow), kind, number);
+		} while (!echo_arrives(fds[flow], kind));
 	}
 }
 
@@ -56,10 +56,10 @@ static size_t pick_size(uint64_t *state)
 
 static void send_data(const int *fds, uint64_t number, void *payload, size_t len)
 {
-	unsigned int lane = number % options.sockets;
+	unsigned int flow = number % options.sockets;
 	struct header header = make_header(DATA, number, payload, len);
 	struct iovec parts[] = { { &header, sizeof(header) }, { payload, len } };
-	union address to = destination(lane);
+	union address to = destination(flow);
 	const struct msghdr msg = {
 		.msg_name = &to,
 		.msg_namelen = address_length(to),
@@ -67,7 +67,7 @@ static void send_data(const int *fds, uint64_t number, void *payload, size_t len
 		.msg_iovlen = ARRAY_SIZE(parts),
 	};
 
-	while (sendmsg(fds[lane], &msg, 0) < 0)
+	while (sendmsg(fds[flow], &msg, 0) < 0)
 		if (errno != EINTR)
 			err(1, "send of message %" PRIu64, number);
 }
@@ -86,8 +86,8 @@ void run_sender(void)
 	int64_t start;
 
 	random_fill(pool, options.max_size + POOL_SLACK, options.seed);
-	for (unsigned int lane = 0; lane < options.sockets; lane++)
-		fds[lane] = open_socket(0);
+	for (unsigned int flow = 0; flow < options.sockets; flow++)
+		fds[flow] = open_socket(0);
 	repeat_until_echoed(fds, HELLO, options.first);
 
 	for (start = now_ms(); !finished(sent, start); sent++) {
@@ -103,8 +103,8 @@ void run_sender(void)
 	}
 
 	repeat_until_echoed(fds, END, options.first + sent);
-	for (unsigned int lane = 0; lane < options.sockets; lane++)
-		send_mark(fds[lane], destination(lane), BYE, 0);
+	for (unsigned int flow = 0; flow < options.sockets; flow++)
+		send_mark(fds[flow], destination(flow), BYE, 0);
 	printf("sent messages=%" PRIu64 " bytes=%" PRIu64 " elapsed_ms=%" PRId64 "\n",
 	       sent, bytes, now_ms() - start);
 	free(fds);
