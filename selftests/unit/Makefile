@@ -8,6 +8,7 @@
 #                    runs that one input, and shows it
 #   make fuzz-coverage  the module's lines that the last check's inputs run, or CORPUS=corpus-peer
 #   make model       the program behind "make bench BENCH=model". It needs valgrind
+#   make plant       how many seeds it takes to find each of the faults in planted.txt
 #   make big-endian  the unit tests on s390x. It needs Debian's qemu-user,
 #                    binutils-s390x-linux-gnu, libgcc-12-dev-s390x-cross and libc6-dev-s390x-cross
 O ?= $(abspath ../../build)
@@ -54,6 +55,9 @@ fuzz: $(OUT)/fuzz-$(FUZZER) $(OUT)/corpus
 
 fuzz-coverage: $(OUT)/fuzz-counted
 	@fuzz/coverage $(OUT) $(or $(CORPUS),inputs) $(call module_objects,counted)
+
+plant:
+	@./plant $(O) $(or $(SEEDS),100000)
 
 big-endian: $(OUT)/unit-s390x
 	qemu-s390x -L /usr/s390x-linux-gnu $<
@@ -113,4 +117,4 @@ $(OUT)/model-test: $(call world,checked,$(MODEL) model/test.c)
 
 -include $(shell find $(OUT) -name '*.d' 2>/dev/null)
 
-.PHONY: all check simulate coverage fuzz fuzz-coverage big-endian
+.PHONY: all check plant simulate coverage fuzz fuzz-coverage big-endian

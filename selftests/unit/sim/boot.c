@@ -52,7 +52,7 @@ void unload_node(void *arg)
 			program_tell_to_close(program);
 	sim_wait_until(node, !node->programs && !node->administrators, SIM_NEVER);
 	add_to_totals(node);
-	ledger_may_forget(node, NULL);
+	ledger_may_evict(node, NULL);
 	node_unload();
 }
 

@@ -9,10 +9,14 @@
 /* A session that hoards a grant for this long can be evicted. */
 #define GRANT_PATIENCE	(30 * SECOND)
 
+static bool may_hoard(void)
+{
+	return world.plan.small_budgets && sim_now > GRANT_PATIENCE;
+}
+
 static bool may_forget(int a, int b)
 {
-	return a == FLOATING || b == FLOATING || ledger_pair(a, b)->may_forget ||
-	       (world.plan.small_budgets && sim_now > GRANT_PATIENCE);
+	return a == FLOATING || b == FLOATING || ledger_pair(a, b)->may_forget || may_hoard();
 }
 
 static bool is_cancelled(const struct message *message)
@@ -36,6 +40,13 @@ static bool has_no_port(const struct message *message)
 static bool is_forgotten(const struct message *message)
 {
 	return may_forget(message->from->endpoint->address, message->to->address);
+}
+
+/* To make room, only a session that owes nothing is evicted. */
+static bool is_evicted(const struct message *message)
+{
+	return ledger_pair(message->from->endpoint->address, message->to->address)->may_evict ||
+	       may_hoard();
 }
 
 static bool is_expired_orphan(const struct message *message)
@@ -67,7 +78,7 @@ static const struct {
 } causes[] = {
 	{ "drop_cancelled", is_cancelled },
 	{ "drop_peer_restarted", is_forgotten },
-	{ "drop_evicted", is_forgotten },
+	{ "drop_evicted", is_evicted },
 	{ "drop_orphan_timeout", is_expired_orphan },
 	{ "drop_orphan_limit", is_orphan_past_limit },
 	{ "drop_operation_failed", has_operation },
@@ -132,6 +143,7 @@ static void note_frame(const struct rdsib_session_key *key)
 {
 	int peer = address_number(&key->addr.peer);
 
+	ledger_pair(peer, address_number(&key->addr.local))->frames++;
 	sim_require(peer / SIM_DEVICES != world.nodes[sim_host->index].denied,
 		    "a frame is taken from a peer that the allow list excludes");
 }
@@ -152,6 +164,17 @@ void ledger_may_forget(const struct node *node, const struct node *peer)
 			ledger_pair(other, own)->may_forget |= !peer || node_at(other) == peer;
 		}
 	}
+}
+
+/* The same, with whatever they hold. */
+void ledger_may_evict(const struct node *node, const struct node *peer)
+{
+	ledger_may_forget(node, peer);
+	for (int own = 0; own < ADDRESSES; own++)
+		for (int other = 0; other < ADDRESSES; other++)
+			if ((own == FLOATING || node_at(own) == node) &&
+			    (!peer || node_at(other) == peer))
+				ledger_pair(own, other)->may_evict = true;
 }
 
 /* Nothing counts what a node held when it crashed, sent or received. */

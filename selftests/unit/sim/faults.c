@@ -64,7 +64,7 @@ static void act_on_some_sessions(struct node *node, enum node_action action)
 	struct in6_addr addr = address_of(peer ? peer->host->index * SIM_DEVICES : 0);
 
 	if (action == NODE_EVICT)
-		ledger_may_forget(node, peer);
+		ledger_may_evict(node, peer);
 	node_act_on_sessions(action, peer ? &addr : NULL);
 }
 
@@ -81,8 +81,12 @@ static void reset_links(struct node *node)
 		act_on_some_sessions(node, NODE_RESET);
 }
 
+/* A namespace with no socket has no listener, so a close that cannot reach it ends one-sidedly. */
 static void close_sessions(struct node *node)
 {
+	for_each_node(peer)
+		if (!has_listener_always(peer))
+			ledger_may_forget(node, peer);
 	act_on_some_sessions(node, NODE_CLOSE);
 }
 

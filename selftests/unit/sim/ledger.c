@@ -78,6 +78,11 @@ void ledger_describe(struct message *message, struct node_message *call)
 	call->parts[1] = (struct kvec) { body_of(message), message->len - name_length(message) };
 }
 
+static u32 work_done_for(const struct message *message)
+{
+	return pair_of(message)->frames + message->to->reads;
+}
+
 /* A message can be read, or dropped, before its send has returned. */
 void ledger_sending(struct message *message)
 {
@@ -89,6 +94,8 @@ void ledger_sent(struct message *message, bool accepted)
 {
 	sim_require(accepted || !message->read, "message %u is refused, and arrives", message->id);
 	message->state = accepted ? MESSAGE_ACCEPTED : MESSAGE_REFUSED;
+	message->sent_at = sim_now;
+	message->work_before = work_done_for(message);
 }
 
 static bool awaits_reading(const struct message *message)
@@ -157,6 +164,24 @@ static void check_order(struct program *reader, const struct message *message)
 		    "message %u arrives after message %u", message->id, last->id);
 }
 
+/*
+ * Heartbeats and new attempts make up for a lost wake-up, late. So where nothing is in the way, a
+ * message may wait for one round of connecting or one delayed ack, and for the work ahead of it.
+ */
+static void check_pace(const struct program *reader, const struct message *message)
+{
+	const struct plan *plan = &world.plan;
+	u64 step = 4 * (plan->task_delay + plan->wire_delay) + 50 * US;
+	u64 allowed = 100 * MS + step * (work_done_for(message) - message->work_before);
+
+	if (plan->faults || plan->slow_readers || plan->small_budgets || plan->remote ||
+	    message->state != MESSAGE_ACCEPTED || !has_listener_always(reader->home) ||
+	    !has_listener_always(message->from->home))
+		return;
+	sim_require(sim_now - message->sent_at <= allowed, "message %u is held up for %llu ms",
+		    message->id, (sim_now - message->sent_at) / MS);
+}
+
 void ledger_read(struct program *reader, const struct rdsib_endpoint *from, const u8 *data, u32 len,
 		 u64 cookie)
 {
@@ -181,7 +206,9 @@ void ledger_read(struct program *reader, const struct rdsib_endpoint *from, cons
 		    !memcmp(data + skip, body_of(message), len - skip),
 		    "message %u is not whole", id);
 	check_order(reader, message);
+	check_pace(reader, message);
 	message->read = true;
+	message->to->reads++;
 	totals->bytes += len;
 }
 

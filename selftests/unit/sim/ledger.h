@@ -21,6 +21,8 @@ struct message {
 	bool read;
 	bool has_operation, operation_failed, silent;
 	u8 excuses;
+	u64 sent_at;
+	u32 work_before;		/* what its pair and its port had done by then */
 	struct message *next_in_pair;
 };
 
@@ -53,6 +55,8 @@ struct pair {
 	struct message *first, *last;
 	u32 dropped;
 	bool may_forget;		/* either end may have lost its memory of the other */
+	bool may_evict;			/* the sender may evict a session that owes messages */
+	u32 frames;
 	bool replies_dropped;
 };
 
@@ -62,6 +66,7 @@ struct pair *ledger_pair(int from, int to);
 
 void excuses_begin(void);
 void ledger_may_forget(const struct node *node, const struct node *peer);
+void ledger_may_evict(const struct node *node, const struct node *peer);
 void ledger_crash(const struct node *node);
 void ledger_unread(struct endpoint *endpoint, u32 count);
 void ledger_event(const struct program *program, const struct rdsib_event *event);

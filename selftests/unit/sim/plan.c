@@ -169,7 +169,7 @@ static void plan_lengths(struct plan *plan)
 
 static void plan_faults(struct plan *plan)
 {
-	u32 odds = sim_between(2, 8);
+	u32 odds = sim_one_in(12) ? 0 : sim_between(2, 7);
 
 	for (int fault = 0; fault < FAULT_KINDS; fault++)
 		plan->faults |= sim_one_in(odds) << fault;

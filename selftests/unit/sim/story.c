@@ -174,6 +174,7 @@ static void lose_first_path(void)
 {
 	struct net_device *dev = &sim_hosts[sim_below(2)].devices[0];
 
+	world.plan.faults |= FAULT(RESET) | FAULT(CUT);
 	sim_spawn(&sim_hosts[0], reset_all_links, NULL);
 	run_for(4 * SECOND);
 	probe_second_node();

@@ -77,7 +77,7 @@ struct endpoint {
 	u64 pause;			/* the longest between two bursts */
 	struct endpoint *favourite;
 	struct program *program;
-	u32 dropped_unread;
+	u32 reads, dropped_unread;
 };
 
 #define PROGRAM_TASKS	8
@@ -126,10 +126,15 @@ struct world {
 extern struct world world;
 
 #define planned(mask)		(!!(world.plan.faults & (mask)))
-#define for_each_node(node)	for (struct node *node = world.nodes; \
-				     node < world.nodes + world.plan.nodes; node++)
+#define for_each_node(at)	for (struct node *at = world.nodes; \
+				     at < world.nodes + world.plan.nodes; at++)
 #define for_each_endpoint(at)	for (struct endpoint *at = world.endpoints; \
 				     at < world.endpoints + world.endpoint_count; at++)
+
+static inline bool has_listener_always(const struct node *node)
+{
+	return node->host->net == &node->host->initial_net;
+}
 
 /* plan.c */
 void plan_world(u64 seed);
