@@ -11,6 +11,16 @@ static void count_mappings(struct rdsib_extent extent, int change)
 	}
 }
 
+/* A real adapter may work on copies of the pages, so the rule of rdma/transfer.h must hold. */
+static void require_no_conflict(const struct rdsib_link *link,
+				const struct rdsib_transfer *transfer)
+{
+	for (size_t i = 0; fabric.honest && i < ARRAY_SIZE(link->keys); i++)
+		sim_require(!link->keys[i].transfer ||
+			    !rdsib_transfers_conflict(link->keys[i].transfer, transfer),
+			    "two transfers of the same bytes run at once");
+}
+
 int rdsib_transfer_prepare(struct rdsib_link *link, struct rdsib_transfer *transfer)
 {
 	struct rdsib_key *key = link->keys;
@@ -18,6 +28,7 @@ int rdsib_transfer_prepare(struct rdsib_link *link, struct rdsib_transfer *trans
 	might_sleep();
 	sim_require(link->lock && !link->closed, "a transfer is prepared with no started link");
 	sim_require(transfer->extent.len <= RDSIB_MAX_STEP, "a step is longer than a key");
+	require_no_conflict(link, transfer);
 	while (key->transfer)
 		sim_require(++key < link->keys + ARRAY_SIZE(link->keys), "a link runs out of keys");
 	if (sim_allocation_fails(PAGE_SIZE))

@@ -273,7 +273,7 @@ static bool is_owed(const struct message *message)
 	       (!world.plan.faults && !back->replies_dropped && !pair_of(message)->replies_dropped);
 }
 
-static bool waits_for_sleeper(const struct message *message)
+bool ledger_waits_for_sleeper(const struct message *message)
 {
 	const struct program *reader = message->port == PING_PORT ? message->from :
 								    message->to->program;
@@ -285,7 +285,7 @@ const struct message *ledger_outstanding(bool skip_sleepers)
 {
 	for_each_message(message)
 		if (is_owed(message) && !message->excuses && !twin_may_be_lost(message) &&
-		    !(skip_sleepers && waits_for_sleeper(message)))
+		    !(skip_sleepers && ledger_waits_for_sleeper(message)))
 			return message;
 	return NULL;
 }

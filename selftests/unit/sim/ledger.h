@@ -41,6 +41,7 @@ void ledger_check_backlog(const struct program *reader);
 
 /* The first message that is neither read nor excused, or NULL. */
 const struct message *ledger_outstanding(bool skip_sleepers);
+bool ledger_waits_for_sleeper(const struct message *message);
 void ledger_audit(void);
 
 /* excuse.c: what allows a message to be lost. */

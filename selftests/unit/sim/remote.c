@@ -252,7 +252,8 @@ static bool status_is_allowed(const struct loan *loan, const struct operation *o
 	case RDS_RDMA_CANCELED:
 		return planned(FAULT(CANCEL));
 	case RDS_RDMA_DROPPED:
-		return world.plan.faults;
+		/* An orderly close waits for operations. */
+		return planned(~(FAULT(CLOSE) | FAULT(IDLE)));
 	default:
 		return sim_host->failed_allocations || !fabric_can_transfer(sim_host) ||
 		       !fabric_can_transfer(owner->home->host);

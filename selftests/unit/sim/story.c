@@ -75,9 +75,27 @@ static void stop_faults(void)
 	programs_start();
 }
 
+/* What waits for stalled ports takes no room from others, until it is many send buffers' worth. */
+static bool is_held_up(struct program *program)
+{
+	return program->state == PROGRAM_OPEN && program->sending && !program->asleep &&
+	       !world.plan.backlog && !ledger_waits_for_sleeper(program->sending) &&
+	       node_query(&program->sock, SIOCOUTQ) < 4LL * program->sock.sk->sk_sndbuf;
+}
+
+static const struct message *message_held_up(void)
+{
+	struct program *program;
+
+	list_for_each_entry(program, &world.programs, node)
+		if (is_held_up(program))
+			return program->sending;
+	return ledger_outstanding(true);
+}
+
 static bool only_sleepers_wait(void)
 {
-	return !ledger_outstanding(true);
+	return !message_held_up();
 }
 
 /* A slow port delays no other, unless a budget is spent. */
@@ -86,7 +104,7 @@ static void wake_sleepers(void)
 	struct program *program;
 
 	if (!world.plan.small_budgets && !world.plan.heavy && !run_until(only_sleepers_wait))
-		sim_fail("message %u never arrives", ledger_outstanding(true)->id);
+		sim_fail("message %u never arrives", message_held_up()->id);
 	sim_trace("every reader wakes");
 	list_for_each_entry(program, &world.programs, node) {
 		program->asleep = false;
@@ -169,6 +187,7 @@ static bool has_failed_back(void)
 /*
  * A message must take the second path while the first is dead, and the session must come back.
  * The reset comes first, because the link that it ends may have had no memory for the paths.
+ * Of the two probes after it, the first lets a close finish that a lost link had interrupted.
  */
 static void lose_first_path(void)
 {
@@ -177,6 +196,7 @@ static void lose_first_path(void)
 	world.plan.faults |= FAULT(RESET) | FAULT(CUT);
 	sim_spawn(&sim_hosts[0], reset_all_links, NULL);
 	run_for(4 * SECOND);
+	probe_second_node();
 	probe_second_node();
 	run_for(100 * MS);
 	failbacks_before = count_failbacks();

@@ -98,6 +98,7 @@ struct program {
 	} helpers[PROGRAM_TASKS];
 	u64 closed_at;
 
+	const struct message *sending;	/* from its first try until its last */
 	bool blocking, monitors, writing;
 	bool asleep;			/* it reads nothing until the story wakes it */
 	u64 read_pause;

@@ -71,6 +71,7 @@ int write_message(struct program *program, struct message *message, struct node_
 	ledger_describe(message, call);
 	if (!program->blocking)
 		call->flags |= MSG_DONTWAIT;
+	program->sending = message;
 	do {
 		ledger_sending(message);
 		program->unstalled = 0;
@@ -82,6 +83,7 @@ int write_message(struct program *program, struct message *message, struct node_
 			    refusal_is_allowed(program, call, result), "a send gives %d", result);
 		ledger_sent(message, result >= 0);
 	} while (result < 0 && await_retry(program, call, result, &pause));
+	program->sending = NULL;
 	return min(result, 0);
 }
 
