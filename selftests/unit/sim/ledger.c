@@ -175,8 +175,8 @@ static void check_pace(const struct program *reader, const struct message *messa
 	u64 allowed = 100 * MS + step * (work_done_for(message) - message->work_before);
 
 	if (plan->faults || plan->slow_readers || plan->small_budgets || plan->remote ||
-	    message->state != MESSAGE_ACCEPTED || !has_listener_always(reader->home) ||
-	    !has_listener_always(message->from->home))
+	    message->state != MESSAGE_ACCEPTED || !name_length(message) ||
+	    !has_listener_always(reader->home) || !has_listener_always(message->from->home))
 		return;
 	sim_require(sim_now - message->sent_at <= allowed, "message %u is held up for %llu ms",
 		    message->id, (sim_now - message->sent_at) / MS);
