@@ -1,9 +1,10 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# Usage: run_tests.sh [NAME...]
+# Usage: run_tests.sh [NAME[:CASE]...]
 #
 # Runs the selftests, or those named, on this machine against RDSIB_PEER. In
 # guests: selftests/vm/run selftests/run_tests.sh [NAME...]
+# With :CASE, a test that is a script runs only that case.
 #
 # On two real machines, each with rdsib loaded and this checkout built at the same
 # path, run it as root on one of them with these set:
@@ -24,6 +25,7 @@ cd "$(dirname "$0")/.." || exit
 PATH=$PWD/build/bin:$PATH
 limit=$((${RDSIB_TEST_TIMEOUT:-300} * ${RDSIB_TIME_SCALE:-1}))
 programs=()
+declare -A only_case
 
 bail_out() {
 	echo "Bail out! $*"
@@ -42,7 +44,8 @@ select_programs() {
 
 	(($#)) || programs=(build/bin/test_* selftests/test_*.sh)
 	for wanted; do
-		short_name "$wanted"
+		short_name "${wanted%:*}"
+		[[ $wanted != *:* ]] || only_case[$name]=${wanted##*:}
 		found=
 		for path in "build/bin/test_$name" "selftests/test_$name.sh"; do
 			[[ -e $path ]] && programs+=("$path") found=1
@@ -81,7 +84,7 @@ for program in "${programs[@]}"; do
 	short_name "$program"
 	echo "# $program"
 	SECONDS=0
-	run_program "$program" | tee "$log" | indent
+	CASES=${only_case[$name]-${CASES-}} run_program "$program" | tee "$log" | indent
 	status=${PIPESTATUS[0]}
 	read -r passed failed skipped fault < <(awk -v status="$status" -f selftests/tap.awk "$log")
 	((++number, total_passed += passed, total_failed += failed, total_skipped += skipped))
