@@ -56,7 +56,7 @@ void rdsib_receive_control(struct rdsib_peer *peer, const struct rdsib_wire_cont
 		rdsib_channel_forget_stream(channel);
 		/* Before the first link is up, the last HELLO may have outlived a close. */
 		rdsib_peer_restarted(peer, channel->said_goodbye ||
-					   !rdsib_counted(&peer->tally, links_up));
+				     !rdsib_counted(&peer->tally, links_up));
 	}
 	rdsib_transmit_acked(channel, RDSIB_STAT_acks_by_control);
 	if (!failure) {
