@@ -3,6 +3,7 @@
 #ifndef _RDSIB_COMPAT_H
 #define _RDSIB_COMPAT_H
 
+#include <linux/uio.h>
 #include <linux/version.h>
 #include <net/net_namespace.h>
 
@@ -25,5 +26,14 @@
 #else
 #define rdsib_sockaddr_arg	struct sockaddr
 #endif
+
+#ifndef iter_iov_addr
+#define iter_iov_addr(iter) \
+	((iter_is_ubuf(iter) ? (iter)->ubuf : (iter)->iov->iov_base) + (iter)->iov_offset)
+#endif
+
+/* In these kernels, soft-RoCE may send the wrong bytes for the kernel's inline requests. */
+#define RDSIB_SOFT_ROCE_SPOILS_INLINE \
+	(KERNEL_VERSION(6, 4, 0) <= LINUX_VERSION_CODE && KERNEL_VERSION(6, 10, 0) > LINUX_VERSION_CODE)
 
 #endif

@@ -43,7 +43,7 @@ BEGIN {
 	may_include["shared"] = "object proto shared"
 	may_include["proto"] = "proto"
 
-	pure = "^linux/(bitmap|bitops|bits|errno|kernel|minmax|slab|string|types|rdsib.*)\\.h$"
+	pure = "^linux/(bitmap|bitops|bits|errno|kernel|math64|minmax|slab|string|types|rdsib.*)\\.h$"
 	user_memory = "__user[^_a-z]|sockptr|iov_iter|uaccess\\.h|(get|put|pin|clear)_user"
 	user_memory = "[^_a-z]_*(" user_memory "|copy_[a-z_]*(to|from)_(user|iter)|put_cmsg)"
 }

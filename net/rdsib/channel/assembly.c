@@ -34,6 +34,15 @@ static struct rdsib_msg *assembly_end(struct rdsib_channel *channel, struct asse
 	return msg;
 }
 
+/* The sender learns from its operation's result that a refused message was dropped. */
+static void assembly_deliver(struct rdsib_delivery *delivery, struct rdsib_msg *msg)
+{
+	if (unlikely(msg->refused))
+		rdsib_msg_free(msg);
+	else
+		rdsib_deliver(delivery, msg);
+}
+
 static enum rdsib_failure assembly_begin(struct rdsib_delivery *delivery, struct rdsib_buf *buf,
 					 const struct rdsib_packet *packet)
 {
@@ -51,8 +60,12 @@ static enum rdsib_failure assembly_begin(struct rdsib_delivery *delivery, struct
 	msg = rdsib_msg_from_packet(buf, packet, &last);
 	if (!msg)
 		return RDSIB_FAIL_NO_MEMORY;
+	if (unlikely(packet->type == RDSIB_PACKET_FOLLOWER)) {
+		msg->flags &= ~RDSIB_PACKET_COOKIE;
+		msg->refused = !rdsib_op_hooks.succeeded(channel->peer, packet->cookie);
+	}
 	if (!packet->remaining) {
-		rdsib_deliver(delivery, msg);
+		assembly_deliver(delivery, msg);
 		return RDSIB_OK;
 	}
 
@@ -88,7 +101,7 @@ enum rdsib_failure rdsib_assembly_data(struct rdsib_delivery *delivery, struct r
 	if (rdsib_grant_needed(assembly->len))
 		rdsib_grants_used(channel);
 	if (!packet->remaining)
-		rdsib_deliver(delivery, assembly_end(channel, assembly));
+		assembly_deliver(delivery, assembly_end(channel, assembly));
 	return RDSIB_OK;
 }
 

@@ -4,6 +4,7 @@
 #include "channel/private.h"
 
 #define DESERTED_POLL_MS	100
+#define BYTES_A_TIMEOUT		SZ_128K
 
 static enum rdsib_session_state channel_state(const struct rdsib_peer *peer)
 {
@@ -49,6 +50,8 @@ void rdsib_channel_prepare(struct rdsib_channel *channel)
 	rdsib_ring_stock(channel);
 	rdsib_frames_stock(channel);
 	rdsib_paths_tell(channel);
+	if (channel->link)
+		rdsib_link_tend_keys(channel->link);
 }
 
 /* No socket is left in the namespace, so the link stays only for orphans. */
@@ -85,18 +88,23 @@ const struct rdsib_channel_ops rdsib_rdma_channel = {
 	.transmit = rdsib_transmit,
 	.queued = rdsib_transmit_queued,
 	.hurry = rdsib_transmit_hurry,
+	.announce = rdsib_transmit_announce,
 	.reply = channel_reply,
 	.work = channel_work,
 	.poll = rdsib_transmit_poll,
-	.must_wait = rdsib_frame_must_wait,
+	.must_wait = rdsib_fill_must_wait,
 	.watch = rdsib_dial_watch,
 	.stop = channel_stop,
 };
 
-/* A far end that keeps its link alive must not hold pinned pages for good. */
-void rdsib_channel_expect_progress(struct rdsib_channel *channel, u64 since)
+/*
+ * A far end that keeps its link alive must not hold pinned pages for good. It has had @since
+ * to move @bytes of them, which takes a while on a slow line.
+ */
+void rdsib_channel_expect_progress(struct rdsib_channel *channel, u64 since, u32 bytes)
 {
-	u64 deadline = since + channel->proto.link.config.timeout_ms;
+	u64 timeouts = max_t(u32, DIV_ROUND_UP(bytes, BYTES_A_TIMEOUT), 1);
+	u64 deadline = since + timeouts * channel->proto.link.config.timeout_ms;
 
 	lockdep_assert_held(&channel->peer->lock);
 	if (!channel->link)
@@ -131,11 +139,20 @@ static void channel_watch_link(struct rdsib_channel *channel, u64 now)
 	rdsib_transmit(peer);
 }
 
+/* Returns whether to call again. */
+static bool channel_tidy(struct rdsib_channel *channel)
+{
+	bool again = channel->link && rdsib_link_tidy(channel->link);
+
+	rdsib_fill_tidy(channel);
+	return rdsib_ring_tidy(channel) + rdsib_frames_tidy(channel) + again;
+}
+
 /* The session's timer has fired. With @tidy, it is time to give back unused memory. */
 void rdsib_channel_timeout(struct rdsib_channel *channel, bool tidy, u64 now)
 {
 	lockdep_assert_held(&channel->peer->lock);
-	if (tidy && rdsib_ring_tidy(channel) + rdsib_frames_tidy(channel))
+	if (tidy && channel_tidy(channel))
 		rdsib_timer_tidy_soon(channel->peer, now);
 	if (rdsib_channel_linked(channel))
 		channel_watch_link(channel, now);

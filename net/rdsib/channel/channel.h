@@ -6,6 +6,7 @@
 #ifndef _RDSIB_CHANNEL_H
 #define _RDSIB_CHANNEL_H
 
+#include "object/pages.h"
 #include "peer/channel.h"
 #include "proto/proto.h"
 #include "rdma/link.h"
@@ -18,14 +19,21 @@ struct rdsib_frames {
 	struct rdsib_pool *page_pool;	/* for when @pool's buffers cannot be had */
 	struct list_head unacked;	/* oldest first */
 	u64 unacked_bytes;		/* of payload */
-	bool release_due;		/* a grant has gone unused */
+	u32 unasked;			/* packets since a frame last asked for an ack */
 	bool starved;			/* an atomic allocation failed; cleared unlocked */
+};
+
+/* Writer: channel/fill.c. */
+struct rdsib_filler {
+	u32 op_lead;			/* the bytes that flows are owed, for what operations took */
+	bool release_due;		/* a grant has gone unused */
 };
 
 /* Writer: channel/transmit.c. */
 struct rdsib_urgency {
 	u64 ack_needed;			/* a sender waits for the ack of this buffer id */
 	bool flush;			/* and for all that is queued */
+	bool rdma_next;			/* frames and RDMA take turns */
 };
 
 /* Writer: channel/ring.c. */
@@ -78,8 +86,10 @@ struct rdsib_channel {
 	enum rdsib_failure failure;
 	bool silence_logged;
 	bool said_goodbye;		/* the far end may have forgotten us since */
+	bool operating;			/* remote operations are under way, at either end */
 	struct rdsib_proto proto;
 	struct rdsib_frames frames;
+	struct rdsib_filler filler;
 	struct rdsib_urgency urgency;
 	struct rdsib_recv_ring ring;
 	struct rb_root assemblies;	/* assembly.c has one for each partial message */
@@ -88,6 +98,41 @@ struct rdsib_channel {
 	struct rdsib_paths paths;
 };
 
+struct rdsib_frame;
+
+/* This is how far the packets of a message, or of a read's result, have come. */
+struct rdsib_progress {
+	u32 sent;
+	struct rdsib_cursor cursor;	/* is set once @sent is not 0 */
+};
+
+/* A channel makes these calls of its session's remote operations, under the peer's lock. */
+struct rdsib_op_hooks {
+	enum rdsib_failure (*request)(struct rdsib_peer *peer, const struct rdsib_wire_op *op);
+	enum rdsib_failure (*result)(struct rdsib_peer *peer,
+				     const struct rdsib_wire_result *result);
+	/* A STEP or a RESULT has come, with @data as its payload. */
+	enum rdsib_failure (*packet)(struct rdsib_peer *peer, const struct rdsib_packet *packet,
+				     const u8 *data);
+	/* Returns whether the far end's recent step of this id was carried out. */
+	bool (*succeeded)(const struct rdsib_peer *peer, u32 id);
+
+	/* The rest are called only while the channel is operating. This acts on completions. */
+	void (*advance)(struct rdsib_peer *peer);
+	/* Returns about how many bytes wait for a frame. */
+	u64 (*pending)(struct rdsib_peer *peer);
+	/* Add a packet, if one fits. Out of its @turn, that is only a result with no data. */
+	bool (*fill)(struct rdsib_peer *peer, struct rdsib_frame *frame, bool turn);
+	/* Returns whether there is RDMA to do. @move then queues some, and returns its bytes. */
+	bool (*movable)(struct rdsib_peer *peer);
+	u32 (*move)(struct rdsib_peer *peer, u32 most);
+	/* The message begins to leave, ahead of its operation's result. */
+	void (*followed)(struct rdsib_peer *peer, struct rdsib_msg *msg);
+	void (*link_lost)(struct rdsib_peer *peer);
+	void (*stream_lost)(struct rdsib_peer *peer);
+};
+
+extern struct rdsib_op_hooks rdsib_op_hooks;
 extern const struct rdsib_channel_ops rdsib_rdma_channel, rdsib_local_channel;
 
 /* These are called without the peer's lock. */
@@ -108,7 +153,7 @@ void rdsib_channel_far_end_moved(struct rdsib_channel *channel);
 void rdsib_channel_apply_allow_list(struct rdsib_peer *peer);
 void rdsib_channel_close(struct rdsib_channel *channel);
 void rdsib_channel_timeout(struct rdsib_channel *channel, bool tidy, u64 now);
-void rdsib_channel_expect_progress(struct rdsib_channel *channel, u64 since);
+void rdsib_channel_expect_progress(struct rdsib_channel *channel, u64 since, u32 bytes);
 bool rdsib_dial_plan(struct rdsib_channel *channel, struct rdsib_link_setup *setup, u64 now);
 void rdsib_dial_hasten(struct rdsib_channel *channel);
 void rdsib_dial_insist(struct rdsib_channel *channel);
@@ -116,12 +161,19 @@ void rdsib_dial_end_pacing(struct rdsib_channel *channel);
 struct rdsib_wire_control *rdsib_transmit_slot(struct rdsib_channel *channel);
 void rdsib_transmit_control(struct rdsib_channel *channel, struct rdsib_wire_control *control,
 			    size_t body);
+void rdsib_channel_set_operating(struct rdsib_channel *channel, bool operating);
+int rdsib_frame_step_room(const struct rdsib_frame *frame);
+void rdsib_frame_put_step(struct rdsib_channel *channel, struct rdsib_frame *frame,
+			  const struct rdsib_wire_op *op, struct rdsib_extent data);
+bool rdsib_frame_put_result(struct rdsib_channel *channel, struct rdsib_frame *frame,
+			    const struct rdsib_wire_result *result, const struct rdsib_msg *data,
+			    struct rdsib_progress *progress);
 
 /* These are the link's upcalls. */
 void rdsib_receive_control(struct rdsib_peer *peer, const struct rdsib_wire_control *control,
 			   size_t len);
 void rdsib_receive_frame(struct rdsib_peer *peer, struct rdsib_buf *buf, size_t len);
-void rdsib_receive_completion(struct rdsib_peer *peer);
+void rdsib_receive_completion(struct rdsib_peer *peer, u32 requests, u32 bytes);
 void rdsib_receive_done(struct rdsib_peer *peer);
 
 /* Returns whether there is a link to post on. */
@@ -130,10 +182,11 @@ static inline bool rdsib_channel_linked(const struct rdsib_channel *channel)
 	return channel->link && !rdsib_link_failure(channel->link);
 }
 
-/* Returns whether forgetting the session would lose a message or strand a sender. */
+/* Returns whether forgetting the session would lose a message or an operation, or strand a sender. */
 static inline bool rdsib_channel_owes(const struct rdsib_channel *channel)
 {
-	return channel->grantor.reserved_bytes || rdsib_peer_owes(channel->peer);
+	return channel->grantor.reserved_bytes || channel->proto.operations ||
+	       rdsib_peer_owes(channel->peer);
 }
 
 #endif

@@ -11,7 +11,8 @@
 /* Fill in what the sysctls say of a new link, in either direction. */
 void rdsib_dial_limits(const struct rdsib_net *ns, struct rdsib_link_setup *setup)
 {
-	setup->step_timeout_ms = max(rdsib_tunable(ns, peer_timeout_ms) / 3, MIN_STEP_TIMEOUT_MS);
+	setup->timeout_ms = rdsib_tunable(ns, peer_timeout_ms);
+	setup->step_timeout_ms = max(setup->timeout_ms / 3, MIN_STEP_TIMEOUT_MS);
 	setup->control_ring = rdsib_tunable(ns, ctrl_recv_buffers);
 	setup->control_window = rdsib_tunable(ns, ctrl_send_buffers);
 	setup->data_ring = rdsib_tunable(ns, data_recv_buffers);

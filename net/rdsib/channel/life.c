@@ -80,6 +80,14 @@ void rdsib_channel_forget_stream(struct rdsib_channel *channel)
 	rdsib_assembly_drop_all(channel);
 	rdsib_paths_forget(channel);
 	rdsib_transmit_forget(channel);
+	if (channel->operating)
+		rdsib_op_hooks.stream_lost(channel->peer);
+}
+
+void rdsib_channel_set_operating(struct rdsib_channel *channel, bool operating)
+{
+	lockdep_assert_held(&channel->peer->lock);
+	channel->operating = operating;
 }
 
 /* Go on as a new incarnation. The channel has no link, and nothing is in doubt. */
@@ -135,7 +143,9 @@ static void channel_detach_link(struct rdsib_channel *channel)
 	rdsib_proto_link_down(proto);
 	rdsib_ring_release(channel);
 	rdsib_grants_update(channel);
-	rdsib_hooks.link_lost(peer);
+	rdsib_frames_return_loans(channel);
+	if (channel->operating)
+		rdsib_op_hooks.link_lost(peer);
 	if (peer->dead)
 		return;
 
@@ -163,6 +173,7 @@ static struct rdsib_link_config channel_link_config(const struct rdsib_channel *
 		.ack_addr = info->ack_addr,
 		.ack_rkey = info->ack_rkey,
 		.features = RDSIB_FEATURE_ATOMICS | RDSIB_FEATURE_RETURNS | RDSIB_FEATURE_NODE_ID |
+			    RDSIB_FEATURE_FRAMED_OPS |
 			    (info->can_transfer ? RDSIB_FEATURE_REMOTE : 0) |
 			    (rdsib_tunable(ns, multipath) ? RDSIB_FEATURE_PATHS : 0),
 		.heartbeat_ms = rdsib_tunable(ns, heartbeat_ms),
@@ -172,6 +183,7 @@ static struct rdsib_link_config channel_link_config(const struct rdsib_channel *
 		.data_low_water = rdsib_tunable(ns, data_recv_low_water),
 		.send_buffers = rdsib_tunable(ns, data_send_buffers),
 		.send_window = setup->data_window,
+		.ack_timeout_us = info->ack_timeout_us,
 	};
 }
 

@@ -103,6 +103,8 @@ void rdsib_paths_tell(struct rdsib_channel *channel)
 			memcpy(control->addresses[i], &ours.found[i].addr, sizeof(struct in6_addr));
 		rdsib_transmit_control(channel, control, ours.count * sizeof(struct in6_addr));
 		WRITE_ONCE(channel->paths.untold, false);
+	} else if (channel->paths.untold) {
+		rdsib_timer_retry(channel->peer);
 	}
 	spin_unlock_bh(&channel->peer->lock);
 }

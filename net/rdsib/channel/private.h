@@ -16,8 +16,21 @@ struct rdsib_frame {
 	struct list_head node;
 	u64 bufid;
 	u32 len;
+	u32 limit;			/* on @len */
 	u32 payload;
+	u32 packets;
 	bool ack_now;
+	bool lent;			/* it has a program's own pages, and could do without */
+	struct rdsib_gather gather;
+};
+
+/* A cut plans the next packet of a message. */
+struct rdsib_cut {
+	u32 len;
+	bool bulk;
+	u32 limit;
+	struct rdsib_cursor from;
+	struct rdsib_cursor after;	/* these two are set if it is @bulk */
 	struct rdsib_gather gather;
 };
 
@@ -49,18 +62,31 @@ bool rdsib_paths_advance(struct rdsib_channel *channel);
 void rdsib_transmit(struct rdsib_peer *peer);
 void rdsib_transmit_queued(struct rdsib_peer *peer);
 void rdsib_transmit_hurry(struct rdsib_peer *peer, u64 seq);
+void rdsib_transmit_announce(struct rdsib_peer *peer, u32 len);
 bool rdsib_transmit_poll(struct rdsib_peer *peer);
 void rdsib_transmit_acked(struct rdsib_channel *channel, enum rdsib_counter way);
 void rdsib_transmit_forget(struct rdsib_channel *channel);
+
+struct rdsib_frame *rdsib_fill_frame(struct rdsib_channel *channel, u64 pending);
+bool rdsib_fill_must_wait(const struct rdsib_peer *peer, u32 len);
+void rdsib_fill_tidy(struct rdsib_channel *channel);
 
 int rdsib_frames_init(struct rdsib_frames *frames);
 void rdsib_frames_stock(struct rdsib_channel *channel);
 bool rdsib_frames_tidy(struct rdsib_channel *channel);
 bool rdsib_frames_free(struct rdsib_channel *channel, u64 up_to);
-struct rdsib_frame *rdsib_frame_alloc(struct rdsib_channel *channel);
-struct rdsib_frame *rdsib_frame_build(struct rdsib_channel *channel);
+void rdsib_frames_return_loans(struct rdsib_channel *channel);
+struct rdsib_frame *rdsib_frame_alloc(struct rdsib_channel *channel, u64 pending);
+u32 rdsib_frame_room(const struct rdsib_frame *frame);
+void rdsib_frame_put_header(struct rdsib_frame *frame, const struct rdsib_packet *packet);
+bool rdsib_frame_plan_cut(const struct rdsib_channel *channel, const struct rdsib_frame *frame,
+			  const struct rdsib_msg *msg, struct rdsib_progress progress, u32 header,
+			  struct rdsib_cut *cut);
+void rdsib_frame_put_cut(struct rdsib_channel *channel, struct rdsib_frame *frame,
+			 struct rdsib_cut *cut, struct rdsib_packet *packet);
+void rdsib_frame_ask_ack(struct rdsib_frame *frame);
+struct rdsib_frame *rdsib_frame_seal(struct rdsib_channel *channel, struct rdsib_frame *frame);
 void rdsib_frame_free(struct rdsib_frame *frame);
-bool rdsib_frame_must_wait(const struct rdsib_peer *peer, u32 len);
 
 enum rdsib_failure rdsib_assembly_data(struct rdsib_delivery *delivery, struct rdsib_buf *buf,
 				       const struct rdsib_packet *packet);
@@ -86,6 +112,12 @@ void rdsib_stall_packet(struct rdsib_peer *peer, const struct rdsib_wire_control
 static inline struct rdsib_wire_frame *rdsib_frame_header(const struct rdsib_frame *frame)
 {
 	return (struct rdsib_wire_frame *)frame->gather.span[0].buf->data;
+}
+
+/* Returns the length of a full frame, which is less while the window is small. */
+static inline u32 rdsib_frame_limit(const struct rdsib_channel *channel)
+{
+	return min(channel->proto.packet_size, rdsib_pace_cut(&channel->proto.link.pace));
 }
 
 /* The first six codes have counters, which lie in the same order from @first. */

@@ -35,9 +35,9 @@ static enum rdsib_failure control_follow_up(struct rdsib_channel *channel,
 		rdsib_paths_learn(channel, control, len);
 		break;
 	case RDSIB_OP_REQUEST:
-		return rdsib_hooks.op_request(peer, &control->op);
+		return rdsib_op_hooks.request(peer, &control->op);
 	case RDSIB_OP_RESULT:
-		return rdsib_hooks.op_result(peer, &control->result);
+		return rdsib_op_hooks.result(peer, &control->result);
 	}
 	return RDSIB_OK;
 }
@@ -73,8 +73,17 @@ static enum rdsib_failure receive_packet(struct rdsib_delivery *delivery, struct
 {
 	struct rdsib_channel *channel = delivery->peer->channel;
 
+	if (unlikely(packet->type >= RDSIB_PACKET_STEP && !rdsib_proto_frames_ops(&channel->proto)))
+		return RDSIB_FAIL_BAD_FRAME;
+	if (unlikely(channel->proto.link.close_received && packet->type != RDSIB_PACKET_RESULT))
+		return RDSIB_FAIL_BAD_SEQUENCE;
+
 	switch (packet->type) {
+	case RDSIB_PACKET_STEP:
+	case RDSIB_PACKET_RESULT:
+		return rdsib_op_hooks.packet(channel->peer, packet, buf->data + packet->offset);
 	case RDSIB_PACKET_DATA:
+	case RDSIB_PACKET_FOLLOWER:
 		return rdsib_assembly_data(delivery, buf, packet);
 	case RDSIB_PACKET_ABORT:
 		return rdsib_assembly_abort(channel, packet);
@@ -108,7 +117,9 @@ static enum rdsib_failure receive_packets(struct rdsib_channel *channel, struct 
 			failure = receive_packet(&delivery, buf, &packet);
 			if (!failure)
 				rdsib_window_packet_done(&channel->proto);
-			copied += rdsib_worth_pinning(buf, packet.datalen) ? 0 : packet.datalen;
+			if (!rdsib_packet_body_size(packet.type) &&
+			    !rdsib_worth_pinning(buf, packet.datalen))
+				copied += packet.datalen;
 		}
 	}
 	rdsib_deliver_flush(&delivery);
@@ -159,10 +170,13 @@ void rdsib_receive_frame(struct rdsib_peer *peer, struct rdsib_buf *buf, size_t 
 		rdsib_link_fail(peer->channel->link, failure);
 }
 
-void rdsib_receive_completion(struct rdsib_peer *peer)
+void rdsib_receive_completion(struct rdsib_peer *peer, u32 requests, u32 bytes)
 {
+	struct rdsib_proto *proto = &peer->channel->proto;
+
 	lockdep_assert_held(&peer->lock);
-	rdsib_window_completed(&peer->channel->proto, rdsib_now());
+	if (rdsib_window_completed(proto, requests, bytes, rdsib_now()))
+		rdsib_pace_end_timing(&proto->link.pace, ktime_get());
 }
 
 /* A batch of completions has ended, and one round of sending answers them all. */

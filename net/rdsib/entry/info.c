@@ -67,7 +67,8 @@ static u8 connection_flags(const struct rdsib_peer *peer)
 	case RDSIB_SESSION_STATE_CLOSING:
 	case RDSIB_SESSION_STATE_LOCAL:
 		return RDS_INFO_CONNECTION_FLAG_CONNECTED |
-		       (peer->channel->proto.link.in_flight ? RDS_INFO_CONNECTION_FLAG_SENDING : 0);
+		       (peer->channel->proto.link.pace.awaited ? RDS_INFO_CONNECTION_FLAG_SENDING :
+								 0);
 	default:
 		return 0;
 	}

@@ -58,6 +58,7 @@ static const struct {
 	{ rdsib_socket_init, rdsib_socket_exit },
 	{ rdsib_budget_init, rdsib_budget_exit },
 	{ rdsib_region_table_init, rdsib_region_table_exit },
+	{ rdsib_loans_init, rdsib_loans_exit },
 	{ sessions_init, rdsib_sessions_exit },
 	{ namespaces_init, namespaces_exit },
 	{ rdsib_addresses_init, rdsib_addresses_exit },

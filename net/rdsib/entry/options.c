@@ -37,7 +37,7 @@ static int cancel_sent_to(struct rdsib_sock *rs, sockptr_t value, unsigned int l
 	if (err)
 		return err;
 	rdsib_sender_cancel(&rs->sender, len ? &to : NULL);
-	rdsib_regions_flush(&rs->regions);
+	rdsib_reaper_flush(&rs->reaper);
 	return 0;
 }
 

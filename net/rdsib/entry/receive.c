@@ -176,6 +176,8 @@ int rdsib_recvmsg(struct socket *sock, struct msghdr *header, size_t size, int f
 	}
 	if (unlikely(rdsib_status_pending(&rs->completions)) &&
 	    (result >= 0 || result == -EAGAIN) && rdsib_remote_put_completions(rs, header))
-		return max(result, 0);
+		result = max(result, 0);
+	/* What was received may have said that some pages are the program's again. */
+	rdsib_reaper_flush(&rs->reaper);
 	return result;
 }

@@ -100,15 +100,12 @@ static int send_operation(struct rdsib_sock *rs, struct rdsib_ticket *ticket,
 	return err;
 }
 
-/*
- * Like rdsib_ticket_use(). A "zero-copy" payload has been copied like any other:
- * with three SGEs a frame, gathering it page by page would cost more. So its
- * buffer is free at once.
- */
+/* This is like rdsib_ticket_use(), for a send with control messages. */
 int rdsib_remote_send(struct rdsib_sock *rs, struct rdsib_ticket *ticket, struct rdsib_msg *msg,
 		      const struct rdsib_riders *riders)
 {
 	struct rdsib_status *completion = NULL;
+	struct rdsib_loan *loan;
 	int err;
 
 	if (is_operation(riders->remote))
@@ -119,12 +116,11 @@ int rdsib_remote_send(struct rdsib_sock *rs, struct rdsib_ticket *ticket, struct
 	if (IS_ERR(completion))
 		return PTR_ERR(completion);
 
+	loan = rdsib_zerocopy_hold(msg);
 	err = riders->remote ? send_cookie(rs, ticket, msg, riders->remote) :
 			       rdsib_ticket_use(ticket, msg);
-	if (err)
-		rdsib_status_free(&rs->completions, completion);
-	else if (completion)
-		rdsib_status_post(&rs->completions, completion);
+	if (completion)
+		rdsib_zerocopy_end(rs, loan, completion, !err);
 	return err;
 }
 

@@ -20,7 +20,7 @@ static u32 pages_in(const struct rds_iovec *range)
 }
 
 /* Pin @range behind what @pages holds already. */
-static int pin_range(struct rdsib_pages *pages, const struct rds_iovec *range,
+int rdsib_remote_pin(struct rdsib_pages *pages, const struct rds_iovec *range,
 		     struct rdsib_extent *extent)
 {
 	int count = pages_in(range), got;
@@ -46,6 +46,7 @@ int rdsib_remote_register(struct rdsib_sock *rs, const struct rds_get_mr_args *a
 	err = rdsib_port_bound(&rs->port) ? check_range(&args->vec) : -ENOTCONN;
 	if (err)
 		return err;
+	rdsib_reaper_flush(&rs->reaper);
 	region = rdsib_region_alloc(&rs->port.payer);
 	if (IS_ERR(region))
 		return PTR_ERR(region);
@@ -55,7 +56,7 @@ int rdsib_remote_register(struct rdsib_sock *rs, const struct rds_get_mr_args *a
 		region->peer = *to;
 
 	err = rdsib_pages_init(&region->pages, pages_in(&args->vec), true) ?:
-	      pin_range(&region->pages, &args->vec, &region->extent);
+	      rdsib_remote_pin(&region->pages, &args->vec, &region->extent);
 	*cookie = err ? 0 : rdsib_region_publish(&rs->regions, region);
 	if (!*cookie) {
 		rdsib_region_free(region);
@@ -80,7 +81,7 @@ static int pin_vectors(struct rdsib_op *op, const struct rds_iovec *vectors, u32
 	err = rdsib_pages_init(&op->pages, pages, op->request.kind != RDSIB_OP_WRITE);
 
 	for (i = 0; i < count && !err; i++) {
-		err = pin_range(&op->pages, &vectors[i], &extent);
+		err = rdsib_remote_pin(&op->pages, &vectors[i], &extent);
 		if (last && !extent.offset && PAGE_ALIGNED(last->offset + last->len)) {
 			last->len += extent.len;
 		} else {
@@ -112,6 +113,7 @@ static struct rdsib_op *make_op(struct rdsib_sock *rs, const struct rdsib_wire_o
 
 	if (!op)
 		return ERR_PTR(-ENOMEM);
+	rdsib_reaper_flush(&rs->reaper);
 	op->owner = &rs->operations;
 	op->request = *request;
 	op->notify = flags & RDS_RDMA_NOTIFY_ME;

@@ -62,17 +62,32 @@ static void count_in_advance(struct rdsib_sock *rs, long bytes)
 	local_bh_enable();
 }
 
+static struct rdsib_msg *copy_message(struct rdsib_ticket *ticket, struct iov_iter *from, u32 len)
+{
+	struct rdsib_msg *msg = rdsib_msg_alloc_for_send(pool_for(ticket, len), len, GFP_KERNEL);
+
+	if (!msg)
+		return ERR_PTR(-ENOMEM);
+	if (copy_in(msg, from))
+		return msg;
+	rdsib_msg_free(msg);
+	return ERR_PTR(-EFAULT);
+}
+
 static int send_with(struct rdsib_sock *rs, struct rdsib_ticket *ticket, struct msghdr *header,
 		     u32 len, const struct rdsib_riders *riders)
 {
-	struct rdsib_msg *msg = rdsib_msg_alloc_for_send(pool_for(ticket, len), len);
+	struct rdsib_msg *msg = NULL;
 	int err;
 
-	if (!msg)
-		return -ENOMEM;
-	if (!copy_in(msg, &header->msg_iter))
-		err = -EFAULT;
-	else if (unlikely(header->msg_controllen))
+	if (unlikely(rdsib_grant_needed(len)))
+		rdsib_ticket_announce(ticket, len);
+	if (unlikely(riders->zerocopy))
+		msg = rdsib_zerocopy_lend(rs, ticket, &header->msg_iter, len);
+	msg = msg ?: copy_message(ticket, &header->msg_iter, len);
+	if (IS_ERR(msg))
+		return PTR_ERR(msg);
+	if (unlikely(header->msg_controllen))
 		err = rdsib_remote_send(rs, ticket, msg, riders);
 	else
 		err = rdsib_ticket_use(ticket, msg);

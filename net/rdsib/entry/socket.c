@@ -53,13 +53,15 @@ static long apply_linger(struct rdsib_sock *rs)
 	return current->flags & PF_EXITING ? 0 : min_t(unsigned long, linger, MAX_SCHEDULE_TIMEOUT);
 }
 
-/* After this, no adapter touches the program's memory. */
+/* After this, no adapter touches the program's memory, but for the orphans that it has lent. */
 static void close_remote(struct rdsib_sock *rs)
 {
 	atomic_t *unfinished = &rs->operations.unfinished;
 
 	rdsib_regions_revoke(&rs->regions);
 	wait_var_event(unfinished, !atomic_read(unfinished));
+	rdsib_lender_close(rs->lender);
+	rdsib_reaper_destroy(&rs->reaper);
 	rdsib_status_queue_purge(&rs->operations.statuses);
 	rdsib_status_queue_purge(&rs->completions);
 }
@@ -152,7 +154,9 @@ static int rdsib_create(struct net *net, struct socket *sock, int protocol, int 
 	mutex_init(&rs->reader);
 	seqlock_init(&rs->settings_lock);
 	rdsib_port_init(&rs->port, sk);
-	rdsib_regions_init(&rs->regions, net);
+	rdsib_reaper_init(&rs->reaper);
+	rdsib_regions_init(&rs->regions, net, &rs->reaper);
+	rs->operations.reaper = &rs->reaper;
 	rdsib_status_queue_init(&rs->operations.statuses, sk);
 	rdsib_status_queue_init(&rs->completions, sk);
 	rdsib_sender_init(&rs->sender, &rs->port);

@@ -4,6 +4,7 @@
 #define _RDSIB_SOCKET_H
 
 #include "compat.h"
+#include "object/loan.h"
 #include "session/session.h"
 
 /* These settings are too wide to change in one store. */
@@ -22,6 +23,8 @@ struct rdsib_sock {
 	struct rdsib_regions regions;
 	struct rdsib_operations operations;
 	struct rdsib_status_queue completions;	/* of zero-copy sends */
+	struct rdsib_lender *lender;	/* from the first that is not copied; the sender's lock */
+	struct rdsib_reaper reaper;
 	bool cong_monitor;
 	bool recverr;
 
@@ -92,7 +95,16 @@ int rdsib_getsockopt(struct socket *sock, int level, int name, char __user *valu
 int rdsib_ioctl(struct socket *sock, unsigned int command, unsigned long arg);
 int rdsib_info(struct rdsib_net *ns, int name, char __user *value, int room, int __user *len);
 
+/* zerocopy.c */
+struct rdsib_msg *rdsib_zerocopy_lend(struct rdsib_sock *rs, const struct rdsib_ticket *ticket,
+				      const struct iov_iter *from, u32 len);
+struct rdsib_loan *rdsib_zerocopy_hold(const struct rdsib_msg *msg);
+void rdsib_zerocopy_end(struct rdsib_sock *rs, struct rdsib_loan *loan,
+			struct rdsib_status *completion, bool accepted);
+
 /* remote_memory.c */
+int rdsib_remote_pin(struct rdsib_pages *pages, const struct rds_iovec *range,
+		     struct rdsib_extent *extent);
 int rdsib_remote_register(struct rdsib_sock *rs, const struct rds_get_mr_args *args,
 			  const struct rdsib_endpoint *to, bool tied, u64 *cookie);
 struct rdsib_op *rdsib_remote_rdma(struct rdsib_sock *rs, const struct rds_rdma_args *args);

@@ -5,12 +5,12 @@
 
 #include "object/buffer.h"
 
-/* Once the node's buffers take this much, a pool keeps only a few spares. */
-#define PLENTY		((u64)totalram_pages() * (PAGE_SIZE / 8))
+/* Every pool in use may keep a few spares. All their further ones share this much memory. */
 #define FEW_SPARES	8
+#define SPARE_MEMORY	((u64)totalram_pages() * (PAGE_SIZE / 16))
 #define MOST_SPARES	1024
 
-static atomic64_t buffer_memory;
+static atomic64_t buffer_memory, allowed_memory;
 
 u64 rdsib_buffer_memory(void)
 {
@@ -58,8 +58,8 @@ static struct rdsib_buf *buf_alloc(struct rdsib_pool *pool, gfp_t gfp)
 
 static void buf_free(struct rdsib_buf *buf)
 {
-	if (buf->unmap)
-		buf->unmap(buf);
+	if (buf->release)
+		buf->release(buf);
 	atomic64_sub(buf->pool->size, &buffer_memory);
 	pool_put(buf->pool);
 	kfree(buf->data);
@@ -87,12 +87,23 @@ struct rdsib_buf *rdsib_pool_take(struct rdsib_pool *pool, gfp_t gfp)
 	return buf;
 }
 
-static bool wants_spare(const struct rdsib_pool *pool)
+static void pool_allow(struct rdsib_pool *pool, u32 spares)
+{
+	atomic64_add(((s64)spares - pool->nr_allowed) * pool->size, &allowed_memory);
+	pool->nr_allowed = spares;
+}
+
+/* A pool keeps its allowance until it is trimmed, so a steady stream touches nothing global. */
+static bool wants_spare(struct rdsib_pool *pool)
 {
 	if (pool->nr_free < READ_ONCE(pool->nr_reserved))
 		return true;
-	return pool->keeping && (pool->nr_free < FEW_SPARES ||
-				 (pool->nr_free < MOST_SPARES && rdsib_buffer_memory() < PLENTY));
+	if (!pool->keeping)
+		return false;
+	if (pool->nr_free >= FEW_SPARES + pool->nr_allowed && pool->nr_free < MOST_SPARES &&
+	    atomic64_read(&allowed_memory) < SPARE_MEMORY)
+		pool_allow(pool, pool->nr_allowed + 1);
+	return pool->nr_free < FEW_SPARES + pool->nr_allowed;
 }
 
 static void add_spare(struct rdsib_pool *pool, struct rdsib_buf *buf)
@@ -110,6 +121,10 @@ void rdsib_buf_put(struct rdsib_buf *buf)
 		return;
 
 	pool = buf->pool;
+	if (unlikely(!pool)) {
+		buf->release(buf);
+		return;
+	}
 	spin_lock_bh(&pool->lock);
 	keep = wants_spare(pool);
 	if (keep)
@@ -144,9 +159,9 @@ bool rdsib_pool_stock(struct rdsib_pool *pool, u32 count, gfp_t gfp)
 static void span_cut(struct rdsib_span *from, struct rdsib_span *span, u32 len)
 {
 	span->buf = rdsib_buf_get(from->buf);
-	span->offset = from->offset;
+	span->data = from->data;
 	span->len = min(len, from->len);
-	from->offset += span->len;
+	from->data += span->len;
 	from->len -= span->len;
 }
 
@@ -172,6 +187,7 @@ int rdsib_pool_carve(struct rdsib_pool *pool, struct rdsib_span *span, u32 len)
 	rest.buf = rdsib_pool_take(pool, GFP_NOWAIT);
 	if (!rest.buf)
 		return -ENOMEM;
+	rest.data = rest.buf->data;
 	span_cut(&rest, span, len);
 
 	spin_lock_bh(&pool->lock);
@@ -198,6 +214,8 @@ static bool pool_trim(struct rdsib_pool *pool, bool all)
 	     pool->nr_unused--, pool->nr_free--)
 		list_move(pool->free.prev, &surplus);
 	pool->nr_unused = pool->nr_free;
+	if (pool->nr_allowed)
+		pool_allow(pool, keeping ? max_t(u32, pool->nr_free, FEW_SPARES) - FEW_SPARES : 0);
 	pool->keeping = keeping;
 	pool->in_use = false;
 	spin_unlock_bh(&pool->lock);

@@ -17,10 +17,10 @@
 
 struct rdsib_buf {
 	refcount_t refs;
-	struct rdsib_pool *pool;
+	struct rdsib_pool *pool;		/* NULL if it stands for a loan's pages */
 	u8 *data;
 	struct rdsib_mapping *mappings;		/* the RDMA layer's */
-	void (*unmap)(struct rdsib_buf *buf);	/* set with the first mapping */
+	void (*release)(struct rdsib_buf *buf);	/* ends those mappings, or the loan */
 	struct list_head free_node;
 	bool fresh;				/* never yet given to an adapter */
 	bool spare;				/* its ring can do without it */
@@ -28,7 +28,7 @@ struct rdsib_buf {
 
 struct rdsib_span {
 	struct rdsib_buf *buf;
-	u32 offset;
+	u8 *data;
 	u32 len;
 };
 
@@ -41,6 +41,7 @@ struct rdsib_pool {
 	u32 nr_free;
 	u32 nr_reserved;		/* spares that are always kept; the owner sets this */
 	u32 nr_unused;			/* the least @nr_free since the last trim */
+	u32 nr_allowed;			/* further spares, taken from the node's limit */
 	bool in_use;			/* since the last trim */
 	bool keeping;			/* else a returned buffer is freed */
 	struct rdsib_span uncarved;
@@ -54,6 +55,12 @@ bool rdsib_pool_stock(struct rdsib_pool *pool, u32 count, gfp_t gfp);
 int rdsib_pool_carve(struct rdsib_pool *pool, struct rdsib_span *span, u32 len);
 void rdsib_buf_put(struct rdsib_buf *buf);
 u64 rdsib_buffer_memory(void);
+
+/* @buf may be NULL. */
+static inline bool rdsib_buf_is_lent(const struct rdsib_buf *buf)
+{
+	return buf && !buf->pool;
+}
 
 static inline struct rdsib_buf *rdsib_buf_get(struct rdsib_buf *buf)
 {

@@ -78,43 +78,59 @@ static void point_into(struct rdsib_msg *msg, struct rdsib_piece *piece,
 		       const struct rdsib_span *span, u32 pinned)
 {
 	piece->buf = span->buf;
-	piece->data = span->buf->data + span->offset;
+	piece->data = span->data;
 	piece->len = span->len;
 	msg->len += span->len;
 	msg->memory += pinned;
 }
 
-static struct rdsib_msg *alloc_pooled(struct rdsib_pool *pool, u32 len)
+/*
+ * Add @span behind @last, which is NULL in an empty message. This takes over the reference to
+ * the span's buffer. Returns the new last piece, or NULL.
+ */
+struct rdsib_piece *rdsib_msg_add_span(struct rdsib_msg *msg, struct rdsib_piece *last,
+				       struct rdsib_span span, gfp_t gfp)
 {
-	struct rdsib_msg *msg = rdsib_msg_alloc(0, GFP_KERNEL);
+	struct rdsib_piece *piece = last ? add_piece(msg, last, 0, gfp) : &msg->first;
+
+	if (piece)
+		point_into(msg, piece, &span, span.len);
+	else
+		rdsib_buf_put(span.buf);
+	return piece;
+}
+
+static struct rdsib_msg *alloc_pooled(struct rdsib_pool *pool, u32 len, gfp_t gfp)
+{
+	struct rdsib_msg *msg = rdsib_msg_alloc(0, gfp);
 	struct rdsib_piece *piece = NULL;
 	struct rdsib_span span;
 
 	while (msg && msg->len < len) {
-		piece = piece ? add_piece(msg, piece, 0, GFP_KERNEL) : &msg->first;
-		if (!piece || rdsib_pool_carve(pool, &span, len - msg->len)) {
+		piece = rdsib_pool_carve(pool, &span, len - msg->len) ? NULL :
+			rdsib_msg_add_span(msg, piece, span, gfp);
+		if (!piece) {
 			rdsib_msg_free(msg);
 			return NULL;
 		}
-		point_into(msg, piece, &span, span.len);
 	}
 	return msg;
 }
 
-/* Make a message of @len bytes for the caller to fill. @pool may be NULL. This may sleep. */
-struct rdsib_msg *rdsib_msg_alloc_for_send(struct rdsib_pool *pool, u32 len)
+/* Make a message of @len bytes for the caller to fill. @pool may be NULL. */
+struct rdsib_msg *rdsib_msg_alloc_for_send(struct rdsib_pool *pool, u32 len, gfp_t gfp)
 {
-	struct rdsib_msg *msg = pool ? alloc_pooled(pool, len) : NULL;
+	struct rdsib_msg *msg = pool ? alloc_pooled(pool, len, gfp) : NULL;
 
-	return msg ?: rdsib_msg_alloc(len, GFP_KERNEL);
+	return msg ?: rdsib_msg_alloc(len, gfp);
 }
 
 /* Give the packet's payload to the new pieces from @piece on. Returns the last of them. */
 static struct rdsib_piece *fill_pieces(struct rdsib_msg *msg, struct rdsib_piece *piece,
 				       struct rdsib_buf *buf, const struct rdsib_packet *packet)
 {
-	struct rdsib_span span = { buf, packet->offset, packet->datalen };
-	const u8 *from = buf->data + packet->offset;
+	struct rdsib_span span = { buf, buf->data + packet->offset, packet->datalen };
+	const u8 *from = span.data;
 
 	if (rdsib_worth_pinning(buf, packet->datalen)) {
 		rdsib_buf_get(buf);

@@ -28,6 +28,8 @@ struct rdsib_msg {
 	u16 recvport;
 	u8 type;		/* enum rdsib_packet_type */
 	u8 flags;		/* RDSIB_PACKET_REPORT and _COOKIE */
+	bool follows;		/* it may go ahead of its operation's result; @cookie is a step */
+	bool refused;		/* it has come behind a step that was refused */
 	u64 cookie;
 	union {
 		struct {
@@ -47,7 +49,9 @@ struct rdsib_msg {
 };
 
 struct rdsib_msg *rdsib_msg_alloc(u32 len, gfp_t gfp);
-struct rdsib_msg *rdsib_msg_alloc_for_send(struct rdsib_pool *pool, u32 len);
+struct rdsib_msg *rdsib_msg_alloc_for_send(struct rdsib_pool *pool, u32 len, gfp_t gfp);
+struct rdsib_piece *rdsib_msg_add_span(struct rdsib_msg *msg, struct rdsib_piece *last,
+				       struct rdsib_span span, gfp_t gfp);
 struct rdsib_msg *rdsib_msg_from_packet(struct rdsib_buf *buf, const struct rdsib_packet *packet,
 					struct rdsib_piece **last);
 struct rdsib_piece *rdsib_msg_append(struct rdsib_msg *msg, struct rdsib_piece *last,

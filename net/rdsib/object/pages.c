@@ -10,6 +10,8 @@
 #include "object/pages.h"
 
 #define FILTER_BITS	12
+/* Up to this many pairs of pages are compared without a filter. */
+#define FEW_PAIRS	64
 
 /*
  * Make room for the caller to pin @count pages. Release it whatever the result.
@@ -65,6 +67,42 @@ void rdsib_extent_copy(struct rdsib_extent to, struct rdsib_extent from)
 	}
 }
 
+static struct rdsib_extent take_page(struct rdsib_extent *extent)
+{
+	return rdsib_extent_take(extent, min_t(u32, extent->len, PAGE_SIZE - extent->offset));
+}
+
+void rdsib_extent_read(struct rdsib_extent from, void *to)
+{
+	while (from.len) {
+		struct rdsib_extent part = take_page(&from);
+
+		memcpy_from_page(to, *part.page, part.offset, part.len);
+		to += part.len;
+	}
+}
+
+void rdsib_extent_write(struct rdsib_extent to, const void *from)
+{
+	while (to.len) {
+		struct rdsib_extent part = take_page(&to);
+
+		memcpy_to_page(*part.page, part.offset, from, part.len);
+		from += part.len;
+	}
+}
+
+/* Returns how many of the first bytes, up to @most, are physically contiguous. */
+u32 rdsib_extent_run(struct rdsib_extent extent, u32 most)
+{
+	u32 len = PAGE_SIZE - extent.offset, i;
+
+	most = min(most, extent.len);
+	for (i = 1; len < most && page_to_pfn(extent.page[i]) == page_to_pfn(*extent.page) + i; i++)
+		len += PAGE_SIZE;
+	return min(len, most);
+}
+
 /* Returns the bytes of @extent that lie in its page number @index. */
 static struct rdsib_extent page_part(struct rdsib_extent extent, u32 index)
 {
@@ -89,11 +127,8 @@ static bool overlaps_in_page(struct rdsib_extent extent, struct rdsib_extent par
 	return false;
 }
 
-/*
- * Returns whether the two share a byte of memory, under whatever addresses or cookies.
- * A filter of @a's pages spares most pages of @b a search.
- */
-bool rdsib_extents_overlap(struct rdsib_extent a, struct rdsib_extent b)
+/* A filter of @a's pages spares most pages of @b a search. */
+static bool long_extents_overlap(struct rdsib_extent a, struct rdsib_extent b)
 {
 	DECLARE_BITMAP(filter, 1 << FILTER_BITS) = {};
 	u32 i;
@@ -103,6 +138,17 @@ bool rdsib_extents_overlap(struct rdsib_extent a, struct rdsib_extent b)
 	for (i = 0; i < rdsib_extent_pages(b); i++)
 		if (test_bit(hash_ptr(b.page[i], FILTER_BITS), filter) &&
 		    overlaps_in_page(a, page_part(b, i)))
+			return true;
+	return false;
+}
+
+/* Returns whether the two share a byte of memory, under whatever addresses or cookies. */
+bool rdsib_extents_overlap(struct rdsib_extent a, struct rdsib_extent b)
+{
+	if (rdsib_extent_pages(a) * rdsib_extent_pages(b) > FEW_PAIRS)
+		return long_extents_overlap(a, b);
+	while (b.len)
+		if (overlaps_in_page(a, take_page(&b)))
 			return true;
 	return false;
 }

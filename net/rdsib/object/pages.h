@@ -25,6 +25,9 @@ struct rdsib_extent {
 int rdsib_pages_init(struct rdsib_pages *pages, u32 count, bool written);
 void rdsib_pages_release(struct rdsib_pages *pages);
 void rdsib_extent_copy(struct rdsib_extent to, struct rdsib_extent from);
+void rdsib_extent_read(struct rdsib_extent from, void *to);
+void rdsib_extent_write(struct rdsib_extent to, const void *from);
+u32 rdsib_extent_run(struct rdsib_extent extent, u32 most);
 bool rdsib_extents_overlap(struct rdsib_extent a, struct rdsib_extent b);
 
 static inline u32 rdsib_extent_pages(struct rdsib_extent extent)
@@ -38,6 +41,15 @@ static inline struct rdsib_extent rdsib_extent_part(struct rdsib_extent extent, 
 	u32 start = extent.offset + skip;
 
 	return (struct rdsib_extent) { extent.page + start / PAGE_SIZE, start % PAGE_SIZE, len };
+}
+
+/* Take the first @len bytes off *@extent, and return them. */
+static inline struct rdsib_extent rdsib_extent_take(struct rdsib_extent *extent, u32 len)
+{
+	struct rdsib_extent first = rdsib_extent_part(*extent, 0, len);
+
+	*extent = rdsib_extent_part(*extent, len, extent->len - len);
+	return first;
 }
 
 #endif

@@ -17,11 +17,6 @@ static const struct rhashtable_params table_params = {
 
 static struct rhashtable table;
 
-/* These regions ended where nobody could sleep to unpin their pages. */
-static void free_undelivered(struct work_struct *work);
-static LLIST_HEAD(undelivered);
-static DECLARE_WORK(undelivered_work, free_undelivered);
-
 int __init rdsib_region_table_init(void)
 {
 	return rhashtable_init(&table, &table_params);
@@ -29,15 +24,16 @@ int __init rdsib_region_table_init(void)
 
 void rdsib_region_table_exit(void)
 {
-	flush_work(&undelivered_work);
 	rhashtable_destroy(&table);
 }
 
-void rdsib_regions_init(struct rdsib_regions *regions, struct net *net)
+void rdsib_regions_init(struct rdsib_regions *regions, struct net *net,
+			struct rdsib_reaper *reaper)
 {
 	spin_lock_init(&regions->lock);
 	INIT_LIST_HEAD(&regions->list);
 	regions->net = net;
+	regions->reaper = reaper;
 }
 
 struct rdsib_region *rdsib_region_alloc(const struct rdsib_payer *payer)
@@ -120,7 +116,7 @@ int rdsib_region_give(struct rdsib_regions *regions, u64 cookie, const struct rd
 static void region_withdraw(struct rdsib_region *region)
 {
 	lockdep_assert_held(&region->owner->lock);
-	region->revoked = true;
+	WRITE_ONCE(region->revoked, true);
 	list_del(&region->node);
 	rhashtable_remove_fast(&table, &region->hash_node, table_params);
 }
@@ -164,7 +160,7 @@ void rdsib_regions_revoke(struct rdsib_regions *regions)
 	struct rdsib_region *region;
 
 	spin_lock_bh(&regions->lock);
-	regions->closed = true;
+	WRITE_ONCE(regions->closed, true);
 	while ((region = list_first_entry_or_null(&regions->list, struct rdsib_region, node))) {
 		region_withdraw(region);
 		spin_unlock_bh(&regions->lock);
@@ -173,28 +169,18 @@ void rdsib_regions_revoke(struct rdsib_regions *regions)
 		spin_lock_bh(&regions->lock);
 	}
 	spin_unlock_bh(&regions->lock);
-	rdsib_regions_flush(regions);
 }
 
-/* Wait until the regions that have ended by themselves hold no pages. */
-void rdsib_regions_flush(struct rdsib_regions *regions)
+static void region_release(struct rdsib_spent *remains)
 {
-	wait_var_event(&regions->ending, !atomic_read(&regions->ending));
+	rdsib_region_free(container_of(remains, struct rdsib_region, remains));
 }
 
-static void withdraw_spent(struct rdsib_region *region)
+/* The region has ended by itself, and has no user. */
+static void region_retire(struct rdsib_region *region)
 {
-	atomic_inc(&region->owner->ending);
 	region_withdraw(region);
-}
-
-static void free_spent(struct rdsib_region *region)
-{
-	atomic_t *ending = &region->owner->ending;
-
-	rdsib_region_free(region);
-	if (atomic_dec_and_test(ending))
-		wake_up_var(ending);
+	rdsib_reaper_add(region->owner->reaper, &region->remains, region_release);
 }
 
 static bool open_to(const struct rdsib_region *region, struct net *net,
@@ -251,20 +237,16 @@ struct rdsib_region *rdsib_region_use(struct net *net, const struct rdsib_endpoi
 void rdsib_region_done(struct rdsib_region *region)
 {
 	struct rdsib_regions *regions = region->owner;
-	bool ours;
 
 	/* The owner may close as soon as it sees no user, so RCU covers the unlock. */
 	rcu_read_lock();
 	spin_lock_bh(&regions->lock);
-	ours = !--region->users && region->spent && !region->revoked;
-	if (ours)
-		withdraw_spent(region);
+	if (!--region->users && region->spent && !region->revoked)
+		region_retire(region);
 	else if (region->revoked)
 		wake_up_var(region);
 	spin_unlock_bh(&regions->lock);
 	rcu_read_unlock();
-	if (ours)
-		free_spent(region);
 }
 
 /*
@@ -282,25 +264,12 @@ bool rdsib_region_undelivered(struct net *net, const struct rdsib_endpoint *peer
 		spin_lock_bh(&region->owner->lock);
 		ends = region->tied && open_to(region, net, peer);
 		region->spent |= ends;
-		if (ends && !region->users) {
-			withdraw_spent(region);
-			llist_add(&region->undelivered_node, &undelivered);
-			queue_work(system_unbound_wq, &undelivered_work);
-		}
+		if (ends && !region->users)
+			region_retire(region);
 		spin_unlock_bh(&region->owner->lock);
 	}
 	rcu_read_unlock();
 	return ends;
-}
-
-static void free_undelivered(struct work_struct *work)
-{
-	struct rdsib_region *region, *next;
-
-	llist_for_each_entry_safe(region, next, llist_del_all(&undelivered), undelivered_node) {
-		free_spent(region);
-		cond_resched();
-	}
 }
 
 static u64 atomic_result(u64 old, const struct rdsib_wire_op *op)

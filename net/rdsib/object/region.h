@@ -3,12 +3,12 @@
 #ifndef _RDSIB_REGION_H
 #define _RDSIB_REGION_H
 
-#include <linux/llist.h>
 #include <linux/rhashtable-types.h>
 
 #include "object/account.h"
 #include "object/addr.h"
 #include "object/pages.h"
+#include "object/reaper.h"
 #include "proto/wire.h"
 
 /* A socket's regions. It lives in the socket, which RCU frees. */
@@ -16,7 +16,7 @@ struct rdsib_regions {
 	spinlock_t lock;		/* guards these two, and its regions from @node on */
 	struct list_head list;
 	bool closed;
-	atomic_t ending;		/* how many are spent, and still hold pages */
+	struct rdsib_reaper *reaper;	/* gets those that end by themselves */
 	struct net *net;
 };
 
@@ -28,7 +28,7 @@ struct rdsib_region {
 	struct rdsib_extent extent;
 	struct rdsib_payer payer;
 	bool use_once;
-	struct llist_node undelivered_node;
+	struct rdsib_spent remains;
 	struct rcu_head rcu;
 
 	struct list_head node;
@@ -43,16 +43,16 @@ int rdsib_region_table_init(void);
 void rdsib_region_table_exit(void);
 
 /* The owner calls these, and all may sleep. */
-void rdsib_regions_init(struct rdsib_regions *regions, struct net *net);
+void rdsib_regions_init(struct rdsib_regions *regions, struct net *net,
+			struct rdsib_reaper *reaper);
 void rdsib_regions_revoke(struct rdsib_regions *regions);
-void rdsib_regions_flush(struct rdsib_regions *regions);
 struct rdsib_region *rdsib_region_alloc(const struct rdsib_payer *payer);
 void rdsib_region_free(struct rdsib_region *region);
 u64 rdsib_region_publish(struct rdsib_regions *regions, struct rdsib_region *region);
 int rdsib_region_give(struct rdsib_regions *regions, u64 cookie, const struct rdsib_endpoint *to);
 int rdsib_region_revoke(struct rdsib_regions *regions, u64 cookie);
 
-/* These serve a peer's request, and both may sleep. */
+/* These serve a peer's request, and do not sleep. */
 struct rdsib_region *rdsib_region_use(struct net *net, const struct rdsib_endpoint *peer,
 				      const struct rdsib_wire_op *op, struct rdsib_extent *part);
 void rdsib_region_done(struct rdsib_region *region);
@@ -60,5 +60,11 @@ void rdsib_region_done(struct rdsib_region *region);
 bool rdsib_region_undelivered(struct net *net, const struct rdsib_endpoint *peer, u64 cookie);
 
 u64 rdsib_atomic_apply(struct rdsib_extent word, const struct rdsib_wire_op *op);
+
+/* Returns whether the owner waits for the region's users, who should then stop early. */
+static inline bool rdsib_region_recalled(const struct rdsib_region *region)
+{
+	return READ_ONCE(region->revoked) || READ_ONCE(region->owner->closed);
+}
 
 #endif

@@ -93,7 +93,9 @@
 	X(dma_maps)			\
 	X(buffer_allocs)		\
 	X(tx_bytes_recopied)		\
-	X(rx_bytes_recopied)
+	X(rx_bytes_recopied)		\
+	X(tx_bytes_lent)		\
+	X(tx_operations_framed)
 
 enum rdsib_counter {
 #define X(name) RDSIB_STAT_##name,

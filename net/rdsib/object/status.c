@@ -44,9 +44,9 @@ void rdsib_status_free(struct rdsib_status_queue *queue, struct rdsib_status *st
 
 void rdsib_status_post(struct rdsib_status_queue *queue, struct rdsib_status *status)
 {
-	spin_lock(&queue->lock);
+	spin_lock_bh(&queue->lock);
 	list_add_tail(&status->node, &queue->list);
-	spin_unlock(&queue->lock);
+	spin_unlock_bh(&queue->lock);
 	rdsib_sock_wake_reader(queue->sk);
 }
 
@@ -55,13 +55,13 @@ bool rdsib_status_take(struct rdsib_status_queue *queue, struct rdsib_status *co
 {
 	struct rdsib_status *status;
 
-	spin_lock(&queue->lock);
+	spin_lock_bh(&queue->lock);
 	status = list_first_entry_or_null(&queue->list, struct rdsib_status, node);
 	if (status) {
 		list_del(&status->node);
 		*copy = *status;
 	}
-	spin_unlock(&queue->lock);
+	spin_unlock_bh(&queue->lock);
 	rdsib_status_free(queue, status);
 	return status;
 }

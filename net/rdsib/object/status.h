@@ -12,7 +12,7 @@ struct rdsib_status {
 };
 
 struct rdsib_status_queue {
-	spinlock_t lock;	/* guards @list; never taken in a softirq */
+	spinlock_t lock;	/* guards @list, with softirqs off */
 	struct list_head list;
 	atomic_t count;		/* of those allocated, queued or not */
 	struct sock *sk;

@@ -14,13 +14,14 @@
 	X(max_sessions, 16384, 1, 1048576)			\
 	X(max_half_open, 256, 1, 65536)				\
 	X(packet_size, 32768, 4096, 65536)			\
-	X(data_recv_buffers, 32, 2, 1024)			\
+	X(data_recv_buffers, 31, 2, 1024)			\
 	X(data_recv_low_water, 50, 0, 75)			\
-	X(data_send_buffers, 32, 2, 1024)			\
-	X(data_send_window, 8, 1, 256)				\
+	X(data_send_buffers, 128, 2, 1024)		\
+	X(data_send_window, 31, 1, 256)				\
 	X(ctrl_recv_buffers, 15, 4, 127)			\
 	X(ctrl_recv_low_water, 25, 0, 50)			\
 	X(ctrl_send_buffers, 12, 4, 127)			\
+	X(remote_copy_kb, 64, 0, 16384)				\
 	X(multipath, 0, 0, 1)
 
 /* These defaults follow the node's memory_kb. One user's queues get a tenth of it in all. */

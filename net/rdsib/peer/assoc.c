@@ -54,16 +54,17 @@ void rdsib_assoc_charge(struct rdsib_assoc *assoc, const struct rdsib_msg *msg)
  * The channel has taken the message's last packet. Returns whether to ask for an ack:
  * one in each half of the send buffer keeps a steady sender from ever waiting.
  */
-bool rdsib_assoc_sent(struct rdsib_assoc *assoc, const struct rdsib_msg *msg)
+bool rdsib_assoc_sent(struct rdsib_assoc *assoc, const struct rdsib_msg *msg, u32 window)
 {
 	struct rdsib_load *unasked = &assoc->unasked;
 
 	assoc->last_seq = msg->tx.seq;
 	if (!assoc->sndbuf)
 		return false;
+	WRITE_ONCE(assoc->window, window);
 	rdsib_load_add(unasked, msg->len, msg->memory);
 	if (!assoc->waiting && !rdsib_load_fills(unasked->payload, unasked->memory,
-						 rdsib_sndbuf_size(assoc->sndbuf) / 2))
+						 rdsib_assoc_room(assoc->sndbuf, assoc) / 2))
 		return false;
 	*unasked = (struct rdsib_load) {};
 	return true;

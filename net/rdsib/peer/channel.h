@@ -60,7 +60,7 @@ void rdsib_flow_wait(struct rdsib_peer *peer, struct rdsib_flow *flow);
 void rdsib_flow_advance(struct rdsib_peer *peer, struct rdsib_flow *flow, u32 bytes,
 			struct rdsib_cursor after);
 void rdsib_flow_end_abort(struct rdsib_peer *peer, struct rdsib_flow *flow);
-bool rdsib_outbox_sent(struct rdsib_peer *peer, struct rdsib_flow *flow, u64 seq);
+bool rdsib_outbox_sent(struct rdsib_peer *peer, struct rdsib_flow *flow, u64 seq, u32 window);
 struct rdsib_msg *rdsib_outbox_take(struct rdsib_peer *peer, struct rdsib_flow *flow);
 void rdsib_outbox_acked(struct rdsib_peer *peer, u64 seq);
 void rdsib_flows_add_reply(struct rdsib_peer *peer, const struct rdsib_packet *reply);

@@ -100,6 +100,11 @@ static void flow_disown(struct rdsib_flow *flow)
 	flow->assoc = NULL;
 }
 
+static bool message_may_go(const struct rdsib_msg *msg)
+{
+	return !msg->tx.op || msg->follows;
+}
+
 /* After any change, give the flow its turns if it can use them, or free it if it is unused. */
 void rdsib_flow_reschedule(struct rdsib_peer *peer, struct rdsib_flow *flow)
 {
@@ -111,7 +116,7 @@ void rdsib_flow_reschedule(struct rdsib_peer *peer, struct rdsib_flow *flow)
 		flow_disown(flow);
 	if (!begun && !flow->waitq)
 		list_del_init(&flow->node);
-	if (begun || (flow->count && !flow->stalled && !rdsib_flow_head(flow)->tx.op)) {
+	if (begun || (flow->count && !flow->stalled && message_may_go(rdsib_flow_head(flow)))) {
 		if (!flow->ready && !flow->waitq)
 			flow_set_turn(flows, flow, flows->ready.prev);
 		return;

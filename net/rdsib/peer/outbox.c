@@ -45,8 +45,11 @@ struct rdsib_flow *rdsib_outbox_next(struct rdsib_peer *peer, bool may_begin, in
 	return flow;
 }
 
-/* The flow's first message has gone. Returns whether to ask for its ack, which is that of @seq. */
-bool rdsib_outbox_sent(struct rdsib_peer *peer, struct rdsib_flow *flow, u64 seq)
+/*
+ * The flow's first message has gone, and the channel keeps @window bytes in flight. Returns
+ * whether to ask for the message's ack, which is that of @seq.
+ */
+bool rdsib_outbox_sent(struct rdsib_peer *peer, struct rdsib_flow *flow, u64 seq, u32 window)
 {
 	struct rdsib_msg *msg = rdsib_flow_pop(peer, flow);
 
@@ -56,7 +59,7 @@ bool rdsib_outbox_sent(struct rdsib_peer *peer, struct rdsib_flow *flow, u64 seq
 	}
 	msg->tx.seq = seq;
 	list_add_tail(&msg->node, &peer->outbox.unacked);
-	return rdsib_assoc_sent(msg->tx.assoc, msg);
+	return rdsib_assoc_sent(msg->tx.assoc, msg, window);
 }
 
 /* Take the flow's first message whole, as if it were acked. A reply of the kernel's gives NULL. */

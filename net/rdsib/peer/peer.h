@@ -164,6 +164,8 @@ struct rdsib_channel_ops {
 	bool (*poll)(struct rdsib_peer *peer);
 	/* A sender waits for all that is queued, and for the ack of @seq. */
 	void (*hurry)(struct rdsib_peer *peer, u64 seq);
+	/* A message of @len bytes, which needs a grant, is about to be copied in. */
+	void (*announce)(struct rdsib_peer *peer, u32 len);
 	/* Returns whether a waiting message of @len bytes should go on waiting. */
 	bool (*must_wait)(const struct rdsib_peer *peer, u32 len);
 	/* A socket wants to know whether the far end is up. */
@@ -189,10 +191,6 @@ struct rdsib_hooks {
 	void (*shared)(struct rdsib_peer *peer, struct rdsib_account *user);
 	rdsib_observer_t *notice;
 	void (*op_dropped)(struct rdsib_peer *peer, struct rdsib_op *op, bool cancelled);
-	enum rdsib_failure (*op_request)(struct rdsib_peer *peer, const struct rdsib_wire_op *op);
-	enum rdsib_failure (*op_result)(struct rdsib_peer *peer,
-					const struct rdsib_wire_result *result);
-	void (*link_lost)(struct rdsib_peer *peer);
 };
 
 extern struct rdsib_hooks rdsib_hooks;

@@ -40,7 +40,7 @@ struct rdsib_flow *rdsib_flows_next_turn(struct rdsib_peer *peer);
 
 void rdsib_assoc_charge(struct rdsib_assoc *assoc, const struct rdsib_msg *msg);
 void rdsib_assoc_refund(struct rdsib_assoc *assoc, u32 messages, struct rdsib_load load);
-bool rdsib_assoc_sent(struct rdsib_assoc *assoc, const struct rdsib_msg *msg);
+bool rdsib_assoc_sent(struct rdsib_assoc *assoc, const struct rdsib_msg *msg, u32 window);
 bool rdsib_assoc_may_outlive_socket(struct rdsib_assoc *assoc);
 u64 rdsib_assoc_close(struct rdsib_peer *peer, struct rdsib_assoc *assoc);
 void rdsib_assoc_detach(struct rdsib_assoc *assoc);
@@ -75,6 +75,17 @@ static inline void rdsib_load_add(struct rdsib_load *load, long payload, long me
 {
 	WRITE_ONCE(load->payload, load->payload + payload);
 	WRITE_ONCE(load->memory, load->memory + memory);
+}
+
+/* Unless the program has chosen a size, the buffer holds a window and the next one. */
+static inline u32 rdsib_assoc_room(const struct rdsib_sndbuf *sndbuf,
+				   const struct rdsib_assoc *assoc)
+{
+	u32 size = rdsib_sndbuf_size(sndbuf);
+
+	if (data_race(sndbuf->port->sk->sk_userlocks) & SOCK_SNDBUF_LOCK)
+		return size;
+	return max(size, 2 * READ_ONCE(assoc->window));
 }
 
 /* Returns whether this much fills a send buffer of @size bytes. */

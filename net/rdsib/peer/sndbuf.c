@@ -25,14 +25,15 @@ void rdsib_sndbuf_add(struct rdsib_sndbuf *sndbuf, long payload, long memory)
 bool rdsib_sndbuf_full(const struct rdsib_sndbuf *sndbuf, const struct rdsib_assoc *assoc)
 {
 	const struct rdsib_load *parked = assoc ? &assoc->flows.parked : NULL;
-	u32 size = rdsib_sndbuf_size(sndbuf);
 
 	if (rdsib_load_fills(atomic_long_read(&sndbuf->payload) / SNDBUF_HOSTS,
-			     atomic_long_read(&sndbuf->memory) / SNDBUF_HOSTS, size))
+			     atomic_long_read(&sndbuf->memory) / SNDBUF_HOSTS,
+			     rdsib_sndbuf_size(sndbuf)))
 		return true;
 	return assoc &&
 	       rdsib_load_fills(READ_ONCE(assoc->held.payload) - READ_ONCE(parked->payload),
-				READ_ONCE(assoc->held.memory) - READ_ONCE(parked->memory), size);
+				READ_ONCE(assoc->held.memory) - READ_ONCE(parked->memory),
+				rdsib_assoc_room(sndbuf, assoc));
 }
 
 /* Returns whether the user, namespace or cgroup has spent its share. If so, it will be woken. */

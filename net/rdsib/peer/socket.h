@@ -56,6 +56,7 @@ struct rdsib_assoc {
 	struct rdsib_load held;		/* by those messages */
 	struct rdsib_load unasked;	/* sent since an ack was last asked for */
 	u64 last_seq;
+	u32 window;			/* the channel's, when it took the last message */
 	bool waiting;			/* for room */
 	bool past_orphan_limit;
 	struct list_head operations;	/* whose messages still wait for them */

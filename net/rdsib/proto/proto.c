@@ -168,6 +168,8 @@ enum rdsib_failure rdsib_proto_meet(struct rdsib_proto *proto,
 
 	link->hello_received = true;
 	link->posted = ack;
+	rdsib_pace_init(&link->pace, link->config.send_window, packet_size,
+			link->config.ack_timeout_us);
 	link->ack_sent = proto->received;
 	link->ack_written = proto->received;
 	link->peer_ack_addr = be64_to_cpu(hello->ack_addr);
@@ -186,7 +188,7 @@ enum rdsib_failure rdsib_proto_check_life(const struct rdsib_proto *proto, u64 n
 
 	if (now >= link->heard_at + link->config.timeout_ms)
 		return RDSIB_FAIL_SILENT;
-	if (link->in_flight && now >= link->progress_at + link->config.timeout_ms)
+	if (link->pace.awaited && now >= link->progress_at + link->config.timeout_ms)
 		return RDSIB_FAIL_STUCK;
 	return RDSIB_OK;
 }
@@ -202,7 +204,7 @@ u64 rdsib_proto_deadline(const struct rdsib_proto *proto, u64 now)
 	u64 ack_at = link->ack_owed_at + RDSIB_ACK_DELAY_MS;
 	u64 deadline = link->heard_at + link->config.timeout_ms;
 
-	if (link->in_flight)
+	if (link->pace.awaited)
 		deadline = min(deadline, link->progress_at + link->config.timeout_ms);
 	if (heartbeat_at > now)
 		deadline = min(deadline, heartbeat_at);

@@ -12,6 +12,7 @@
 
 #include "proto/credit.h"
 #include "proto/grant.h"
+#include "proto/pace.h"
 #include "proto/stall.h"
 
 #define RDSIB_MIN_RING		2
@@ -32,7 +33,8 @@ struct rdsib_link_config {
 	u32 control_low_water;	/* percent */
 	u32 data_low_water;	/* percent */
 	u32 send_buffers;	/* frames kept for replay */
-	u32 send_window;	/* frames in the adapter */
+	u32 send_window;	/* requests in the adapter */
+	u32 ack_timeout_us;	/* the adapter's */
 };
 
 /* This part of the state ends with the link. */
@@ -47,7 +49,7 @@ struct rdsib_proto_link {
 	bool ask_untold, grant_untold, shrink_untold;
 
 	u64 posted;		/* the last buffer id posted here */
-	u32 in_flight;		/* frames posted and not completed */
+	struct rdsib_pace pace;
 	u64 ack_wanted, ack_wanted_told;
 	u64 peer_ack_wanted;
 	u64 ack_sent;		/* in a SEND, which wakes the peer */
@@ -135,7 +137,8 @@ enum rdsib_next_frame {
 enum rdsib_next_frame rdsib_window_next(const struct rdsib_proto *proto);
 void rdsib_window_stamp(struct rdsib_proto *proto, struct rdsib_wire_frame *frame, u64 bufid,
 			bool ack_now, u64 now);
-void rdsib_window_completed(struct rdsib_proto *proto, u64 now);
+bool rdsib_window_signal(struct rdsib_proto *proto, u64 now);
+bool rdsib_window_completed(struct rdsib_proto *proto, u32 requests, u32 bytes, u64 now);
 enum rdsib_failure rdsib_window_ack(struct rdsib_proto *proto, u64 ack);
 void rdsib_window_ack_word(struct rdsib_proto *proto, const struct rdsib_wire_ack_word *word);
 void rdsib_window_want_ack(struct rdsib_proto *proto);
@@ -146,6 +149,12 @@ bool rdsib_window_write_ack(struct rdsib_proto *proto, struct rdsib_wire_ack_wor
 u32 rdsib_window_advertise(struct rdsib_proto *proto);
 bool rdsib_window_running_low(const struct rdsib_proto *proto);
 void rdsib_window_resize(struct rdsib_proto *proto, u32 ring);
+
+/* Steps and their results go in frames, and results do so even after their sender's CLOSE. */
+static inline bool rdsib_proto_frames_ops(const struct rdsib_proto *proto)
+{
+	return proto->link.features & RDSIB_FEATURE_FRAMED_OPS;
+}
 
 /* While a close is under way, begun messages finish and no other begins. */
 static inline bool rdsib_proto_closing(const struct rdsib_proto *proto)

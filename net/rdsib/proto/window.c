@@ -16,7 +16,8 @@ enum rdsib_next_frame rdsib_window_next(const struct rdsib_proto *proto)
 	const struct rdsib_proto_link *link = &proto->link;
 
 	if (!link->ready_received || !rdsib_credits_ours(&link->data) ||
-	    link->in_flight >= link->config.send_window || link->close_sent)
+	    !rdsib_pace_has_room(&link->pace) ||
+	    (link->close_sent && !rdsib_proto_frames_ops(proto)))
 		return RDSIB_NEXT_NONE;
 	if (link->posted < proto->built)
 		return RDSIB_NEXT_REPLAY;
@@ -64,8 +65,6 @@ void rdsib_window_stamp(struct rdsib_proto *proto, struct rdsib_wire_frame *fram
 		link->ack_wanted = bufid;
 		link->ack_wanted_told = bufid;
 	}
-	if (!link->in_flight++)
-		link->progress_at = now;
 	link->data.sent++;
 	if (link->shrink_limit - link->data.sent <= link->credits_to_keep)
 		link->shrinking = false;
@@ -81,11 +80,18 @@ void rdsib_window_stamp(struct rdsib_proto *proto, struct rdsib_wire_frame *fram
 	memset(frame->reserved, 0, sizeof(frame->reserved));
 }
 
-/* The adapter has finished with the oldest posted frame. */
-void rdsib_window_completed(struct rdsib_proto *proto, u64 now)
+/* These two are rdsib_pace_signal() and rdsib_pace_completed(), with the link's deadline. */
+bool rdsib_window_signal(struct rdsib_proto *proto, u64 now)
 {
-	proto->link.in_flight--;
+	if (!proto->link.pace.awaited)
+		proto->link.progress_at = now;
+	return rdsib_pace_signal(&proto->link.pace);
+}
+
+bool rdsib_window_completed(struct rdsib_proto *proto, u32 requests, u32 bytes, u64 now)
+{
 	proto->link.progress_at = now;
+	return rdsib_pace_completed(&proto->link.pace, requests, bytes);
 }
 
 /* The caller then frees its frames up to proto->acked. */
@@ -144,7 +150,7 @@ enum rdsib_failure rdsib_window_receive(struct rdsib_proto *proto,
 		  take_credits(link, frame);
 	if (failure)
 		return failure;
-	if (bufid > proto->received + !link->close_received)
+	if (bufid > proto->received + (!link->close_received || rdsib_proto_frames_ops(proto)))
 		return RDSIB_FAIL_BAD_SEQUENCE;
 
 	link->heard_at = now;

@@ -99,6 +99,11 @@ static bool hello_well_formed(const struct rdsib_wire_hello *hello)
 	       be32_to_cpu(hello->timeout_ms) >= RDSIB_MIN_TIMEOUT_MS;
 }
 
+static bool op_kind_known(const struct rdsib_wire_op *op)
+{
+	return op->kind >= RDSIB_OP_READ && op->kind <= RDSIB_OP_COMPARE_SWAP;
+}
+
 /* A body of fixed size may be longer than we know, so that it can grow. */
 bool rdsib_control_well_formed(const struct rdsib_wire_control *control, size_t len)
 {
@@ -123,8 +128,7 @@ bool rdsib_control_well_formed(const struct rdsib_wire_control *control, size_t 
 		return len <= sizeof(control->addresses) &&
 		       len % sizeof(control->addresses[0]) == 0;
 	case RDSIB_OP_REQUEST:
-		return len >= sizeof(control->op) && control->op.kind >= RDSIB_OP_READ &&
-		       control->op.kind <= RDSIB_OP_COMPARE_SWAP;
+		return len >= sizeof(control->op) && op_kind_known(&control->op);
 	case RDSIB_OP_RESULT:
 		return len >= sizeof(control->result);
 	default:
@@ -164,12 +168,25 @@ bool rdsib_frame_open(struct rdsib_frame_reader *reader, const void *frame, size
 	return !header->bufid == (len == sizeof(*header));
 }
 
+static bool step_well_formed(const struct rdsib_wire_op *op, u32 datalen)
+{
+	if (op->kind == RDSIB_OP_WRITE)
+		return datalen == be32_to_cpu(op->rdma.length);
+	if (op->kind == RDSIB_OP_READ && be32_to_cpu(op->rdma.length) > RDSIB_MAX_FRAMED_READ)
+		return false;
+	return op_kind_known(op) && !datalen;
+}
+
 static bool packet_well_formed(const struct rdsib_packet *packet)
 {
 	if (packet->flags & RDSIB_PACKET_COOKIE && !(packet->flags & RDSIB_PACKET_FIRST))
 		return false;
 
 	switch (packet->type) {
+	case RDSIB_PACKET_FOLLOWER:
+		if (!(packet->flags & RDSIB_PACKET_COOKIE))
+			return false;
+		fallthrough;
 	case RDSIB_PACKET_DATA:
 		return packet->remaining <= RDSIB_MAX_MESSAGE - packet->datalen &&
 		       (!packet->remaining || packet->datalen >= RDSIB_MIN_PIECE);
@@ -178,6 +195,10 @@ static bool packet_well_formed(const struct rdsib_packet *packet)
 		return !packet->datalen && !packet->remaining;
 	case RDSIB_PACKET_RELEASE:
 		return !packet->datalen;
+	case RDSIB_PACKET_STEP:
+		return step_well_formed(packet->body, packet->datalen);
+	case RDSIB_PACKET_RESULT:
+		return true;
 	default:
 		return false;
 	}
@@ -208,6 +229,9 @@ int rdsib_frame_next(struct rdsib_frame_reader *reader, struct rdsib_packet *pac
 			return -EBADMSG;
 		memcpy(&cookie, wire + 1, sizeof(cookie));
 	}
+	packet->body = reader->frame + reader->head;
+	if (!reader_advance(&reader->head, reader->head_end, rdsib_packet_body_size(wire->type)))
+		return -EBADMSG;
 
 	packet->type = wire->type;
 	packet->flags = wire->flags;
@@ -231,6 +255,8 @@ int rdsib_frame_next(struct rdsib_frame_reader *reader, struct rdsib_packet *pac
 /* Write the packet's header, and return its size. */
 size_t rdsib_packet_encode(void *dest, const struct rdsib_packet *packet)
 {
+	size_t size = rdsib_packet_header_size(packet->type, packet->flags);
+	size_t body = rdsib_packet_body_size(packet->type);
 	__be64 cookie = cpu_to_be64(packet->cookie);
 	struct rdsib_wire_packet *wire = dest;
 
@@ -242,5 +268,7 @@ size_t rdsib_packet_encode(void *dest, const struct rdsib_packet *packet)
 	wire->remaining = cpu_to_be32(packet->remaining);
 	if (packet->flags & RDSIB_PACKET_COOKIE)
 		memcpy(wire + 1, &cookie, sizeof(cookie));
-	return rdsib_packet_header_size(packet->flags);
+	if (body)
+		memcpy((u8 *)dest + size - body, packet->body, body);
+	return size;
 }

@@ -28,12 +28,17 @@
 /* Requests that one side may have unanswered on a link, and the most that one may move. */
 #define RDSIB_MAX_OPS		4
 #define RDSIB_MAX_STEP		(1024 << 10)
+/* With FRAMED_OPS there may be more, and framed reads have two limits on their bytes. */
+#define RDSIB_MAX_STEPS		64
+#define RDSIB_MAX_FRAMED_READ	(64 << 10)
+#define RDSIB_MAX_FRAMED_READS	(512 << 10)
 
 #define RDSIB_FEATURE_PATHS	0x1
 #define RDSIB_FEATURE_REMOTE	0x2
 #define RDSIB_FEATURE_ATOMICS	0x4
 #define RDSIB_FEATURE_RETURNS	0x8	/* NO_PORT has the cookie of the refused message */
 #define RDSIB_FEATURE_NODE_ID	0x10	/* HELLO is a struct rdsib_wire_node_hello */
+#define RDSIB_FEATURE_FRAMED_OPS 0x20	/* the packets STEP, RESULT and FOLLOWER */
 
 enum rdsib_lane {
 	RDSIB_LANE_CONTROL,
@@ -192,6 +197,9 @@ enum rdsib_packet_type {
 	RDSIB_PACKET_ABORT,	/* ends the begun message between these ports */
 	RDSIB_PACKET_NO_PORT,	/* nobody is bound to sendport */
 	RDSIB_PACKET_RELEASE,	/* hands back @remaining bytes of grant */
+	RDSIB_PACKET_STEP,	/* a struct rdsib_wire_op, and a write's data */
+	RDSIB_PACKET_RESULT,	/* a struct rdsib_wire_result, and some of a read's data */
+	RDSIB_PACKET_FOLLOWER,	/* a first DATA packet, whose cookie names a step that must succeed */
 };
 
 #define RDSIB_PACKET_FIRST	0x1
@@ -220,6 +228,7 @@ struct rdsib_request {
 
 struct rdsib_packet {
 	u64 cookie;
+	const void *body;	/* the struct that follows the header of a STEP or a RESULT */
 	u32 offset;		/* of the payload in its frame */
 	u32 datalen;
 	u32 remaining;
@@ -251,9 +260,17 @@ bool rdsib_frame_open(struct rdsib_frame_reader *reader, const void *frame, size
 int rdsib_frame_next(struct rdsib_frame_reader *reader, struct rdsib_packet *packet);
 size_t rdsib_packet_encode(void *dest, const struct rdsib_packet *packet);
 
-static inline size_t rdsib_packet_header_size(u8 flags)
+static inline size_t rdsib_packet_body_size(u8 type)
 {
-	return sizeof(struct rdsib_wire_packet) +
+	if (type == RDSIB_PACKET_STEP)
+		return sizeof(struct rdsib_wire_op);
+	return type == RDSIB_PACKET_RESULT ? sizeof(struct rdsib_wire_result) : 0;
+}
+
+/* Returns the size of all that precedes the payload. */
+static inline size_t rdsib_packet_header_size(u8 type, u8 flags)
+{
+	return sizeof(struct rdsib_wire_packet) + rdsib_packet_body_size(type) +
 	       (flags & RDSIB_PACKET_COOKIE ? sizeof(__be64) : 0);
 }
 

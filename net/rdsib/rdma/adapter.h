@@ -23,6 +23,8 @@ extern typeof(ib_dma_map_single) rdsib_adapter_map;
 extern typeof(ib_dma_unmap_single) rdsib_adapter_unmap;
 extern typeof(ib_dma_sync_single_for_cpu) rdsib_adapter_sync_for_cpu;
 extern typeof(ib_dma_sync_single_for_device) rdsib_adapter_sync_for_device;
+extern typeof(ib_dma_map_page) rdsib_adapter_map_page;
+extern typeof(ib_dma_unmap_page) rdsib_adapter_unmap_page;
 extern typeof(ib_dma_map_sg) rdsib_adapter_map_sg;
 extern typeof(ib_dma_unmap_sg) rdsib_adapter_unmap_sg;
 extern typeof(rdma_create_qp) rdsib_adapter_create_qp;
@@ -41,6 +43,8 @@ void rdsib_adapter_leaving(struct ib_device *device);
 #define rdsib_adapter_mapping_error	ib_dma_mapping_error
 #define rdsib_adapter_sync_for_cpu	ib_dma_sync_single_for_cpu
 #define rdsib_adapter_sync_for_device	ib_dma_sync_single_for_device
+#define rdsib_adapter_map_page		ib_dma_map_page
+#define rdsib_adapter_unmap_page	ib_dma_unmap_page
 #define rdsib_adapter_map_sg		ib_dma_map_sg
 #define rdsib_adapter_unmap_sg		ib_dma_unmap_sg
 #define rdsib_adapter_create_qp		rdma_create_qp

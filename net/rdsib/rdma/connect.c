@@ -5,7 +5,8 @@
 
 #include "rdma/private.h"
 
-#define RETRIES		7
+/* This many RDMA READs may be under way on a lane, in each direction. */
+#define MAX_READS	8
 
 void rdsib_cm_params(struct rdma_conn_param *params, const struct rdma_cm_id *id,
 		     const void *data, u8 len)
@@ -15,9 +16,9 @@ void rdsib_cm_params(struct rdma_conn_param *params, const struct rdma_cm_id *id
 	*params = (struct rdma_conn_param) {
 		.private_data = data,
 		.private_data_len = len,
-		.responder_resources = min(attrs->max_qp_rd_atom, RDSIB_MAX_OPS),
-		.initiator_depth = min(attrs->max_qp_init_rd_atom, RDSIB_MAX_OPS),
-		.retry_count = RETRIES,
+		.responder_resources = min(attrs->max_qp_rd_atom, MAX_READS),
+		.initiator_depth = min(attrs->max_qp_init_rd_atom, MAX_READS),
+		.retry_count = RDSIB_RETRIES,
 		/* Credits rule RNR out, so one means a broken peer. */
 		.rnr_retry_count = 0,
 	};
@@ -36,7 +37,6 @@ static enum rdsib_failure resolve_address(struct rdsib_link *link, struct net *n
 	if (IS_ERR(id))
 		return RDSIB_FAIL_NO_MEMORY;
 	link->lane[lane].id = id;
-	rdma_set_ack_timeout(id, RDSIB_ACK_TIMEOUT);
 	rdma_set_service_type(id, link->setup.request.tos);
 
 	rdsib_addr_to_sockaddr(&local, family, &path->local, path->scope, 0);
@@ -109,6 +109,8 @@ static enum rdsib_failure handle_event(struct rdsib_link *link, enum rdsib_lane 
 {
 	switch (event->event) {
 	case RDMA_CM_EVENT_ADDR_RESOLVED:
+		/* On RoCE the route's packet lifetime follows from this. */
+		rdsib_link_set_ack_timeout(link, link->lane[lane].id);
 		if (rdma_resolve_route(link->lane[lane].id, link->setup.step_timeout_ms))
 			return RDSIB_FAIL_NO_ROUTE;
 		return RDSIB_OK;

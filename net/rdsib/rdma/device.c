@@ -34,6 +34,8 @@ int rdsib_device_attach(struct rdsib_link *link, struct rdma_cm_id *id)
 	link->info.device_port = id->port_num;
 	link->info.numa_node = ibdev_to_node(id->device);
 	link->info.can_transfer = id->device->attrs.max_fast_reg_page_list_len >= RDSIB_STEP_PAGES;
+	link->info.max_sges = min(id->device->attrs.max_send_sge, RDSIB_MAX_SGES);
+	link->max_read_sges = clamp_t(u32, id->device->attrs.max_sge_rd, 1, link->info.max_sges);
 	strscpy(link->info.device, id->device->name, sizeof(link->info.device));
 
 	spin_lock(&devices_lock);
@@ -148,12 +150,13 @@ static bool device_suits(struct ib_device *ib)
 {
 	return rdma_cap_ib_cm(ib, rdma_start_port(ib)) &&
 	       ib->attrs.device_cap_flags & IB_DEVICE_MEM_MGT_EXTENSIONS &&
-	       ib->attrs.max_send_sge >= RDSIB_MAX_SGES;
+	       ib->attrs.max_send_sge >= RDSIB_MIN_SGES;
 }
 
 static int device_arrives(struct ib_device *ib)
 {
 	struct rdsib_device *device;
+	int i;
 
 	if (!device_suits(ib))
 		return -EOPNOTSUPP;
@@ -163,7 +166,8 @@ static int device_arrives(struct ib_device *ib)
 	device->ib = ib;
 	INIT_LIST_HEAD(&device->links);
 	INIT_LIST_HEAD(&device->parked);
-	INIT_LIST_HEAD(&device->mappings);
+	for (i = 0; i < ARRAY_SIZE(device->mappings); i++)
+		INIT_LIST_HEAD(&device->mappings[i]);
 	INIT_IB_EVENT_HANDLER(&device->events, ib, device_event);
 	ib_register_event_handler(&device->events);
 	ib_set_client_data(ib, &client, device);
@@ -226,6 +230,7 @@ int __init rdsib_rdma_init(const struct rdsib_upcalls *upcalls, u16 port)
 
 	rdsib_upcalls = upcalls;
 	cm_port = port;
+	rdsib_mappings_init();
 	rdsib_link_wq = alloc_workqueue("rdsib_link", WQ_UNBOUND, 0);
 	if (!rdsib_link_wq)
 		return -ENOMEM;

@@ -1,10 +1,32 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A link's resources, from the first allocation to the last free. */
 
+#include "compat.h"
 #include "rdma/private.h"
 
-/* On either lane, a step of a remote operation takes up to four requests. */
-#define STEP_SLOTS	(4 * RDSIB_MAX_OPS)
+/* An ack timeout is 4.096 microseconds times two to this power: from 67 ms to 17 s. */
+#define MIN_ACK_TIMEOUT		14
+#define MAX_ACK_TIMEOUT		22
+/* Soft-RoCE recovers from some losses only at a timeout, so there it stays within 1.1 s. */
+#define MAX_SOFT_ACK_TIMEOUT	18
+
+/*
+ * The adapter's tries together last for the link's timeout. Soft-RoCE never gives up, so it
+ * takes the next shorter step. A subnet manager that names a longer packet lifetime prevails.
+ */
+void rdsib_link_set_ack_timeout(struct rdsib_link *link, struct rdma_cm_id *id)
+{
+	u64 try_ns = (u64)link->setup.timeout_ms * NSEC_PER_MSEC / (RDSIB_RETRIES + 1);
+	int power = order_base_2(try_ns >> 12);
+
+	if (id->device->ops.driver_id == RDMA_DRIVER_RXE)
+		power = min(power - 1, MAX_SOFT_ACK_TIMEOUT);
+	else if (id->route.path_rec && rdma_protocol_ib(id->device, id->port_num))
+		power = max(power, id->route.path_rec->packet_life_time + 1);
+	power = clamp(power, MIN_ACK_TIMEOUT, MAX_ACK_TIMEOUT);
+	link->info.ack_timeout_us = div_u64(4096ULL << power, NSEC_PER_USEC);
+	rdma_set_ack_timeout(id, power);
+}
 
 void rdsib_link_extend_deadline(struct rdsib_link *link)
 {
@@ -65,15 +87,15 @@ static struct ib_qp_cap lane_capacity(const struct rdsib_link *link, enum rdsib_
 	if (lane == RDSIB_LANE_CONTROL)
 		return (struct ib_qp_cap) {
 			/* The extra slot registers the ack word. */
-			.max_send_wr = setup->control_window + STEP_SLOTS + 1,
+			.max_send_wr = setup->control_window + RDSIB_KEY_SLOTS + 1,
 			.max_recv_wr = setup->control_ring,
 			.max_send_sge = 1,
 			.max_recv_sge = 1,
 		};
 	return (struct ib_qp_cap) {
-		.max_send_wr = setup->data_window + STEP_SLOTS,
+		.max_send_wr = setup->data_window,
 		.max_recv_wr = setup->data_ring,
-		.max_send_sge = RDSIB_MAX_SGES,
+		.max_send_sge = link->info.max_sges,
 		.max_recv_sge = 1,
 	};
 }
@@ -124,7 +146,7 @@ static void qp_event(struct ib_event *event, void *context)
 	}
 }
 
-static int create_qp(struct rdsib_link *link, enum rdsib_lane lane)
+static int create_qp_with(struct rdsib_link *link, enum rdsib_lane lane, u32 max_inline)
 {
 	struct ib_qp_init_attr attr = {
 		.event_handler = qp_event,
@@ -136,7 +158,29 @@ static int create_qp(struct rdsib_link *link, enum rdsib_lane lane)
 		.qp_type = IB_QPT_RC,
 	};
 
+	attr.cap.max_inline_data = max_inline;
+	if (lane == RDSIB_LANE_CONTROL)
+		link->control_inline = max_inline;
+	else
+		link->info.max_inline = max_inline;
 	return rdsib_adapter_create_qp(link->lane[lane].id, link->pd, &attr);
+}
+
+/* No attribute tells how much a device takes inline. It only refuses to make the queue pair. */
+static int create_qp(struct rdsib_link *link, enum rdsib_lane lane)
+{
+	static const u8 sizes[RDSIB_LANES][4] = { { 64, 48 }, { 216, 96, 48 } };
+	u32 i = READ_ONCE(link->device->inline_refusals[lane]);
+	int err;
+
+	if (RDSIB_SOFT_ROCE_SPOILS_INLINE && rdsib_link_is_soft_roce(link))
+		return create_qp_with(link, lane, 0);
+	while ((err = create_qp_with(link, lane, sizes[lane][i])) && err != -ENOMEM &&
+	       sizes[lane][i])
+		i++;
+	if (!err)
+		WRITE_ONCE(link->device->inline_refusals[lane], i);
+	return err;
 }
 
 /* Make only what the first request needs, so that an attempt on a dead peer costs little. */
@@ -175,13 +219,10 @@ static int open_data_lane(struct rdsib_link *link)
 	link->info.service_level = id->route.path_rec ? id->route.path_rec->sl : 0;
 
 	link->controls.size = link->setup.control_window;
-	link->sends.size = link->setup.data_window;
 	link->receives.size = link->setup.data_ring;
-	link->send_slots = kvzalloc_node(link->sends.size * sizeof(*link->send_slots), GFP_KERNEL,
-					 link->info.numa_node);
 	link->recv_slots = kvzalloc_node(link->receives.size * sizeof(*link->recv_slots),
 					 GFP_KERNEL, link->info.numa_node);
-	if (!link->send_slots || !link->recv_slots)
+	if (!link->recv_slots)
 		return -ENOMEM;
 
 	return map_new(link, &link->control_out, link->controls.size * RDSIB_CONTROL_SIZE,
@@ -193,8 +234,10 @@ static int open_data_lane(struct rdsib_link *link)
 /* Make ready to connect or accept the lane's id. On error, the link is failed. */
 int rdsib_link_open_lane(struct rdsib_link *link, enum rdsib_lane lane)
 {
-	int err = lane == RDSIB_LANE_CONTROL ? open_control_lane(link) : open_data_lane(link);
+	int err;
 
+	rdsib_link_set_ack_timeout(link, link->lane[lane].id);
+	err = lane == RDSIB_LANE_CONTROL ? open_control_lane(link) : open_data_lane(link);
 	if (err)
 		rdsib_link_fail(link, err == -ENODEV ? RDSIB_FAIL_DEVICE_GONE :
 						       RDSIB_FAIL_NO_MEMORY);
@@ -226,7 +269,11 @@ static void stop_adapter(struct rdsib_link *link)
 	for (lane = 0; lane < RDSIB_LANES; lane++)
 		if (link->lane[lane].id && rdsib_qp(link, lane))
 			rdsib_adapter_destroy_qp(link->lane[lane].id);
-	rdsib_transfers_end(link);
+	if (link->lock) {
+		rdsib_keys_end(link);
+		rdsib_sends_end(link);
+		rdsib_upcalls->changed(link->owner);
+	}
 	if (link->ack_mr)
 		ib_dereg_mr(link->ack_mr);
 	if (link->cq) {
@@ -240,11 +287,8 @@ static void stop_adapter(struct rdsib_link *link)
 
 static void free_buffers(struct rdsib_link *link)
 {
-	while (link->sends.count)
-		rdsib_send_slot_clear(&link->send_slots[rdsib_ring_pop(&link->sends, 1)]);
 	while (link->receives.count)
 		rdsib_buf_put(link->recv_slots[rdsib_ring_pop(&link->receives, 1)].buf);
-	kvfree(link->send_slots);
 	kvfree(link->recv_slots);
 	unmap_and_free(&link->ack_word);
 	unmap_and_free(&link->control_in);
@@ -277,10 +321,24 @@ struct rdsib_link *rdsib_link_alloc(const struct rdsib_link_setup *setup, work_f
 	link->info.begun_at = ktime_get();
 	for (lane = 0; lane < RDSIB_LANES; lane++)
 		link->lane[lane].link = link;
+	INIT_LIST_HEAD(&link->sends.idle);
+	INIT_LIST_HEAD(&link->sends.posted);
+	INIT_LIST_HEAD(&link->sends.lingering);
+	INIT_LIST_HEAD(&link->keys.idle);
+	INIT_LIST_HEAD(&link->keys.exposed);
+	INIT_LIST_HEAD(&link->keys.ending);
 	INIT_DELAYED_WORK(&link->deadline, deadline);
 	INIT_WORK(&link->teardown, link_teardown);
 	irq_poll_init(&link->poller, 4 * RDSIB_POLL_BATCH, rdsib_poll);
 	return link;
+}
+
+/* Give back what a busy link has taken. Returns whether to call again. */
+bool rdsib_link_tidy(struct rdsib_link *link)
+{
+	lockdep_assert_held(link->lock);
+	rdsib_sends_trim(link, 1);
+	return rdsib_keys_tidy(link);
 }
 
 /* This does not wait: the next link should not queue behind a dead path's teardown. */

@@ -12,7 +12,9 @@
 #include "object/stats.h"
 #include "proto/wire.h"
 
-#define RDSIB_MAX_SGES	3
+/* Every adapter that we take gathers a request from the first number of places, some from more. */
+#define RDSIB_MIN_SGES	3
+#define RDSIB_MAX_SGES	16
 
 struct rdsib_link;
 struct rdsib_listener;
@@ -22,6 +24,7 @@ struct rdsib_peer;
 struct rdsib_link_setup {
 	struct rdsib_addr_pair path;	/* a wildcard local address leaves it to routing */
 	struct rdsib_request request;
+	u32 timeout_ms;			/* the adapter should not give up sooner */
 	u32 step_timeout_ms;		/* for each step of the handshake */
 	u32 control_ring;
 	u32 control_window;
@@ -36,6 +39,9 @@ struct rdsib_link_info {
 	u8 peer_gid[16];
 	u32 device_port;
 	u32 rtt_us;			/* 0 until measured */
+	u32 ack_timeout_us;		/* after which the adapter sends a request again */
+	u32 max_sges;
+	u32 max_inline;			/* a frame up to this length is copied as it is posted */
 	int numa_node;
 	u8 service_level;
 	bool incoming;
@@ -60,7 +66,8 @@ struct rdsib_upcalls {
 	void (*control)(struct rdsib_peer *owner, const struct rdsib_wire_control *control,
 			size_t len);
 	void (*frame)(struct rdsib_peer *owner, struct rdsib_buf *buf, size_t len);
-	void (*frame_sent)(struct rdsib_peer *owner);
+	/* A signalled request on the data lane has completed, with those before it. */
+	void (*sent)(struct rdsib_peer *owner, u32 requests, u32 bytes);
 	void (*batch_done)(struct rdsib_peer *owner);
 };
 
@@ -83,6 +90,8 @@ enum rdsib_failure rdsib_link_failure(const struct rdsib_link *link);
 bool rdsib_link_established(const struct rdsib_link *link);
 const struct rdsib_link_setup *rdsib_link_setup(const struct rdsib_link *link);
 const struct rdsib_link_info *rdsib_link_info(const struct rdsib_link *link);
+/* The owner's worker calls this for a started link, without the lock. It may sleep. */
+void rdsib_link_tend_keys(struct rdsib_link *link);
 
 /* All below, and closing a started link, need @lock held. An error fails the link. */
 void rdsib_link_start(struct rdsib_link *link, spinlock_t *lock, struct rdsib_tally *tally);
@@ -92,8 +101,14 @@ void rdsib_link_send_control(struct rdsib_link *link, size_t len);
 void rdsib_link_write_ack(struct rdsib_link *link, const struct rdsib_wire_ack_word *word,
 			  u64 addr, u32 rkey);
 void rdsib_link_read_ack(struct rdsib_link *link, struct rdsib_wire_ack_word *word);
-void rdsib_link_queue_frame(struct rdsib_link *link, const struct rdsib_span *spans, int count);
-void rdsib_link_post_frames(struct rdsib_link *link);
+bool rdsib_link_tidy(struct rdsib_link *link);
 bool rdsib_link_post_buffer(struct rdsib_link *link, struct rdsib_buf *buf);
+
+/* Requests for the data lane are reserved and queued one by one, and then posted together. */
+int rdsib_link_reserve(struct rdsib_link *link);
+void rdsib_link_queue_frame(struct rdsib_link *link, const struct rdsib_span *spans, int count,
+			    u32 len);
+void rdsib_link_signal_last(struct rdsib_link *link);
+void rdsib_link_post_queued(struct rdsib_link *link);
 
 #endif

@@ -77,7 +77,6 @@ static void accept_lane(struct rdsib_link *link, enum rdsib_lane lane, struct rd
 	link->lane[lane].id = id;
 	id->context = &link->lane[lane];
 	id->event_handler = rdsib_cm_event;
-	rdma_set_ack_timeout(id, RDSIB_ACK_TIMEOUT);
 	if (rdsib_link_open_lane(link, lane)) {
 		reject_request(id, RDSIB_REJECT_BUSY);
 		return;

@@ -5,6 +5,8 @@
  * mapping ends when the buffer is freed or the device leaves.
  */
 
+#include <linux/hash.h>
+
 #include "rdma/private.h"
 
 struct rdsib_mapping {
@@ -13,8 +15,19 @@ struct rdsib_mapping {
 	struct rdsib_dma dma;
 };
 
-/* This lock is taken only to map and to unmap, so never in a steady stream. */
-static DEFINE_SPINLOCK(mappings_lock);
+static struct {
+	spinlock_t lock;	/* guards the mappings of some buffers; never taken in a steady stream */
+} ____cacheline_aligned_in_smp locks[1 << RDSIB_MAPPING_BITS];
+
+#define shard_of(buf)	hash_ptr(buf, RDSIB_MAPPING_BITS)
+
+void __init rdsib_mappings_init(void)
+{
+	int shard;
+
+	for (shard = 0; shard < ARRAY_SIZE(locks); shard++)
+		spin_lock_init(&locks[shard].lock);
+}
 
 int rdsib_dma_map(struct rdsib_dma *dma, struct ib_device *device, void *cpu, u32 len,
 		  enum dma_data_direction direction)
@@ -48,13 +61,13 @@ static void unmap_buf(struct rdsib_buf *buf)
 {
 	struct rdsib_mapping *mapping, *next;
 
-	spin_lock_bh(&mappings_lock);
+	spin_lock_bh(&locks[shard_of(buf)].lock);
 	for (mapping = buf->mappings; mapping; mapping = next) {
 		next = mapping->next;
 		end_mapping(mapping);
 		kfree(mapping);
 	}
-	spin_unlock_bh(&mappings_lock);
+	spin_unlock_bh(&locks[shard_of(buf)].lock);
 }
 
 /* A NULL @device finds an entry that can be used again. */
@@ -80,7 +93,7 @@ static struct rdsib_mapping *unused_entry(struct rdsib_buf *buf)
 		return NULL;
 	INIT_LIST_HEAD(&mapping->device_node);
 	mapping->next = buf->mappings;
-	buf->unmap = unmap_buf;
+	buf->release = unmap_buf;
 	/* Pairs with mapping_find(). */
 	smp_store_release(&buf->mappings, mapping);
 	return mapping;
@@ -91,14 +104,14 @@ static struct rdsib_mapping *add_mapping(struct rdsib_device *device, struct rds
 {
 	struct rdsib_mapping *mapping;
 
-	spin_lock_bh(&mappings_lock);
+	spin_lock_bh(&locks[shard_of(buf)].lock);
 	mapping = unused_entry(buf);
 	if (mapping &&
 	    !rdsib_dma_map(&mapping->dma, device->ib, buf->data, buf->pool->size, direction))
-		list_add(&mapping->device_node, &device->mappings);
+		list_add(&mapping->device_node, &device->mappings[shard_of(buf)]);
 	else
 		mapping = NULL;
-	spin_unlock_bh(&mappings_lock);
+	spin_unlock_bh(&locks[shard_of(buf)].lock);
 	return mapping;
 }
 
@@ -126,14 +139,16 @@ const struct rdsib_dma *rdsib_buf_map(struct rdsib_link *link, struct rdsib_buf 
 void rdsib_mappings_drop(struct rdsib_device *device)
 {
 	struct rdsib_mapping *mapping;
+	int shard = 0;
 
-	do {
-		spin_lock_bh(&mappings_lock);
-		mapping = list_first_entry_or_null(&device->mappings, struct rdsib_mapping,
+	while (shard < ARRAY_SIZE(locks)) {
+		spin_lock_bh(&locks[shard].lock);
+		mapping = list_first_entry_or_null(&device->mappings[shard], struct rdsib_mapping,
 						   device_node);
 		if (mapping)
 			end_mapping(mapping);
-		spin_unlock_bh(&mappings_lock);
+		spin_unlock_bh(&locks[shard].lock);
+		shard += !mapping;
 		cond_resched();
-	} while (mapping);
+	}
 }

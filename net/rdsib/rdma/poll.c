@@ -67,12 +67,17 @@ static void complete_one(struct rdsib_link *link, const struct ib_wc *wc)
 		rdsib_ring_pop(&link->controls, value);
 		link->controls_moved_at = jiffies;
 		break;
-	case RDSIB_WORK_FRAME_SEND:
-		rdsib_send_slot_clear(&link->send_slots[rdsib_ring_pop(&link->sends, 1)]);
-		rdsib_upcalls->frame_sent(link->owner);
+	case RDSIB_WORK_DATA_SEND:
+		rdsib_sends_completed(link);
 		break;
-	case RDSIB_WORK_TRANSFER:
-		rdsib_transfer_completed(link, value);
+	case RDSIB_WORK_EMPTY_WRITE:
+		rdsib_sends_empty_write_completed(link);
+		break;
+	case RDSIB_WORK_REGISTER:
+		link->keys.requests -= value;
+		break;
+	case RDSIB_WORK_INVALIDATE:
+		rdsib_key_invalidated(link);
 		break;
 	}
 }
@@ -88,8 +93,14 @@ static int poll_batch(struct rdsib_link *link)
 		return 0;
 
 	spin_lock(link->lock);
-	for (i = 0; i < count && !rdsib_link_failure(link); i++)
+	for (i = 0; i < count && !rdsib_link_failure(link); i++) {
 		complete_one(link, &link->wc[i]);
+		/* A long frame can hold hundreds of messages, so senders get a turn after each. */
+		if (link->wc[i].wr_id == RDSIB_WORK_FRAME_RECV && link->wc[i].byte_len > SZ_4K) {
+			spin_unlock(link->lock);
+			spin_lock(link->lock);
+		}
+	}
 	if (!rdsib_link_failure(link)) {
 		rdsib_count_n(link->tally, completions, count);
 		rdsib_upcalls->batch_done(link->owner);

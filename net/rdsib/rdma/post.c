@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Work requests. The caller's windows and credits keep every ring from overflowing. */
+/* Receives, and the control lane. The caller's credits keep every ring from overflowing. */
 
 #include "rdma/private.h"
 
@@ -81,8 +81,11 @@ static bool timing_due(const struct rdsib_link *link)
 	return !link->timed_at && time_after_eq(jiffies, link->next_timing);
 }
 
-static void begin_timing(struct rdsib_link *link, u64 wr_id)
+/* Nothing is ahead of this request, so it may serve to measure the round trip. */
+void rdsib_link_time_request(struct rdsib_link *link, u64 wr_id)
 {
+	if (!timing_due(link))
+		return;
 	link->timed_wr_id = wr_id;
 	link->timed_at = ktime_get();
 	link->next_timing = jiffies + HZ / 2;
@@ -104,23 +107,28 @@ struct rdsib_wire_control *rdsib_link_control_slot(struct rdsib_link *link)
 /* A completion every half ring frees the slots before it. Its wr_id says how many. */
 static void post_control_slot(struct rdsib_link *link, struct ib_send_wr *wr, u32 len)
 {
-	struct ib_sge sge = give_to_device(link, &link->control_out, control_offset(link), len);
+	struct ib_sge sge = { (uintptr_t)link->control_out.cpu + control_offset(link), len };
 	bool all_completed = link->controls.count == link->unsignalled;
 	bool timed = all_completed && timing_due(link);
 
 	if (all_completed)
 		link->controls_moved_at = jiffies;
+	if (len <= link->control_inline)
+		wr->send_flags = IB_SEND_INLINE;
+	else
+		sge = give_to_device(link, &link->control_out, control_offset(link), len);
+	link->keys.fenced = false;
 	wr->sg_list = &sge;
 	wr->num_sge = 1;
 	wr->wr_id = RDSIB_WORK_UNSIGNALLED;
 	link->controls.count++;
 	if (++link->unsignalled >= link->controls.size / 2 || timed) {
 		wr->wr_id = rdsib_wr_id(RDSIB_WORK_CONTROL_SEND, link->unsignalled);
-		wr->send_flags = IB_SEND_SIGNALED;
+		wr->send_flags |= IB_SEND_SIGNALED;
 		link->unsignalled = 0;
 	}
 	if (timed)
-		begin_timing(link, wr->wr_id);
+		rdsib_link_time_request(link, wr->wr_id);
 	rdsib_link_post(link, RDSIB_LANE_CONTROL, wr);
 }
 
@@ -162,48 +170,4 @@ void rdsib_link_read_ack(struct rdsib_link *link, struct rdsib_wire_ack_word *wo
 	rdsib_dma_to_cpu(&link->ack_word, 0, sizeof(*word));
 	word->ack = READ_ONCE(shared->ack);
 	word->complement = READ_ONCE(shared->complement);
-}
-
-void rdsib_send_slot_clear(struct rdsib_send_slot *slot)
-{
-	while (slot->wr.num_sge)
-		rdsib_buf_put(slot->buf[--slot->wr.num_sge]);
-}
-
-/* Add a frame to the chain that rdsib_link_post_frames() posts. */
-void rdsib_link_queue_frame(struct rdsib_link *link, const struct rdsib_span *spans, int count)
-{
-	struct rdsib_send_slot *slot = &link->send_slots[rdsib_ring_next(&link->sends)];
-	const struct rdsib_dma *dma;
-	int i;
-
-	slot->wr = (struct ib_send_wr) {
-		.wr_id = RDSIB_WORK_FRAME_SEND,
-		.sg_list = slot->sge,
-		.opcode = IB_WR_SEND,
-		.send_flags = IB_SEND_SIGNALED,
-	};
-	if (!link->sends.count++ && timing_due(link))
-		begin_timing(link, slot->wr.wr_id);
-
-	for (i = 0; i < count; i++) {
-		dma = rdsib_buf_map(link, spans[i].buf, DMA_TO_DEVICE);
-		if (!dma)
-			return;
-		slot->sge[i] = give_to_device(link, dma, spans[i].offset, spans[i].len);
-		slot->buf[slot->wr.num_sge++] = rdsib_buf_get(spans[i].buf);
-	}
-
-	if (link->chain)
-		link->chain_end->next = &slot->wr;
-	else
-		link->chain = &slot->wr;
-	link->chain_end = &slot->wr;
-}
-
-void rdsib_link_post_frames(struct rdsib_link *link)
-{
-	if (link->chain)
-		rdsib_link_post(link, RDSIB_LANE_DATA, link->chain);
-	link->chain = NULL;
 }

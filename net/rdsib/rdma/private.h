@@ -8,12 +8,14 @@
 #include <rdma/rdma_cm.h>
 
 #include "rdma/adapter.h"
-#include "rdma/link.h"
+#include "rdma/transfer.h"
 
 #define RDSIB_POLL_BATCH	16
-/* After this the adapter sends a request again: about 67 ms. */
-#define RDSIB_ACK_TIMEOUT	14
-#define RDSIB_ACK_TIMEOUT_NS	(4096LL << RDSIB_ACK_TIMEOUT)
+#define RDSIB_RETRIES		7
+/* The control lane has this much room for requests that register and invalidate keys. */
+#define RDSIB_KEY_SLOTS		16
+/* The mappings of pooled buffers are spread over so many bits' worth of locks. */
+#define RDSIB_MAPPING_BITS	6
 /* An unaligned step of a remote operation touches at most this many pages. */
 #define RDSIB_STEP_PAGES	(RDSIB_MAX_STEP / PAGE_SIZE + 1)
 /* The ack word's mapping has room behind the word for a byte that nobody reads. */
@@ -24,8 +26,10 @@ enum rdsib_work {
 	RDSIB_WORK_CONTROL_RECV,
 	RDSIB_WORK_CONTROL_SEND,
 	RDSIB_WORK_FRAME_RECV,
-	RDSIB_WORK_FRAME_SEND,
-	RDSIB_WORK_TRANSFER,
+	RDSIB_WORK_DATA_SEND,
+	RDSIB_WORK_EMPTY_WRITE,
+	RDSIB_WORK_REGISTER,
+	RDSIB_WORK_INVALIDATE,
 	RDSIB_WORK_UNSIGNALLED,
 };
 
@@ -37,7 +41,8 @@ struct rdsib_device {
 	struct ib_event_handler events;
 	struct list_head links;		/* these two are under the devices' lock */
 	struct list_head parked;	/* closed links that cannot yet tell the peer */
-	struct list_head mappings;	/* under the mappings' lock */
+	struct list_head mappings[1 << RDSIB_MAPPING_BITS];	/* each has a lock in mapping.c */
+	u32 inline_refusals[RDSIB_LANES];	/* how many sizes it would not take */
 	atomic_t next_vector;
 };
 
@@ -46,11 +51,29 @@ struct rdsib_queue_pair {
 	struct rdma_cm_id *id;
 };
 
-/* A posted frame holds its buffers, since its ack can come before its completion. */
-struct rdsib_send_slot {
-	struct ib_send_wr wr;
-	struct ib_sge sge[RDSIB_MAX_SGES];
-	struct rdsib_buf *buf[RDSIB_MAX_SGES];
+/* These are lists of the data lane's slots: see send.c. */
+struct rdsib_sends {
+	struct list_head idle;
+	struct list_head posted;	/* oldest first, and last those of @chain */
+	struct list_head lingering;	/* one that has completed, and may still be read */
+	struct ib_send_wr *chain;	/* queued, and not yet posted */
+	u32 count, signalled;		/* in the send queue */
+};
+
+/* This is what the owner's worker is asked to do, or could not. */
+enum rdsib_key_errand {
+	RDSIB_KEYS_REST,
+	RDSIB_KEYS_MAKE,
+	RDSIB_KEYS_FREE,
+	RDSIB_KEYS_FAILED,
+};
+
+struct rdsib_keys {
+	struct list_head idle, exposed, ending;
+	u32 requests;			/* in the control lane's send queue */
+	enum rdsib_key_errand errand;
+	bool used;			/* since the last tidying */
+	bool fenced;			/* no packet has been posted since an invalidation */
 };
 
 struct rdsib_recv_slot {
@@ -98,12 +121,11 @@ struct rdsib_link {
 	struct rdsib_ring controls;
 	u32 unsignalled;		/* control sends since the last signalled one */
 	unsigned long controls_moved_at;	/* while a signalled one is out; in jiffies */
-	struct rdsib_ring sends;
-	struct rdsib_send_slot *send_slots;
-	struct ib_send_wr *chain, *chain_end;
+	u32 control_inline, max_read_sges;
+	struct rdsib_sends sends;
 	struct rdsib_ring receives;
 	struct rdsib_recv_slot *recv_slots;
-	struct rdsib_key *keys[2 * RDSIB_MAX_OPS];	/* for the steps of both ends */
+	struct rdsib_keys keys;
 
 	u64 timed_wr_id;		/* up to two sends a second give the round-trip time */
 	ktime_t timed_at;
@@ -120,6 +142,7 @@ void rdsib_device_release(struct rdsib_link *link);
 bool rdsib_link_can_disconnect(const struct rdsib_link *link);
 
 /* mapping.c */
+void rdsib_mappings_init(void);
 const struct rdsib_dma *rdsib_buf_map(struct rdsib_link *link, struct rdsib_buf *buf,
 				      enum dma_data_direction direction);
 void rdsib_mappings_drop(struct rdsib_device *device);
@@ -128,6 +151,7 @@ void rdsib_mappings_drop(struct rdsib_device *device);
 struct rdsib_link *rdsib_link_alloc(const struct rdsib_link_setup *setup, work_func_t deadline);
 int rdsib_link_open_lane(struct rdsib_link *link, enum rdsib_lane lane);
 void rdsib_link_extend_deadline(struct rdsib_link *link);
+void rdsib_link_set_ack_timeout(struct rdsib_link *link, struct rdma_cm_id *id);
 
 /* connect.c */
 int rdsib_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event);
@@ -137,11 +161,18 @@ void rdsib_cm_params(struct rdma_conn_param *params, const struct rdma_cm_id *id
 /* post.c */
 bool rdsib_link_post(struct rdsib_link *link, enum rdsib_lane lane, const struct ib_send_wr *wr);
 int rdsib_link_post_control_buffer(struct rdsib_link *link, u32 index);
-void rdsib_send_slot_clear(struct rdsib_send_slot *slot);
+void rdsib_link_time_request(struct rdsib_link *link, u64 wr_id);
 
-/* transfer.c */
-void rdsib_transfer_completed(struct rdsib_link *link, u32 index);
-void rdsib_transfers_end(struct rdsib_link *link);
+/* send.c */
+void rdsib_sends_completed(struct rdsib_link *link);
+void rdsib_sends_empty_write_completed(struct rdsib_link *link);
+void rdsib_sends_trim(struct rdsib_link *link, u32 keep);
+void rdsib_sends_end(struct rdsib_link *link);
+
+/* key.c */
+void rdsib_key_invalidated(struct rdsib_link *link);
+bool rdsib_keys_tidy(struct rdsib_link *link);
+void rdsib_keys_end(struct rdsib_link *link);
 
 /* poll.c */
 int rdsib_poll(struct irq_poll *poller, int budget);

@@ -16,6 +16,8 @@
 
 #define POISON		0xd5
 #define MAX_SLOTS	512
+/* Like some adapters, it refuses a queue pair that asks for more inline data. */
+#define MAX_INLINE	96
 
 struct shadow {
 	struct rb_node node;
@@ -30,7 +32,8 @@ struct shadow {
 struct send_queue {
 	struct hlist_node node;
 	struct ib_qp *qp;
-	u32 slots, posted, freed;
+	struct ib_qp_cap cap;
+	u32 posted, freed;
 	DECLARE_KFIFO(signalled, u32, MAX_SLOTS);	/* @posted, after each such request */
 };
 
@@ -168,19 +171,34 @@ void rdsib_adapter_sync_for_device(struct ib_device *device, u64 addr, size_t le
 		memset(shadow->cpu + (start - shadow->start), POISON, len);
 }
 
+/* A program's pages keep what the device does not overwrite, as they do through swiotlb. */
+u64 rdsib_adapter_map_page(struct ib_device *device, struct page *page, unsigned long offset,
+			   size_t len, enum dma_data_direction direction)
+{
+	u64 addr = rdsib_adapter_map(device, page_address(page) + offset, len, direction);
+
+	if (addr)
+		memcpy((void *)(uintptr_t)addr, page_address(page) + offset, len);
+	return addr;
+}
+
+void rdsib_adapter_unmap_page(struct ib_device *device, u64 addr, size_t len,
+			      enum dma_data_direction direction)
+{
+	rdsib_adapter_sync_for_cpu(device, addr, len, direction);
+	rdsib_adapter_unmap(device, addr, len, direction);
+}
+
 void rdsib_adapter_unmap_sg(struct ib_device *device, struct scatterlist *list, int count,
 			    enum dma_data_direction direction)
 {
 	struct scatterlist *sg;
 	int i;
 
-	for_each_sg(list, sg, count, i) {
-		rdsib_adapter_sync_for_cpu(device, sg_dma_address(sg), sg->length, direction);
-		rdsib_adapter_unmap(device, sg_dma_address(sg), sg->length, direction);
-	}
+	for_each_sg(list, sg, count, i)
+		rdsib_adapter_unmap_page(device, sg_dma_address(sg), sg->length, direction);
 }
 
-/* A program's pages keep what the device does not overwrite, as they do through swiotlb. */
 int rdsib_adapter_map_sg(struct ib_device *device, struct scatterlist *list, int count,
 			 enum dma_data_direction direction)
 {
@@ -188,15 +206,13 @@ int rdsib_adapter_map_sg(struct ib_device *device, struct scatterlist *list, int
 	int i;
 
 	for_each_sg(list, sg, count, i) {
-		u64 addr = rdsib_adapter_map(device, sg_virt(sg), sg->length, direction);
-
-		if (!addr) {
+		sg_dma_address(sg) = rdsib_adapter_map_page(device, sg_page(sg), sg->offset,
+							    sg->length, direction);
+		sg_dma_len(sg) = sg->length;
+		if (!sg_dma_address(sg)) {
 			rdsib_adapter_unmap_sg(device, list, i, direction);
 			return 0;
 		}
-		memcpy((void *)(uintptr_t)addr, sg_virt(sg), sg->length);
-		sg_dma_address(sg) = addr;
-		sg_dma_len(sg) = sg->length;
 	}
 	return count;
 }
@@ -231,13 +247,11 @@ int rdsib_adapter_create_qp(struct rdma_cm_id *id, struct ib_pd *pd, struct ib_q
 	struct send_queue *queue = kzalloc(sizeof(*queue), GFP_KERNEL);
 	int err;
 
-	WARN(attr->cap.max_send_sge > 3 || attr->cap.max_recv_sge > 3 || attr->cap.max_inline_data,
-	     "rdsib: a queue pair beyond what every adapter has\n");
 	if (!queue)
 		return -ENOMEM;
-	queue->slots = attr->cap.max_send_wr;
+	queue->cap = attr->cap;
 	INIT_KFIFO(queue->signalled);
-	err = rdma_create_qp(id, pd, attr);
+	err = attr->cap.max_inline_data > MAX_INLINE ? -EINVAL : rdma_create_qp(id, pd, attr);
 	if (err) {
 		kfree(queue);
 		return err;
@@ -268,17 +282,31 @@ static void check_sges(struct ib_qp *qp, const struct ib_sge *sge, int count,
 			find_shadow(qp->device, sge->addr, sge->length, direction);
 }
 
+/* Inline data is named by its CPU address. */
+static void check_inline(const struct send_queue *queue, const struct ib_sge *sge)
+{
+	bool mapped;
+
+	spin_lock_bh(&strict_lock);
+	mapped = rb_find((void *)(uintptr_t)sge->addr, &shadows, shadow_compare);
+	spin_unlock_bh(&strict_lock);
+	WARN(mapped || sge->length > queue->cap.max_inline_data, "rdsib: bad inline data\n");
+}
+
 static void check_send(struct send_queue *queue, const struct ib_send_wr *wr)
 {
 	bool read = wr->opcode == IB_WR_RDMA_READ;
 
-	WARN(wr->num_sge > (read ? 1 : 3) || wr->send_flags & IB_SEND_INLINE,
-	     "rdsib: a request beyond what every adapter takes\n");
-	WARN(++queue->posted - READ_ONCE(queue->freed) > queue->slots,
+	WARN(wr->num_sge > queue->cap.max_send_sge, "rdsib: too many SGEs\n");
+	WARN(++queue->posted - READ_ONCE(queue->freed) > queue->cap.max_send_wr,
 	     "rdsib: send queue overflow\n");
 	if (wr->send_flags & IB_SEND_SIGNALED)
 		kfifo_put(&queue->signalled, queue->posted);
-	check_sges(queue->qp, wr->sg_list, wr->num_sge, read ? DMA_FROM_DEVICE : DMA_TO_DEVICE);
+	if (wr->send_flags & IB_SEND_INLINE)
+		check_inline(queue, wr->sg_list);
+	else
+		check_sges(queue->qp, wr->sg_list, wr->num_sge,
+			   read ? DMA_FROM_DEVICE : DMA_TO_DEVICE);
 }
 
 int rdsib_adapter_post_send(struct ib_qp *qp, const struct ib_send_wr *wr,

@@ -1,28 +1,31 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* One step of a remote operation, at either end: pages under a key that lasts for that step. */
+/* One step of a remote operation that moves by RDMA, at either end. */
 #ifndef _RDSIB_TRANSFER_H
 #define _RDSIB_TRANSFER_H
 
 #include "object/pages.h"
 #include "rdma/link.h"
 
+/* A requester has at most this many steps under a key at once. */
+#define RDSIB_MAX_KEYS	32
+
 /*
- * Once prepared, a transfer and its pages are the link's until @done is set.
- * That happens under the link's lock, on completion or when the link is torn
- * down, and is followed by the upcall "changed".
+ * A transfer and its pages are the link's while @busy is not 0. That falls under the link's
+ * lock, ahead of the upcall "batch_done", or of "changed" when the link is torn down.
  */
 struct rdsib_transfer {
 	struct rdsib_extent extent;
 	bool inbound;			/* the pages are written */
-	bool done;
+	u32 busy;
+	u32 queued;			/* the bytes for which the owner has made requests */
 	u64 addr;			/* where the requester's pages are to be found */
 	u32 rkey;
-	struct rdsib_key *key;
+	struct rdsib_key *key;		/* the requester's, while it is @busy */
 };
 
 /*
  * Returns whether the two must not run at once. Two DMA mappings of the same bytes need not
- * see each other's data, and an atomic's result does not travel on the data lane.
+ * see each other's data.
  */
 static inline bool rdsib_transfers_conflict(const struct rdsib_transfer *a,
 					    const struct rdsib_transfer *b)
@@ -30,13 +33,13 @@ static inline bool rdsib_transfers_conflict(const struct rdsib_transfer *a,
 	return (a->inbound || b->inbound) && rdsib_extents_overlap(a->extent, b->extent);
 }
 
-/* This may sleep. The link has been started. */
-int rdsib_transfer_prepare(struct rdsib_link *link, struct rdsib_transfer *transfer);
+/* All of these need the link's lock. The requester lends its pages under a key for one step. */
+int rdsib_transfer_reserve(struct rdsib_link *link);
+int rdsib_transfer_expose(struct rdsib_link *link, struct rdsib_transfer *transfer);
+bool rdsib_transfer_conceal(struct rdsib_link *link, struct rdsib_transfer *transfer);
 
-/* The rest need the link's lock. The requester calls two, and the first sets @addr and @rkey. */
-void rdsib_transfer_expose(struct rdsib_link *link, struct rdsib_transfer *transfer);
-void rdsib_transfer_conceal(struct rdsib_link *link, struct rdsib_transfer *transfer);
-/* The owner of the region calls this one. */
-void rdsib_transfer_move(struct rdsib_link *link, struct rdsib_transfer *transfer);
+/* The region's owner needs no key. Each call queues one request, after rdsib_link_reserve(). */
+u32 rdsib_transfer_queue(struct rdsib_link *link, struct rdsib_transfer *transfer, u32 most);
+void rdsib_transfer_queue_probe(struct rdsib_link *link, struct rdsib_transfer *transfer);
 
 #endif

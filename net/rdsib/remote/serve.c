@@ -1,62 +1,95 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The far end's requests become jobs on our regions, and are answered in order. */
+/* The far end's steps become jobs on our regions, and are answered in order. */
 
-#include "remote/remote.h"
+#include "remote/private.h"
 
-/* Only the worker changes or frees a job that is on the list. */
-struct job {
+/* A framed step is done as it arrives, so its job is only an answer. */
+struct rdsib_job {
 	struct list_head node;
-	struct rdsib_wire_op op;
 	struct rdsib_wire_result result;
+	enum { NEW, CHECKED, MOVING, DONE } stage;	/* the middle two use @region */
+	bool framed;
+	bool stale;			/* its link is gone, so it gets no answer */
+	struct rdsib_msg *data;		/* what a framed read found */
+	struct rdsib_progress progress;
+	struct rdsib_wire_op op;
 	struct rdsib_region *region;
 	struct rdsib_transfer transfer;
-	enum { NEW, CHECKED, MOVING, DONE } stage;	/* the middle two use @region */
-	bool stale;			/* its link is gone, so it gets no answer */
+	ktime_t read_at;		/* when its RDMA READ began, if that may need a probe */
 };
 
-enum rdsib_failure rdsib_serve_request(struct rdsib_peer *peer, const struct rdsib_wire_op *op)
+static struct rdsib_job *job_alloc(const struct rdsib_wire_op *op)
 {
-	struct rdsib_responder *responder = &peer->remote->responder;
-	int unanswered = 0;
-	struct job *job;
+	struct rdsib_job *job = kzalloc(sizeof(*job), GFP_ATOMIC | __GFP_NOWARN);
 
-	lockdep_assert_held(&peer->lock);
-	list_for_each_entry(job, &responder->jobs, node)
-		unanswered += !job->stale;
-	if (unanswered == RDSIB_MAX_OPS)
-		return RDSIB_FAIL_BAD_CONTROL;
-	job = kzalloc(sizeof(*job), GFP_ATOMIC | __GFP_NOWARN);
-	if (!job)
-		return RDSIB_FAIL_NO_MEMORY;
-	job->op = *op;
-	job->result.id = op->id;
-	list_add_tail(&job->node, &responder->jobs);
-
-	if (!unanswered)
-		responder->progress_at = rdsib_now();
-	rdsib_timer_used(peer, rdsib_now());
-	rdsib_peer_kick(peer);
-	return RDSIB_OK;
+	if (job) {
+		job->op = *op;
+		job->result.id = op->id;
+	}
+	return job;
 }
 
-void rdsib_serve_link_lost(struct rdsib_peer *peer)
+static void job_add(struct rdsib_peer *peer, struct rdsib_job *job)
 {
-	struct job *job;
+	struct rdsib_responder *responder = &peer->remote->responder;
 
-	lockdep_assert_held(&peer->lock);
-	list_for_each_entry(job, &peer->remote->responder.jobs, node) {
-		job->stale = true;
-		if (job->stage == NEW)
-			job->stage = DONE;
-	}
+	list_add_tail(&job->node, &responder->jobs);
+	responder->unanswered++;
+	responder->unfinished++;
+	responder->read_bytes += job->data ? job->data->len : 0;
+	rdsib_channel_set_operating(peer->channel, true);
+}
+
+static void job_drop_data(struct rdsib_responder *responder, struct rdsib_job *job)
+{
+	if (!job->data)
+		return;
+	responder->read_bytes -= job->data->len;
+	rdsib_msg_free(job->data);
+	job->data = NULL;
+}
+
+static void job_free(struct rdsib_responder *responder, struct rdsib_job *job)
+{
+	responder->unanswered -= !job->stale;
+	job_drop_data(responder, job);
+	list_del(&job->node);
+	kfree(job);
+}
+
+/* The job has done with its region, if it had one. */
+static void job_end(struct rdsib_peer *peer, struct rdsib_job *job)
+{
+	if (job->region)
+		rdsib_region_done(job->region);
+	job->stage = DONE;
+	peer->remote->responder.unfinished--;
+	if (job->stale)
+		return;
+	if (job->result.refused)
+		rdsib_count(&peer->tally, operations_refused);
+	else if (rdsib_op_is_atomic(job->op.kind) || !job->op.rdma.rest)
+		rdsib_count(&peer->tally, rx_operations);
+}
+
+/* Returns false if the job is refused. */
+static bool job_check(struct rdsib_peer *peer, struct rdsib_job *job)
+{
+	struct rdsib_endpoint user = rdsib_peer_endpoint(peer, &peer->key.addr.peer, 0);
+
+	job->region = rdsib_region_use(peer->ns->net, &user, &job->op, &job->transfer.extent);
+	job->transfer.inbound = job->op.kind == RDSIB_OP_WRITE;
+	job->result.refused = cpu_to_be32(!job->region);
+	job->stage = CHECKED;
+	return job->region;
 }
 
 /* An atomic waits for all that is under way, and other jobs for what they conflict with. */
-static bool job_must_wait(struct list_head *jobs, const struct job *job)
+static bool job_must_wait(const struct rdsib_responder *responder, const struct rdsib_job *job)
 {
-	const struct job *earlier;
+	const struct rdsib_job *earlier;
 
-	list_for_each_entry(earlier, jobs, node)
+	list_for_each_entry(earlier, &responder->jobs, node)
 		if (earlier->stage == MOVING &&
 		    (rdsib_op_is_atomic(job->op.kind) ||
 		     rdsib_transfers_conflict(&job->transfer, &earlier->transfer)))
@@ -64,120 +97,255 @@ static bool job_must_wait(struct list_head *jobs, const struct job *job)
 	return false;
 }
 
-/* Returns a job whose RDMA has ended, or else the oldest unstarted one if it can go on. */
-static struct job *next_job(struct list_head *jobs)
+/* @data is that of a framed write. */
+static void job_copy(struct rdsib_job *job, const u8 *data)
 {
-	struct job *job;
+	struct rdsib_extent extent = job->transfer.extent;
+	struct rdsib_piece *piece;
 
-	list_for_each_entry(job, jobs, node) {
-		if (job->stage == NEW || (job->stage == MOVING && job->transfer.done))
-			return job;
-		if (job->stage == CHECKED)
-			return job->stale || !job_must_wait(jobs, job) ? job : NULL;
-	}
+	if (rdsib_op_is_atomic(job->op.kind))
+		job->result.value = cpu_to_be64(rdsib_atomic_apply(extent, &job->op));
+	else if (job->op.kind == RDSIB_OP_WRITE)
+		rdsib_extent_write(extent, data);
+	else
+		for (piece = &job->data->first; piece; piece = piece->next)
+			rdsib_extent_read(rdsib_extent_take(&extent, piece->len), piece->data);
+}
+
+static struct rdsib_job *job_alloc_framed(struct rdsib_peer *peer, const struct rdsib_wire_op *op,
+					  u32 read_bytes)
+{
+	struct rdsib_pool *pool = read_bytes < RDSIB_BULK_LENGTH ? NULL : peer->channel->frames.pool;
+	struct rdsib_job *job = job_alloc(op);
+
+	if (!job)
+		return NULL;
+	job->framed = true;
+	job->data = read_bytes ? rdsib_msg_alloc_for_send(pool, read_bytes, GFP_ATOMIC) : NULL;
+	if (job->data || !read_bytes)
+		return job;
+	kfree(job);
 	return NULL;
 }
 
-static void end_job(struct job *job)
+/* A step that fails has changed nothing, and the next link brings it again. */
+enum rdsib_failure rdsib_serve_step(struct rdsib_peer *peer, const struct rdsib_wire_op *op,
+				    const u8 *data)
 {
-	rdsib_region_done(job->region);
-	job->stage = DONE;
+	u32 read_bytes = op->kind == RDSIB_OP_READ ? be32_to_cpu(op->rdma.length) : 0;
+	struct rdsib_responder *responder = &peer->remote->responder;
+	u64 bit = BIT_ULL(be32_to_cpu(op->id) % RDSIB_MAX_STEPS);
+	struct rdsib_job *job;
+
+	lockdep_assert_held(&peer->lock);
+	if (responder->unanswered >= RDSIB_MAX_STEPS ||
+	    responder->read_bytes + read_bytes > RDSIB_MAX_FRAMED_READS)
+		return RDSIB_FAIL_BAD_CREDIT;
+	/* The adapter of a lost link may still be writing to the same bytes. */
+	rdsib_serve_advance(peer);
+	job = responder->unfinished ? NULL : job_alloc_framed(peer, op, read_bytes);
+	if (!job)
+		return RDSIB_FAIL_NO_MEMORY;
+
+	job_add(peer, job);
+	if (job_check(peer, job)) {
+		job_copy(job, data);
+		responder->successes |= bit;
+	} else {
+		job_drop_data(responder, job);
+		responder->successes &= ~bit;
+	}
+	job_end(peer, job);
+	return RDSIB_OK;
 }
 
-static void check_job(struct rdsib_peer *peer, struct job *job)
+bool rdsib_serve_succeeded(const struct rdsib_peer *peer, u32 id)
 {
-	struct rdsib_endpoint user = rdsib_peer_endpoint(peer, &peer->key.addr.peer, 0);
-
-	job->region = rdsib_region_use(peer->ns->net, &user, &job->op, &job->transfer.extent);
-	job->transfer.inbound = job->op.kind == RDSIB_OP_WRITE;
-	job->result.refused = cpu_to_be32(!job->region);
-	job->stage = job->region ? CHECKED : DONE;
+	return peer->remote->responder.successes & BIT_ULL(id % RDSIB_MAX_STEPS);
 }
 
-static void start_job(struct rdsib_peer *peer, struct job *job)
+/* This request has come on the control lane. The end of the batch takes it up. */
+enum rdsib_failure rdsib_serve_request(struct rdsib_peer *peer, const struct rdsib_wire_op *op)
 {
-	struct rdsib_transfer *transfer = &job->transfer;
+	u32 most = rdsib_proto_frames_ops(&peer->channel->proto) ? RDSIB_MAX_STEPS : RDSIB_MAX_OPS;
+	struct rdsib_job *job;
 
+	lockdep_assert_held(&peer->lock);
+	if (peer->remote->responder.unanswered >= most)
+		return RDSIB_FAIL_BAD_CONTROL;
+	job = job_alloc(op);
+	if (!job)
+		return RDSIB_FAIL_NO_MEMORY;
+	job_add(peer, job);
+	rdsib_timer_used(peer, rdsib_now());
+	return RDSIB_OK;
+}
+
+static bool job_has_bytes(const struct rdsib_job *job)
+{
+	return !job->stale && !job->result.refused &&
+	       job->transfer.queued < job->transfer.extent.len;
+}
+
+/*
+ * A slow READ may have been sent twice, and the peer's adapter serves both. An answer on the
+ * control lane could make the peer invalidate its key under the second, which fails the link.
+ * One more byte comes only after all of that. Soft-RoCE's timer can be a quarter early.
+ */
+static bool job_needs_probe(const struct rdsib_peer *peer, const struct rdsib_job *job)
+{
+	u32 timeout_us = peer->channel->proto.link.config.ack_timeout_us;
+
+	return job->read_at && !job->stale && job->transfer.queued &&
+	       ktime_get() - job->read_at > (s64)timeout_us * NSEC_PER_USEC / 4 * 3;
+}
+
+static void job_start(struct rdsib_peer *peer, struct rdsib_job *job)
+{
 	if (rdsib_op_is_atomic(job->op.kind)) {
-		job->result.value = cpu_to_be64(rdsib_atomic_apply(transfer->extent, &job->op));
-		end_job(job);
+		job_copy(job, NULL);
+		job_end(peer, job);
 		return;
 	}
+	job->transfer.addr = be64_to_cpu(job->op.rdma.addr);
+	job->transfer.rkey = be32_to_cpu(job->op.rdma.rkey);
+	if (job->transfer.inbound && !rdsib_proto_frames_ops(&peer->channel->proto))
+		job->read_at = ktime_get();
+	job->stage = MOVING;
+}
 
-	transfer->addr = be64_to_cpu(job->op.rdma.addr);
-	transfer->rkey = be32_to_cpu(job->op.rdma.rkey);
-	if (!rdsib_transfer_prepare(peer->channel->link, transfer)) {
-		job->stage = MOVING;
-		return;
+/* Returns false if the job holds up those behind it. */
+static bool job_advance(struct rdsib_peer *peer, struct rdsib_job *job, bool may_start)
+{
+	struct rdsib_responder *responder = &peer->remote->responder;
+
+	if (job->stage == NEW && may_start && !job_check(peer, job))
+		job_end(peer, job);
+	if (job->stage == CHECKED && may_start && !job_must_wait(responder, job))
+		job_start(peer, job);
+	if (job->stage != MOVING)
+		return job->stage == DONE;
+
+	if (job_has_bytes(job) && rdsib_region_recalled(job->region))
+		job->result.refused = cpu_to_be32(1);
+	if (job_has_bytes(job) || (!job->transfer.busy && job_needs_probe(peer, job)))
+		responder->movable = responder->movable ?: job;
+	else if (!job->transfer.busy)
+		job_end(peer, job);
+	return !job_has_bytes(job);
+}
+
+static void jobs_advance(struct rdsib_peer *peer)
+{
+	struct rdsib_responder *responder = &peer->remote->responder;
+	struct rdsib_job *job, *next;
+	bool may_start = true;
+
+	responder->movable = NULL;
+	list_for_each_entry_safe(job, next, &responder->jobs, node) {
+		may_start &= job_advance(peer, job, may_start);
+		if (job->stale && job->stage == DONE)
+			job_free(responder, job);
 	}
-	/* A refusal would blame the cookie. A failed link sends no answer at all. */
-	rdsib_link_fail(peer->channel->link, RDSIB_FAIL_NO_MEMORY);
-	end_job(job);
 }
 
-/* Take the job to its next stage. This may sleep. */
-static void advance_job(struct rdsib_peer *peer, struct job *job)
+/* Returns the job that is to be answered now. The teardown of a lost link delays no answer. */
+static struct rdsib_job *job_to_answer(const struct rdsib_responder *responder)
 {
-	if (job->stage == NEW)
-		check_job(peer, job);
-	else if (job->stage == CHECKED && !job->stale)
-		start_job(peer, job);
-	else
-		end_job(job);
+	struct rdsib_job *job;
+
+	list_for_each_entry(job, &responder->jobs, node)
+		if (!job->stale)
+			return job->stage == DONE ? job : NULL;
+	return NULL;
 }
 
-/* Returns false if there is no credit for it. */
-static bool job_answer(struct rdsib_peer *peer, const struct job *job)
+static void jobs_answer_by_control(struct rdsib_peer *peer)
 {
-	struct rdsib_wire_control *control = rdsib_transmit_slot(peer->channel);
+	struct rdsib_responder *responder = &peer->remote->responder;
+	struct rdsib_wire_control *control;
+	struct rdsib_job *job;
 
-	if (!control)
+	while ((job = job_to_answer(responder)) && (control = rdsib_transmit_slot(peer->channel))) {
+		control->code = RDSIB_OP_RESULT;
+		control->result = job->result;
+		rdsib_transmit_control(peer->channel, control, sizeof(control->result));
+		job_free(responder, job);
+	}
+}
+
+void rdsib_serve_advance(struct rdsib_peer *peer)
+{
+	lockdep_assert_held(&peer->lock);
+	if (peer->remote->responder.unfinished)
+		jobs_advance(peer);
+	if (!rdsib_proto_frames_ops(&peer->channel->proto))
+		jobs_answer_by_control(peer);
+}
+
+bool rdsib_serve_movable(struct rdsib_peer *peer)
+{
+	return peer->remote->responder.movable;
+}
+
+/* Queue one request of up to @most bytes. Returns how many it has. */
+u32 rdsib_serve_move(struct rdsib_peer *peer, u32 most)
+{
+	struct rdsib_job *job = peer->remote->responder.movable;
+	struct rdsib_link *link = peer->channel->link;
+	u32 bytes = 1;
+
+	if (job_has_bytes(job)) {
+		bytes = rdsib_transfer_queue(link, &job->transfer, most);
+	} else {
+		job->read_at = 0;
+		rdsib_transfer_queue_probe(link, &job->transfer);
+	}
+	if (!job_has_bytes(job))
+		jobs_advance(peer);
+	return bytes;
+}
+
+u64 rdsib_serve_pending(struct rdsib_peer *peer)
+{
+	const struct rdsib_responder *responder = &peer->remote->responder;
+
+	if (!rdsib_proto_frames_ops(&peer->channel->proto) || !job_to_answer(responder))
+		return 0;
+	return sizeof(struct rdsib_wire_result) + responder->read_bytes;
+}
+
+/*
+ * Returns whether a result went into the frame. That of a step that moved by RDMA follows the
+ * data on the same lane, so the far end's adapter is done with the key when it arrives.
+ */
+bool rdsib_serve_fill(struct rdsib_peer *peer, struct rdsib_frame *frame, bool with_data)
+{
+	struct rdsib_responder *responder = &peer->remote->responder;
+	struct rdsib_job *job = job_to_answer(responder);
+
+	if (!job || (job->data && !with_data) || !rdsib_proto_frames_ops(&peer->channel->proto) ||
+	    !rdsib_frame_put_result(peer->channel, frame, &job->result, job->data, &job->progress))
 		return false;
-	control->code = RDSIB_OP_RESULT;
-	control->result = job->result;
-	rdsib_transmit_control(peer->channel, control, sizeof(control->result));
-
-	peer->remote->responder.progress_at = rdsib_now();
-	if (job->result.refused)
-		rdsib_count(&peer->tally, operations_refused);
-	else if (rdsib_op_is_atomic(job->op.kind) || !job->op.rdma.rest)
-		rdsib_count(&peer->tally, rx_operations);
+	if (!job->data || job->progress.sent == job->data->len)
+		job_free(responder, job);
 	return true;
 }
 
-static void jobs_answer_in_order(struct rdsib_peer *peer)
+/* The link is gone, so its requests get no answer. With @framed_too, so is the whole stream. */
+void rdsib_serve_forget(struct rdsib_peer *peer, bool framed_too)
 {
-	struct job *job, *next;
+	struct rdsib_responder *responder = &peer->remote->responder;
+	struct rdsib_job *job;
 
-	list_for_each_entry_safe(job, next, &peer->remote->responder.jobs, node) {
-		/* The old link's teardown can be slow, and is no reason to keep the new waiting. */
-		if (job->stale && job->stage != DONE)
+	lockdep_assert_held(&peer->lock);
+	list_for_each_entry(job, &responder->jobs, node) {
+		if (job->stale || (job->framed && !framed_too))
 			continue;
-		if (job->stage != DONE || !(job->stale || job_answer(peer, job)))
-			return;
-		list_del(&job->node);
-		kfree(job);
+		job->stale = true;
+		responder->unanswered--;
+		if (job->stage < MOVING)
+			job_end(peer, job);
 	}
-}
-
-void rdsib_serve_run(struct rdsib_peer *peer)
-{
-	struct list_head *jobs = &peer->remote->responder.jobs;
-	int budget = RDSIB_STEP_BUDGET;
-	struct job *job;
-
-	spin_lock_bh(&peer->lock);
-	while (jobs_answer_in_order(peer), (job = next_job(jobs))) {
-		if (!rdsib_peer_spend(peer, &budget))
-			break;
-		spin_unlock_bh(&peer->lock);
-		advance_job(peer, job);
-		cond_resched();
-		spin_lock_bh(&peer->lock);
-		if (job->stage == MOVING)
-			rdsib_transfer_move(peer->channel->link, &job->transfer);
-	}
-	if (!list_empty(jobs) && !list_last_entry(jobs, struct job, node)->stale)
-		rdsib_channel_expect_progress(peer->channel, peer->remote->responder.progress_at);
-	spin_unlock_bh(&peer->lock);
+	jobs_advance(peer);
 }

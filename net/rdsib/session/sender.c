@@ -318,6 +318,17 @@ void rdsib_ticket_put(struct rdsib_ticket *ticket, bool wasted)
 	mutex_unlock(&ticket->sender->lock);
 }
 
+/* The grant for a long message can come while the message is being copied in. */
+void rdsib_ticket_announce(struct rdsib_ticket *ticket, u32 len)
+{
+	struct rdsib_peer *peer = ticket->peer;
+
+	spin_lock_bh(&peer->lock);
+	if (peer->ops->announce)
+		peer->ops->announce(peer, len);
+	spin_unlock_bh(&peer->lock);
+}
+
 static int ticket_queue(struct rdsib_ticket *ticket, struct rdsib_msg *msg)
 {
 	struct rdsib_peer *peer = ticket->peer;
@@ -326,7 +337,7 @@ static int ticket_queue(struct rdsib_ticket *ticket, struct rdsib_msg *msg)
 	spin_lock_bh(&peer->lock);
 	err = unlikely(peer->dead) ? -ESTALE : rdsib_outbox_add(peer, ticket->assoc, msg);
 	if (!err && unlikely(msg->tx.op))
-		rdsib_op_submit(peer, msg);
+		rdsib_remote_submit(peer, msg);
 	else if (!err)
 		peer->ops->queued(peer);
 	spin_unlock_bh(&peer->lock);
@@ -356,6 +367,7 @@ int rdsib_ticket_use(struct rdsib_ticket *ticket, struct rdsib_msg *msg)
 
 static bool assoc_cancel(struct rdsib_peer *peer, struct rdsib_assoc *assoc, int port)
 {
+	rdsib_steps_cancel(peer, assoc, port);
 	return rdsib_discard_assoc(peer, assoc, port, RDSIB_STAT_drop_cancelled);
 }
 
@@ -401,6 +413,7 @@ static void sender_linger(struct rdsib_sender *sender, long timeout)
 
 static bool assoc_abandon(struct rdsib_peer *peer, struct rdsib_assoc *assoc, int port)
 {
+	rdsib_steps_cancel(peer, assoc, RDSIB_ALL_PORTS);
 	return rdsib_operations_cancel(peer, assoc) && rdsib_orphans_adopt(peer, assoc);
 }
 

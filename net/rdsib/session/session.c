@@ -12,7 +12,7 @@ static const struct rdsib_upcalls upcalls = {
 	.changed = rdsib_peer_kick,
 	.control = rdsib_receive_control,
 	.frame = rdsib_receive_frame,
-	.frame_sent = rdsib_receive_completion,
+	.sent = rdsib_receive_completion,
 	.batch_done = rdsib_receive_done,
 };
 
@@ -28,10 +28,8 @@ int __init rdsib_sessions_init(u16 port, rdsib_observer_t *observer)
 		.shared = rdsib_table_share,
 		.notice = observer,
 		.op_dropped = rdsib_op_dropped,
-		.op_request = rdsib_serve_request,
-		.op_result = rdsib_operations_result,
-		.link_lost = rdsib_remote_link_lost,
 	};
+	rdsib_op_hooks = rdsib_remote_hooks;
 	rdsib_peer_wq = alloc_workqueue("rdsib", WQ_UNBOUND, 0);
 	if (!rdsib_peer_wq)
 		return -ENOMEM;

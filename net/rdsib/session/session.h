@@ -56,6 +56,7 @@ void rdsib_sender_cancel(struct rdsib_sender *sender, const struct rdsib_endpoin
 int rdsib_sender_set_tos(struct rdsib_sender *sender, u8 tos);
 bool rdsib_sender_writable(struct rdsib_sender *sender);
 int rdsib_ticket_get(struct rdsib_ticket *ticket, long timeout);
+void rdsib_ticket_announce(struct rdsib_ticket *ticket, u32 len);
 int rdsib_ticket_use(struct rdsib_ticket *ticket, struct rdsib_msg *msg);
 void rdsib_ticket_put(struct rdsib_ticket *ticket, bool wasted);
 

@@ -52,8 +52,7 @@ void rdsib_session_work(struct work_struct *work)
 	if (dial)
 		rdsib_dial(&session->channel, &setup);
 	rdsib_rx_stalls_end(&watchers);
-	rdsib_serve_run(peer);
-	rdsib_operations_run(peer);
+	rdsib_remote_work(peer);
 	if (finished) {
 		timer_delete_sync(&peer->timer.list);
 		rdsib_peer_put(peer);

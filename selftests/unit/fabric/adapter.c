@@ -20,6 +20,8 @@ struct request *fabric_request_alloc(struct sim_host *host, enum request_kind ki
 
 void fabric_request_free(struct request *request)
 {
+	if (request->transfer)
+		fabric_transfer_release(request);
 	while (request->span_count)
 		rdsib_buf_put(request->spans[--request->span_count].buf);
 	sim_free(request);
@@ -45,9 +47,14 @@ static void complete_request(struct rdsib_link *link, struct request *request)
 	fabric_poll_soon(link);
 }
 
+static bool request_is_local(const struct request *request)
+{
+	return request->kind == REQUEST_REGISTER || request->kind == REQUEST_INVALIDATE;
+}
+
 static bool request_reads(const struct request *request)
 {
-	return request->kind == REQUEST_RDMA && request->key->inbound;
+	return request->kind == REQUEST_RDMA && request->transfer->inbound;
 }
 
 static u64 arrival_of(const struct queue_pair *qp, const struct request *request, bool response)
@@ -65,7 +72,7 @@ static u64 arrival_of(const struct queue_pair *qp, const struct request *request
 	};
 	u64 transit;
 
-	if (request->kind == REQUEST_INVALIDATE)
+	if (request_is_local(request))
 		return sim_now;
 	if (response)
 		packet.traffic = FABRIC_RESPONSE;
@@ -77,7 +84,7 @@ static u64 arrival_of(const struct queue_pair *qp, const struct request *request
 
 static void retry_request(struct queue_pair *qp, struct request *request)
 {
-	request->due_at = sim_now + FABRIC_RETRY_NS;
+	request->due_at = sim_now + qp->link->info.ack_timeout_us * NSEC_PER_USEC;
 	if (!fabric.gives_up || request->retries++ < RETRIES)
 		return;
 	qp->sent.halted = true;
@@ -91,13 +98,14 @@ static void receive_response(void *arg)
 	struct queue_pair *qp = arg;
 	struct request *request = first_request(&qp->executed);
 	struct rdsib_link *link = qp->link;
-	bool signalled = request->slots ||
-			 (request->kind != REQUEST_CONTROL && request->kind != REQUEST_ACK_WORD);
+	bool signalled = request->slots || request->signalled || request_is_local(request);
 
 	qp->executed.event = NULL;
-	if (request->kind != REQUEST_INVALIDATE &&
+	if (!request_is_local(request) &&
 	    !fabric_passes(fabric_peer_device(link), fabric_own_device(link))) {
 		retry_request(qp, request);
+	} else if (!signalled && !request->failure && qp == &link->lane[RDSIB_LANE_DATA]) {
+		list_move_tail(&request->node, &link->unsignalled_sends);
 	} else if (!signalled && !request->failure) {
 		list_del(&request->node);
 		fabric_request_free(request);
@@ -107,6 +115,14 @@ static void receive_response(void *arg)
 		complete_request(link, request);
 	}
 	watch_first_request(qp, &qp->executed, receive_response);
+}
+
+static void pretend_released(const struct rdsib_link *link, struct rdsib_wire_control *control)
+{
+	if (control->code == RDSIB_HELLO &&
+	    (fabric_adapter_of(fabric_own_device(link)->host)->released ||
+	     fabric_adapter_of(fabric_peer_device(link)->host)->released))
+		control->hello.features &= ~cpu_to_be32(RDSIB_FEATURE_FRAMED_OPS);
 }
 
 /* Both of these return how the request completes. There are no retries after an RNR. */
@@ -121,6 +137,7 @@ static enum rdsib_failure deliver_control(const struct request *request, struct 
 					RDSIB_CONTROL_SIZE);
 	received->len = request->len;
 	memcpy(received->data, request->data, request->len);
+	pretend_released(peer, (void *)received->data);
 	list_add_tail(&received->node, &peer->completions);
 	fabric_poll_soon(peer);
 	return RDSIB_OK;
@@ -139,10 +156,17 @@ static enum rdsib_failure deliver_frame(const struct request *request, struct rd
 		received->failure = RDSIB_FAIL_BAD_FRAME;
 		return RDSIB_FAIL_TRANSPORT;
 	}
+	if (!request->span_count) {
+		memcpy(buf->data, request->data, request->len);
+		received->len = request->len;
+	}
 	for (int i = 0; i < request->span_count; i++) {
 		const struct rdsib_span *span = &request->spans[i];
 
-		memcpy(buf->data + received->len, span->buf->data + span->offset, span->len);
+		sim_require(!rdsib_buf_is_lent(span->buf) ||
+			    sim_user_pinned(sim_host, span->data, span->len),
+			    "an adapter reads a page that is not pinned");
+		memcpy(buf->data + received->len, span->data, span->len);
 		received->len += span->len;
 	}
 	return RDSIB_OK;
@@ -225,7 +249,7 @@ static void send_first_request(void *arg)
 	struct rdsib_link *link = qp->link, *peer = fabric_peer(link);
 
 	qp->sent.event = NULL;
-	if (request->kind == REQUEST_INVALIDATE) {
+	if (request_is_local(request)) {
 		await_response(qp, request);
 	} else if (!peer || !fabric_passes(fabric_own_device(link), fabric_peer_device(link))) {
 		retry_request(qp, request);
@@ -268,7 +292,7 @@ void fabric_adapter_post(struct rdsib_link *link, enum rdsib_lane lane, struct r
 	lockdep_assert_held(link->lock);
 	sim_require(!link->closed, "a request is posted on a closed link");
 	if (link->failure) {
-		fabric_request_free(request);
+		list_add_tail(&request->node, &link->unsignalled_sends);
 		return;
 	}
 	rdsib_count(link->tally, work_requests);
@@ -302,5 +326,6 @@ void fabric_adapter_stop(struct rdsib_link *link)
 	}
 	free_requests(&link->completions);
 	free_requests(&link->chain);
+	free_requests(&link->unsignalled_sends);
 	free_requests(&link->buffers);
 }

@@ -73,8 +73,14 @@ void fabric_fail_links(const struct net_device *dev, enum rdsib_failure failure)
 /* The host is about to crash. It answers nothing until its RDMA layer starts again. */
 void fabric_host_dies(struct sim_host *host);
 
-/* Whether the host's adapters can do remote reads and writes. At first all can. */
-bool fabric_can_transfer(const struct sim_host *host);
-void fabric_set_can_transfer(struct sim_host *host, bool can);
+/* How the host's adapters, and its module, differ from the best. At first none does. */
+struct fabric_adapter {
+	bool cannot_transfer;		/* it has no keys for remote reads and writes */
+	bool few_sges;
+	bool no_inline;
+	bool released;			/* the HELLOs of its links lose the feature FRAMED_OPS */
+};
+
+struct fabric_adapter *fabric_adapter_of(const struct sim_host *host);
 
 #endif

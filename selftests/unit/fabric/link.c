@@ -43,10 +43,22 @@ struct rdsib_link *fabric_link_alloc(const struct rdsib_link_setup *setup, work_
 	INIT_LIST_HEAD(&link->completions);
 	INIT_LIST_HEAD(&link->chain);
 	INIT_LIST_HEAD(&link->buffers);
+	INIT_LIST_HEAD(&link->unsignalled_sends);
+	INIT_LIST_HEAD(&link->transfers);
 	INIT_DELAYED_WORK(&link->deadline, deadline);
 	INIT_WORK(&link->teardown, tear_link_down);
 	list_add_tail(&link->host_node, &fabric_here->links);
 	return link;
+}
+
+/* This is what rdma/link.c chooses for soft-RoCE. */
+static u64 ack_timeout_ns(u32 timeout_ms)
+{
+	u64 timeout = FABRIC_RETRY_NS;
+
+	while (2 * timeout * 8 < timeout_ms * NSEC_PER_MSEC && timeout < 16 * FABRIC_RETRY_NS)
+		timeout *= 2;
+	return timeout;
 }
 
 void fabric_link_join(struct rdsib_link *link, struct connection *connection)
@@ -55,7 +67,10 @@ void fabric_link_join(struct rdsib_link *link, struct connection *connection)
 	connection->end[link->info.incoming] = link;
 	link->info.device_port = fabric_own_device(link)->ifindex;
 	link->info.numa_node = NUMA_NO_NODE;
-	link->info.can_transfer = !fabric_here->cannot_transfer;
+	link->info.can_transfer = !fabric_here->adapter.cannot_transfer;
+	link->info.max_sges = fabric_here->adapter.few_sges ? RDSIB_MIN_SGES : RDSIB_MAX_SGES;
+	link->info.max_inline = fabric_here->adapter.no_inline ? 0 : 216;
+	link->info.ack_timeout_us = ack_timeout_ns(link->setup.timeout_ms) / NSEC_PER_USEC;
 }
 
 /* Make the queue pair. Returns false once it has failed the link. */

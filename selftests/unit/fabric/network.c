@@ -112,14 +112,9 @@ void fabric_host_dies(struct sim_host *host)
 	state->dead = true;
 }
 
-void fabric_set_can_transfer(struct sim_host *host, bool can)
+struct fabric_adapter *fabric_adapter_of(const struct sim_host *host)
 {
-	fabric_hosts[host->index].cannot_transfer = !can;
-}
-
-bool fabric_can_transfer(const struct sim_host *host)
-{
-	return !fabric_hosts[host->index].cannot_transfer;
+	return &fabric_hosts[host->index].adapter;
 }
 
 int rdsib_rdma_init(const struct rdsib_upcalls *upcalls, u16 port)

@@ -3,6 +3,24 @@
 
 #include "fabric/private.h"
 
+/* The unsignalled requests before @last keep their memory until now. */
+static void reap_sends(struct rdsib_link *link, const struct request *last)
+{
+	u32 requests = 1, bytes = last->len;
+	struct request *request, *next;
+
+	list_for_each_entry_safe(request, next, &link->unsignalled_sends, node) {
+		if (request->serial > last->serial)
+			break;
+		requests++;
+		bytes += request->len;
+		list_del(&request->node);
+		fabric_request_free(request);
+	}
+	link->sends -= requests;
+	fabric_here->upcalls->sent(link->owner, requests, bytes);
+}
+
 static void reap_completion(struct rdsib_link *link, const struct request *request)
 {
 	const struct rdsib_upcalls *upcalls = fabric_here->upcalls;
@@ -24,11 +42,14 @@ static void reap_completion(struct rdsib_link *link, const struct request *reque
 		link->controls_moved_at = jiffies;
 		break;
 	case REQUEST_FRAME:
-		link->frames--;
-		upcalls->frame_sent(link->owner);
+	case REQUEST_RDMA:
+		reap_sends(link, request);
 		break;
-	default:
-		fabric_transfer_finish(link, request->key);
+	case REQUEST_INVALIDATE:
+		fabric_key_release(request->key);
+		fallthrough;
+	case REQUEST_REGISTER:
+		link->key_requests--;
 	}
 }
 
@@ -39,10 +60,12 @@ static void reap_first_completion(struct rdsib_link *link)
 	list_del(&request->node);
 	if (request->failure == RDSIB_FAIL_BAD_CREDIT)
 		rdsib_count(link->tally, rnr_errors);
-	if (request->failure)
+	if (request->failure) {
 		rdsib_link_fail(link, request->failure);
-	else
-		reap_completion(link, request);
+		list_add_tail(&request->node, &link->unsignalled_sends);
+		return;
+	}
+	reap_completion(link, request);
 	fabric_request_free(request);
 }
 

@@ -104,24 +104,71 @@ void rdsib_link_read_ack(struct rdsib_link *link, struct rdsib_wire_ack_word *wo
 	*word = link->ack_word;
 }
 
-void rdsib_link_queue_frame(struct rdsib_link *link, const struct rdsib_span *spans, int count)
+bool rdsib_link_tidy(struct rdsib_link *link)
 {
-	struct request *request = fabric_request_alloc(sim_host, REQUEST_FRAME, 0);
+	lockdep_assert_held(link->lock);
+	return false;
+}
+
+int rdsib_link_reserve(struct rdsib_link *link)
+{
+	lockdep_assert_held(link->lock);
+	if (link->sends == link->setup.data_window || link->failure)
+		return -EBUSY;
+	link->reserved = link->reserved || !sim_allocation_fails(512);
+	return link->reserved ? 0 : -ENOMEM;
+}
+
+struct request *fabric_queue_request(struct rdsib_link *link, enum request_kind kind, u32 data)
+{
+	struct request *request = fabric_request_alloc(sim_host, kind, data);
 
 	lockdep_assert_held(link->lock);
-	sim_require(link->frames++ < link->setup.data_window, "the send ring overflows");
-	sim_require(count > 0 && count <= RDSIB_MAX_SGES, "a frame has %d spans", count);
+	sim_require(xchg(&link->reserved, false), "a request is queued with no slot");
+	link->sends++;
 	list_add_tail(&request->node, &link->chain);
-	for (int i = 0; i < count && map_buffer(link, spans[i].buf); i++) {
-		sim_require(spans[i].offset + spans[i].len <= spans[i].buf->pool->size,
-			    "a span leaves its buffer");
+	return request;
+}
+
+static bool map_span(struct rdsib_link *link, const struct rdsib_span *span)
+{
+	struct rdsib_buf *buf = span->buf;
+
+	if (rdsib_buf_is_lent(buf)) {
+		rdsib_count_n(link->tally, tx_bytes_lent, span->len);
+		return true;
+	}
+	sim_require(span->data >= buf->data && span->data + span->len <= buf->data + buf->pool->size,
+		    "a span leaves its buffer");
+	return map_buffer(link, buf);
+}
+
+void rdsib_link_queue_frame(struct rdsib_link *link, const struct rdsib_span *spans, int count,
+			    u32 len)
+{
+	bool copied = count == 1 && len <= link->info.max_inline;
+	struct request *request = fabric_queue_request(link, REQUEST_FRAME, copied ? len : 0);
+
+	sim_require(count > 0 && count <= link->info.max_sges, "a frame has %d spans", count);
+	if (copied) {
+		memcpy(request->data, spans->data, len);
+		return;
+	}
+	for (int i = 0; i < count && map_span(link, &spans[i]); i++) {
 		request->spans[request->span_count++] = spans[i];
 		request->len += spans[i].len;
 		rdsib_buf_get(spans[i].buf);
 	}
+	sim_require(link->failure || request->len == len, "a frame's spans do not add up");
 }
 
-void rdsib_link_post_frames(struct rdsib_link *link)
+void rdsib_link_signal_last(struct rdsib_link *link)
+{
+	sim_require(!list_empty(&link->chain), "a request is signalled after it was posted");
+	list_last_entry(&link->chain, struct request, node)->signalled = true;
+}
+
+void rdsib_link_post_queued(struct rdsib_link *link)
 {
 	struct request *request, *next;
 

@@ -6,7 +6,7 @@
 #include "fabric/fabric.h"
 #include "rdma/transfer.h"
 
-/* After this an adapter sends a request again, as rdma/private.h sets it. */
+/* After this a handshake's message is sent again. It is also the shortest ack timeout. */
 #define FABRIC_RETRY_NS		(4096ULL << 14)
 
 struct fabric_host {
@@ -16,7 +16,7 @@ struct fabric_host {
 	struct list_head links;
 	u16 port;
 	bool dead;
-	bool cannot_transfer;
+	struct fabric_adapter adapter;
 };
 
 /* It lasts as long as the world, so that a message can outlive both ends. */
@@ -31,6 +31,7 @@ enum request_kind {
 	REQUEST_ACK_WORD,
 	REQUEST_FRAME,
 	REQUEST_RDMA,
+	REQUEST_REGISTER,
 	REQUEST_INVALIDATE,
 	RECEIVED_CONTROL,
 	RECEIVED_FRAME,
@@ -41,6 +42,7 @@ struct request {
 	struct list_head node;
 	enum request_kind kind;
 	enum rdsib_failure failure;
+	struct list_head transfer_node;
 	u64 serial;			/* within the link */
 	u64 due_at;			/* of its arrival, and then of its response */
 	u32 len;
@@ -48,10 +50,13 @@ struct request {
 	u32 slots;			/* that its completion frees; 0 if unsignalled */
 	int span_count;
 	struct rdsib_span spans[RDSIB_MAX_SGES];	/* each holds its buffer */
+	bool signalled;			/* on the data lane */
 	struct rdsib_key *key;
+	struct rdsib_transfer *transfer;	/* these two are set for RDMA */
+	struct rdsib_extent extent;		/* or is empty, for a probe */
 	u64 addr;
 	u32 rkey;
-	u8 data[];			/* a control packet or an ack word */
+	u8 data[];			/* a control packet, an ack word, or an inline frame */
 };
 
 struct request_queue {
@@ -97,15 +102,20 @@ struct rdsib_link {
 	struct rdsib_wire_control control_out;
 	u32 controls, unsignalled;
 	unsigned long controls_moved_at, next_timing;
-	struct list_head chain;			/* frames that are queued and not posted */
-	u32 frames;				/* queued or posted, and not reaped */
+	struct list_head chain;			/* the data lane's, queued and not posted */
+	u32 sends;				/* queued or posted, and not reaped */
+	struct list_head unsignalled_sends;	/* have ended, and wait for a later completion */
+	bool reserved;
 
 	u32 control_buffers;
 	struct list_head buffers;		/* for frames, each in a request */
 	u32 receives;				/* those, and the filled ones that are not reaped */
 
 	struct rdsib_wire_ack_word ack_word;
-	struct rdsib_key keys[2 * RDSIB_MAX_OPS];
+	struct rdsib_key keys[RDSIB_MAX_KEYS];
+	u32 keys_made, key_requests;
+	enum { KEYS_REST, KEYS_WANTED, KEYS_FAILED } key_errand;
+	struct list_head transfers;		/* the owner's that are busy, each in a request */
 };
 
 /* A message between connection managers. */
@@ -150,9 +160,13 @@ void fabric_adapter_stop(struct rdsib_link *link);
 /* poll.c */
 void fabric_poll_soon(struct rdsib_link *link);
 
+/* post.c */
+struct request *fabric_queue_request(struct rdsib_link *link, enum request_kind kind, u32 data);
+
 /* transfer.c */
 bool fabric_transfer_execute(const struct request *request, struct rdsib_link *peer);
-void fabric_transfer_finish(struct rdsib_link *link, struct rdsib_key *key);
+void fabric_transfer_release(struct request *request);
+void fabric_key_release(struct rdsib_key *key);
 void fabric_transfers_end(struct rdsib_link *link);
 
 static inline struct net_device *fabric_own_device(const struct rdsib_link *link)

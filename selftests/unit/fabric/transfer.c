@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Keys and the RDMA through them, as in rdma/transfer.c. */
+/* Keys and the RDMA through them, as in rdma/key.c and rdma/send.c. */
 
 #include "fabric/private.h"
+
+#define KEY_SLOTS	16
 
 static void count_mappings(struct rdsib_extent extent, int change)
 {
@@ -12,67 +14,117 @@ static void count_mappings(struct rdsib_extent extent, int change)
 }
 
 /* A real adapter may work on copies of the pages, so the rule of rdma/transfer.h must hold. */
-static void require_no_conflict(const struct rdsib_link *link,
-				const struct rdsib_transfer *transfer)
+static void require_no_conflict(const struct rdsib_transfer *a, const struct rdsib_transfer *b)
 {
-	for (size_t i = 0; fabric.honest && i < ARRAY_SIZE(link->keys); i++)
-		sim_require(!link->keys[i].transfer ||
-			    !rdsib_transfers_conflict(link->keys[i].transfer, transfer),
-			    "two transfers of the same bytes run at once");
+	sim_require(!fabric.honest || !a || a == b || !rdsib_transfers_conflict(a, b),
+		    "two transfers of the same bytes run at once");
 }
 
-int rdsib_transfer_prepare(struct rdsib_link *link, struct rdsib_transfer *transfer)
+static struct rdsib_key *idle_key(struct rdsib_link *link)
 {
-	struct rdsib_key *key = link->keys;
+	for (u32 i = 0; i < link->keys_made; i++)
+		if (!link->keys[i].transfer)
+			return &link->keys[i];
+	return NULL;
+}
 
+void rdsib_link_tend_keys(struct rdsib_link *link)
+{
 	might_sleep();
-	sim_require(link->lock && !link->closed, "a transfer is prepared with no started link");
+	if (link->key_errand != KEYS_WANTED)
+		return;
+	link->key_errand = sim_allocation_fails(PAGE_SIZE) ? KEYS_FAILED : KEYS_REST;
+	link->keys_made += link->key_errand == KEYS_REST && !idle_key(link);
+	sim_require(link->keys_made <= RDSIB_MAX_KEYS, "a link has too many keys");
+}
+
+int rdsib_transfer_reserve(struct rdsib_link *link)
+{
+	bool failed = link->key_errand == KEYS_FAILED;
+
+	lockdep_assert_held(link->lock);
+	if (idle_key(link))
+		return link->key_requests + 2 <= KEY_SLOTS ? 0 : -EAGAIN;
+	link->key_errand = failed ? KEYS_REST : KEYS_WANTED;
+	if (!failed)
+		fabric_here->upcalls->changed(link->owner);
+	return failed && !link->keys_made ? -ENOMEM : -EAGAIN;
+}
+
+static void post_for_key(struct rdsib_link *link, struct rdsib_key *key, enum request_kind kind)
+{
+	struct request *request = fabric_request_alloc(sim_host, kind, 0);
+
+	sim_require(key >= link->keys && key < link->keys + ARRAY_SIZE(link->keys),
+		    "a transfer is posted on a link that lacks its key");
+	request->key = key;
+	link->key_requests++;
+	fabric_adapter_post(link, RDSIB_LANE_CONTROL, request);
+}
+
+int rdsib_transfer_expose(struct rdsib_link *link, struct rdsib_transfer *transfer)
+{
+	struct rdsib_key *key = idle_key(link);
+
+	sim_require(key && link->key_requests < KEY_SLOTS, "a transfer is exposed with no key");
 	sim_require(transfer->extent.len <= RDSIB_MAX_STEP, "a step is longer than a key");
-	require_no_conflict(link, transfer);
-	while (key->transfer)
-		sim_require(++key < link->keys + ARRAY_SIZE(link->keys), "a link runs out of keys");
+	for (u32 i = 0; i < link->keys_made; i++)
+		require_no_conflict(link->keys[i].transfer, transfer);
 	if (sim_allocation_fails(PAGE_SIZE))
 		return -ENOMEM;
-	*key = (struct rdsib_key) { transfer, transfer->extent, transfer->inbound };
+	*key = (struct rdsib_key) {
+		transfer, transfer->extent, transfer->inbound, get_random_u32() | 1
+	};
 	count_mappings(key->extent, 1);
 	transfer->key = key;
+	transfer->busy = 1;
+	transfer->rkey = key->rkey;
+	transfer->addr = transfer->extent.offset;
+	post_for_key(link, key, REQUEST_REGISTER);
 	return 0;
 }
 
-void rdsib_transfer_expose(struct rdsib_link *link, struct rdsib_transfer *transfer)
+bool rdsib_transfer_conceal(struct rdsib_link *link, struct rdsib_transfer *transfer)
 {
-	lockdep_assert_held(link->lock);
-	transfer->key->rkey = get_random_u32() | 1;
-	transfer->rkey = transfer->key->rkey;
-	transfer->addr = transfer->extent.offset;
+	if (link->key_requests == KEY_SLOTS)
+		return false;
+	post_for_key(link, transfer->key, REQUEST_INVALIDATE);
+	return true;
 }
 
-static struct request *request_for_key(struct rdsib_link *link, struct rdsib_transfer *transfer,
-				       enum request_kind kind)
+static struct request *queue_rdma(struct rdsib_link *link, struct rdsib_transfer *transfer,
+				  u32 offset, u32 len)
 {
-	struct request *request = fabric_request_alloc(sim_host, kind, 0);
-	struct rdsib_key *key = transfer->key;
+	struct request *request = fabric_queue_request(link, REQUEST_RDMA, 0), *other;
 
-	sim_require(key >= link->keys && key < link->keys + ARRAY_SIZE(link->keys) &&
-		    key->transfer == transfer, "a transfer is posted on a link that lacks its key");
-	request->key = key;
+	if (!transfer->busy++)
+		list_for_each_entry(other, &link->transfers, transfer_node)
+			require_no_conflict(other->transfer, transfer);
+	list_add(&request->transfer_node, &link->transfers);
+	request->transfer = transfer;
+	request->len = len;
+	request->addr = transfer->addr + offset;
+	request->rkey = transfer->rkey;
 	return request;
 }
 
-void rdsib_transfer_conceal(struct rdsib_link *link, struct rdsib_transfer *transfer)
+/* Each page takes an SGE, as if none were contiguous. */
+u32 rdsib_transfer_queue(struct rdsib_link *link, struct rdsib_transfer *transfer, u32 most)
 {
-	fabric_adapter_post(link, RDSIB_LANE_CONTROL,
-			    request_for_key(link, transfer, REQUEST_INVALIDATE));
+	u32 len = min(most, transfer->extent.len - transfer->queued);
+	struct rdsib_extent part = rdsib_extent_part(transfer->extent, transfer->queued, len);
+
+	part.len = min_t(u32, len, link->info.max_sges * PAGE_SIZE - part.offset);
+	sim_require(part.len, "a transfer is queued past its end");
+	queue_rdma(link, transfer, transfer->queued, part.len)->extent = part;
+	count_mappings(part, 1);
+	transfer->queued += part.len;
+	return part.len;
 }
 
-void rdsib_transfer_move(struct rdsib_link *link, struct rdsib_transfer *transfer)
+void rdsib_transfer_queue_probe(struct rdsib_link *link, struct rdsib_transfer *transfer)
 {
-	struct request *request = request_for_key(link, transfer, REQUEST_RDMA);
-
-	request->len = transfer->extent.len;
-	request->addr = transfer->addr;
-	request->rkey = transfer->rkey;
-	fabric_adapter_post(link, RDSIB_LANE_DATA, request);
+	queue_rdma(link, transfer, 0, 1);
 }
 
 static void copy_by_dma(struct rdsib_extent to, struct rdsib_extent from)
@@ -90,7 +142,8 @@ static void copy_by_dma(struct rdsib_extent to, struct rdsib_extent from)
 /* Returns false unless the peer has exposed these bytes, for this direction. */
 bool fabric_transfer_execute(const struct request *request, struct rdsib_link *peer)
 {
-	const struct rdsib_key *own = request->key;
+	struct rdsib_extent own = request->extent;
+	bool inbound = request->transfer->inbound;
 
 	for (size_t i = 0; i < ARRAY_SIZE(peer->keys); i++) {
 		const struct rdsib_key *key = &peer->keys[i];
@@ -99,32 +152,42 @@ bool fabric_transfer_execute(const struct request *request, struct rdsib_link *p
 
 		if (!key->rkey || key->rkey != request->rkey)
 			continue;
-		if (key->inbound == own->inbound || skip > key->extent.len ||
+		if (key->inbound == inbound || skip > key->extent.len ||
 		    request->len > key->extent.len - skip)
 			return false;
-		part = rdsib_extent_part(key->extent, skip, request->len);
-		copy_by_dma(own->inbound ? own->extent : part, own->inbound ? part : own->extent);
+		part = rdsib_extent_part(key->extent, skip, own.len);
+		copy_by_dma(inbound ? own : part, inbound ? part : own);
 		return true;
 	}
 	return false;
 }
 
-void fabric_transfer_finish(struct rdsib_link *link, struct rdsib_key *key)
+void fabric_transfer_release(struct request *request)
+{
+	count_mappings(request->extent, -1);
+	list_del(&request->transfer_node);
+	request->transfer->busy--;
+}
+
+void fabric_key_release(struct rdsib_key *key)
 {
 	count_mappings(key->extent, -1);
-	key->transfer->done = true;
+	key->transfer->busy = 0;
+	key->transfer->key = NULL;
 	*key = (struct rdsib_key) {};
-	fabric_here->upcalls->changed(link->owner);
 }
 
 /* The queue pairs are gone. */
 void fabric_transfers_end(struct rdsib_link *link)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(link->keys); i++) {
+	if (!link->lock)
+		return;
+	for (u32 i = 0; i < link->keys_made; i++) {
 		if (!link->keys[i].transfer)
 			continue;
 		spin_lock_bh(link->lock);
-		fabric_transfer_finish(link, &link->keys[i]);
+		fabric_key_release(&link->keys[i]);
 		spin_unlock_bh(link->lock);
 	}
+	fabric_here->upcalls->changed(link->owner);
 }

@@ -129,6 +129,7 @@ int sim_format_address(char *text, size_t room, const char *format, const void *
 #define ALIGN(x, to)		round_up(x, to)
 #define IS_ALIGNED(x, to)	(!((x) & ((to) - 1)))
 #define div_u64(x, by)		((u64)(x) / (u32)(by))
+#define div64_u64(x, by)	((u64)(x) / (u64)(by))
 #define ilog2(x)		(63 - __builtin_clzll(x))
 #define order_base_2(x)		((x) > 1 ? ilog2((x) - 1) + 1 : 0)
 
@@ -198,6 +199,7 @@ typedef struct { long counter; } atomic_long_t;
 #define atomic_dec(a)		atomic_sub(1, a)
 #define atomic_inc_return(a)	atomic_add_return(1, a)
 #define atomic_dec_and_test(a)	(!--(a)->counter)
+#define atomic_dec_return_release	atomic_dec
 #define atomic_read_acquire	atomic_read
 #define atomic64_read		atomic_read
 #define atomic64_set		atomic_set

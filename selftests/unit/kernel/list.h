@@ -148,9 +148,14 @@ struct llist_node {
 	struct llist_node *next;
 };
 
-#define LLIST_HEAD(name)	struct llist_node name
-#define llist_add(node, list)	((void)((node)->next = xchg(&(list)->next, node)))
-#define llist_del_all(list)	xchg(&(list)->next, NULL)
+struct llist_head {
+	struct llist_node *first;
+};
+
+#define init_llist_head(list)	((void)((list)->first = NULL))
+#define llist_add(node, list)	(!((node)->next = xchg(&(list)->first, node)))
+#define llist_del_all(list)	xchg(&(list)->first, NULL)
+#define list_is_first(node, list)	((node)->prev == (list))
 #define llist_for_each_entry_safe(at, ahead, first, member)				\
 	for (at = sim_entry_or_null(first, typeof(*at), member);			\
 	     at && (ahead = sim_entry_or_null(at->member.next, typeof(*at), member), true); \

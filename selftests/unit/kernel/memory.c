@@ -143,8 +143,12 @@ void *sim_user_pages(struct sim_host *host, size_t size)
 
 	area->start = (u8 *)PAGE_ALIGN(memory);
 	area->count = count;
-	for (size_t i = 0; i < count; i++)
+	/* Some pages are physically contiguous. Those of two areas never are. */
+	for (size_t i = 0; i < count; i++) {
 		area->pages[i].data = area->start + i * PAGE_SIZE;
+		area->pages[i].pfn = i ? area->pages[i - 1].pfn + 1 + sim_one_in(2) :
+					 memory / PAGE_SIZE * 4;
+	}
 	list_add(&area->node, &host->mm.areas);
 	return area->start;
 }
@@ -160,6 +164,11 @@ static struct page *find_user_page(struct mm_struct *mm, unsigned long address)
 			return &area->pages[number];
 	}
 	return NULL;
+}
+
+struct page *sim_user_page(struct sim_host *host, const void *address)
+{
+	return find_user_page(&host->mm, (unsigned long)address);
 }
 
 bool sim_user_pinned(struct sim_host *host, const void *start, size_t size)

@@ -13,6 +13,7 @@
 #define offset_in_page(x)	((unsigned long)(x) & ~PAGE_MASK)
 #define totalram_pages()	(SZ_1G / PAGE_SIZE)
 #define NUMA_NO_NODE		(-1)
+#define CONFIG_HIGHMEM		0
 
 typedef unsigned int gfp_t;
 
@@ -90,6 +91,7 @@ struct mm_struct {
 
 struct page {
 	u8 *data;
+	unsigned long pfn;
 	int pins;
 	int mappings;			/* for an adapter's DMA */
 };
@@ -100,6 +102,9 @@ struct page {
 #define mmdrop(mm)			((void)(mm)->grabs--)
 #define kunmap_local(address)		((void)(address))
 #define flush_dcache_page(page)		((void)(page))
+#define page_to_pfn(page)		((page)->pfn)
+#define page_address(page)		kmap_local_page(page)
+#define memcpy_from_page(to, page, offset, len)	memcpy(to, kmap_local_page(page) + (offset), len)
 #define memcpy_to_page(page, offset, from, len)	memcpy(kmap_local_page(page) + (offset), from, len)
 
 static inline void *kmap_local_page(const struct page *page)
@@ -111,6 +116,7 @@ static inline void *kmap_local_page(const struct page *page)
 /* Whole pages that a program on @host can lend. They last as long as the world. */
 void *sim_user_pages(struct sim_host *host, size_t size);
 bool sim_user_pinned(struct sim_host *host, const void *start, size_t size);
+struct page *sim_user_page(struct sim_host *host, const void *address);
 int pin_user_pages_fast(unsigned long start, int count, unsigned int flags, struct page **pages);
 void unpin_user_pages_dirty_lock(struct page **pages, unsigned long count, bool dirty);
 

@@ -3,19 +3,47 @@
 
 #define DEFAULT_BUFFER	212992
 
+size_t iov_iter_count(const struct iov_iter *iter)
+{
+	size_t count = 0;
+
+	for (int i = 0; i < iter->count; i++)
+		count += iter->vectors[i].iov_len;
+	return count - iter->offset;
+}
+
+/* This goes on to the next vector that has any bytes. @len lies within the present one. */
+void iov_iter_advance(struct iov_iter *iter, size_t len)
+{
+	for (iter->offset += len; iter->count && iter->offset == iter->vectors->iov_len;
+	     iter->count--, iter->vectors++)
+		iter->offset = 0;
+}
+
+int iov_iter_npages(const struct iov_iter *iter, int most)
+{
+	struct iov_iter rest = *iter;
+	int pages = 0;
+
+	for (iov_iter_advance(&rest, 0); rest.count;
+	     iov_iter_advance(&rest, iov_iter_single_seg_count(&rest)))
+		pages += DIV_ROUND_UP(offset_in_page(iter_iov_addr(&rest)) +
+				      iov_iter_single_seg_count(&rest), PAGE_SIZE);
+	return min(pages, most);
+}
+
 /* Take up to *@len bytes of the first vector that has any. Returns NULL at the end, or a fault. */
 static void *advance_iter(struct iov_iter *iter, size_t *len)
 {
-	struct kvec *vector;
+	void *start;
 
-	for (; iter->count && !iter->vectors->iov_len; iter->count--)
-		iter->vectors++;
-	vector = iter->vectors;
-	if (!iter->count || !vector->iov_base)
+	iov_iter_advance(iter, 0);
+	if (!iter->count || !iter->vectors->iov_base)
 		return NULL;
-	*len = min(*len, vector->iov_len);
-	vector->iov_len -= *len;
-	return xchg(&vector->iov_base, (char *)vector->iov_base + *len);
+	start = iter_iov_addr(iter);
+	*len = min(*len, iov_iter_single_seg_count(iter));
+	iov_iter_advance(iter, *len);
+	return start;
 }
 
 size_t copy_to_iter(const void *from, size_t len, struct iov_iter *iter)

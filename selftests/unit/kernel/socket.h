@@ -23,6 +23,7 @@
 #define MSG_TRUNC		0x20
 #define MSG_DONTWAIT		0x40
 #define MSG_ERRQUEUE		0x2000
+#define SOCK_SNDBUF_LOCK	1
 #define MSG_ZEROCOPY		0x4000000
 #define MSG_CMSG_COMPAT		0
 
@@ -48,12 +49,21 @@ struct kvec {
 	size_t iov_len;
 };
 
-/* Copying uses the vectors up. One whose base is NULL faults. */
+/* A vector whose base is NULL faults. */
 struct iov_iter {
 	struct kvec *vectors;
 	int count;
+	size_t offset;			/* within the first */
 };
 
+#define user_backed_iter(iter)		true
+#define iter_iov_addr(iter) \
+	((void *)((unsigned long)(iter)->vectors->iov_base + (iter)->offset))
+#define iov_iter_single_seg_count(iter)	((iter)->vectors->iov_len - (iter)->offset)
+
+size_t iov_iter_count(const struct iov_iter *iter);
+void iov_iter_advance(struct iov_iter *iter, size_t len);
+int iov_iter_npages(const struct iov_iter *iter, int most);
 size_t copy_to_iter(const void *from, size_t len, struct iov_iter *iter);
 bool copy_from_iter_full(void *to, size_t len, struct iov_iter *iter);
 
@@ -137,6 +147,7 @@ struct sock {
 	unsigned long sk_flags;
 	int sk_err;
 	int sk_sndbuf, sk_rcvbuf;
+	u8 sk_userlocks;
 	long sk_sndtimeo, sk_rcvtimeo;
 	unsigned long sk_lingertime;
 	long charged;			/* as a memory cgroup would be */

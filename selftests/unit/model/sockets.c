@@ -48,6 +48,7 @@ static void open_socket(struct socket *sock)
 	if (!model.socket_kb)
 		return;
 	/* The kernel doubles the sizes that a program gives. */
+	sock->sk->sk_userlocks = SOCK_SNDBUF_LOCK;
 	sock->sk->sk_sndbuf = 2 * model.socket_kb * SZ_1K;
 	sock->sk->sk_rcvbuf = 2 * model.socket_kb * SZ_1K;
 }

@@ -106,6 +106,8 @@ void plan_tunables(struct rdsib_net_tunables *tunables)
 	tunables->reconnect_min_delay_ms = default_or(tunables->reconnect_min_delay_ms, 1, 50);
 	if (world.plan.storm)
 		tunables->reconnect_min_delay_ms = 1;
+	tunables->remote_copy_kb = default_or(tunables->remote_copy_kb, 1, 2048) - 1;
+	tunables->remote_copy_kb *= !sim_one_in(4);
 	tunables->multipath = world.plan.multipath;
 	/* The orphans of an address that has left can only expire. */
 	if (planned(FAULT(MOVE)) || sim_one_in(3))
@@ -262,7 +264,10 @@ static void plan_node(struct node *node, struct sim_host *host)
 
 		sim_address_add(&host->devices[i], &addr);
 	}
-	fabric_set_can_transfer(host, !sim_one_in(32));
+	fabric_adapter_of(host)->cannot_transfer = sim_one_in(32);
+	fabric_adapter_of(host)->few_sges = sim_one_in(4);
+	fabric_adapter_of(host)->no_inline = sim_one_in(4);
+	fabric_adapter_of(host)->released = sim_one_in(8);
 }
 
 /* The number of nodes is needed before the world's first draw, so it comes from the seed itself. */

@@ -94,6 +94,7 @@ static void choose_options(struct program *program)
 	sk->sk_sndbuf = max_t(u32, sk->sk_sndbuf, 2 * longest);
 	if (world.plan.small_buffers) {
 		sk->sk_sndbuf = 2 * sim_spread(longest, 4 * longest);
+		sk->sk_userlocks = SOCK_SNDBUF_LOCK;
 		sk->sk_rcvbuf = 2 * sim_spread(64, 4 * longest);
 	}
 	if (sim_one_in(8))

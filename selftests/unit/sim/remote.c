@@ -255,8 +255,8 @@ static bool status_is_allowed(const struct loan *loan, const struct operation *o
 		/* An orderly close waits for operations. */
 		return planned(~(FAULT(CLOSE) | FAULT(IDLE)));
 	default:
-		return sim_host->failed_allocations || !fabric_can_transfer(sim_host) ||
-		       !fabric_can_transfer(owner->home->host);
+		return sim_host->failed_allocations || fabric_adapter_of(sim_host)->cannot_transfer ||
+		       fabric_adapter_of(owner->home->host)->cannot_transfer;
 	}
 }
 

@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The window follows the time that a request takes to complete. It aims at what the path
+ * holds, and half as much again, and an allowance for queues. So a long path fills, and a small
+ * message never waits behind much more than the allowance.
+ *
+ * A queue that other links have built looks like a long path. What stops that from growing is
+ * the adapter's ack timeout, since past it every link sends its whole window again. No path
+ * counts as longer than a third of the timeout, and the allowance halves with each eighth.
+ */
+
+#include <linux/math64.h>
+#include <linux/minmax.h>
+
+#include "proto/pace.h"
+
+#define FIRST_WINDOW	(16 << 10)
+#define ALLOWANCE	(128 << 10)
+/* With less in flight the window does not matter, and no clock is read. */
+#define WORTH_TIMING	(RDSIB_MIN_WINDOW / 2)
+/* A full window asks for this many completions. */
+#define SIGNALS		4
+
+void rdsib_pace_init(struct rdsib_pace *pace, u32 max_requests, u32 packet_size, u32 timeout_us)
+{
+	*pace = (struct rdsib_pace) {
+		.max_requests = max_requests,
+		.max_window = max_requests * packet_size,
+		.timeout_us = timeout_us,
+		.window = min_t(u32, FIRST_WINDOW, max_requests * packet_size),
+		.path_ns = timeout_us * 1000ULL,
+	};
+}
+
+/* Count a request. Returns whether it must be signalled, whatever follows it. */
+bool rdsib_pace_add(struct rdsib_pace *pace, u32 bytes, bool single)
+{
+	bool first = !pace->awaited && pace->bytes < WORTH_TIMING;
+
+	pace->lone = single && !pace->awaited;
+	pace->timed_first = pace->timed_after ? pace->timed_first : first;
+	pace->requests++;
+	pace->bytes += bytes;
+	pace->unsignalled++;
+	pace->unsignalled_bytes += bytes;
+	return (first && bytes >= WORTH_TIMING) ||
+	       pace->unsignalled >= pace->max_requests / SIGNALS ||
+	       pace->unsignalled_bytes >= pace->window / SIGNALS;
+}
+
+/* The last request is signalled. Returns whether the caller is to begin timing it. */
+bool rdsib_pace_signal(struct rdsib_pace *pace)
+{
+	pace->awaited++;
+	pace->unsignalled = 0;
+	pace->unsignalled_bytes = 0;
+	return !pace->timed_after && pace->bytes >= WORTH_TIMING;
+}
+
+void rdsib_pace_begin_timing(struct rdsib_pace *pace, u64 now_ns)
+{
+	pace->timed_at = now_ns;
+	pace->timed_after = pace->awaited;
+	pace->timed_bytes = pace->bytes;
+}
+
+/* A signalled request has completed, with those before it. Returns whether it was being timed. */
+bool rdsib_pace_completed(struct rdsib_pace *pace, u32 requests, u32 bytes)
+{
+	bool timed = pace->timed_after && !--pace->timed_after;
+
+	if (timed)
+		pace->timed_bytes = max(pace->timed_bytes, pace->bytes);
+	pace->requests -= requests;
+	pace->bytes -= bytes;
+	pace->awaited--;
+	pace->lone = false;
+	return timed;
+}
+
+/* Between two halvings the allowance falls in a straight line. */
+static u32 pace_allowance(u64 round_trip_ns, u64 timeout_ns)
+{
+	u64 sixteenths = div64_u64(round_trip_ns * 8 * 16, timeout_ns);
+	u32 allowance = ALLOWANCE >> min_t(u64, sixteenths / 16, 31);
+
+	return allowance - allowance / 32 * (sixteenths % 16);
+}
+
+/* Going half of the way each round trip keeps links that share a queue from swinging together. */
+void rdsib_pace_end_timing(struct rdsib_pace *pace, u64 now_ns)
+{
+	u64 round_trip = max_t(u64, now_ns - pace->timed_at, 1);
+	u64 timeout = pace->timeout_us * 1000ULL;
+	u64 path, target;
+
+	pace->path_ns = pace->timed_first ? round_trip : min(pace->path_ns, round_trip);
+	path = min(pace->path_ns + pace->path_ns / 2, pace->timeout_us / 3 * 1000ULL);
+	target = div64_u64(pace->timed_bytes * path, round_trip) +
+		 pace_allowance(round_trip, timeout);
+	pace->window = clamp_t(u64, min((pace->window + target) / 2, 2ULL * pace->window),
+			       RDSIB_MIN_WINDOW, pace->max_window);
+}
