@@ -22,6 +22,7 @@
 struct client client_defaults(void)
 {
 	return (struct client){
+		.server = "serve",
 		.locals = 1,
 		.peers = 1,
 		.port = BENCH_PORT,
@@ -84,6 +85,7 @@ static void open_flow(struct client *client, unsigned int index)
 	struct flow *flow = &client->flows[index];
 
 	flow->peer = bench_nth_address(&client->peer, index / client->locals % client->peers);
+	flow->server = client->server;
 	flow->fd = bench_open(&local, 0);
 	bench_fit_buffers(flow->fd, client->depth * (client->size + MESSAGE_OVERHEAD));
 	if (setsockopt(flow->fd, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof(limit)) ||
@@ -128,9 +130,13 @@ void client_close(struct client *client)
 void client_fail(const struct flow *flow, const char *what)
 {
 	int error = errno;
-	const char *hint = error == ETIMEDOUT ? "; is \"rdsctl bench serve\" running there?" :
-			   error == EMSGSIZE ? "; raise net.core.wmem_max" : "";
+	char hint[64] = "";
 
+	if (error == ETIMEDOUT)
+		snprintf(hint, sizeof(hint), "; is \"rdsctl bench %s\" running there?",
+			 flow->server);
+	else if (error == EMSGSIZE)
+		snprintf(hint, sizeof(hint), "; raise net.core.wmem_max");
 	errx(EXIT_FAILURE, "%s %s: %s%s", what, address_text(&flow->peer).text, strerror(error),
 	     hint);
 }

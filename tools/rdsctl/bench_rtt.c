@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* rdsctl bench rtt: round trips, alone or beside a stream or a stalled port. */
+/* rdsctl bench rtt: round trips, alone or beside a stream, remote reads or a stalled port. */
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -13,8 +13,8 @@
 
 #include <linux/rds.h>
 
-#define MAX_DEPTH 4096
 #define BULK_SIZE (1 << 20)
+#define BULK_READS 4
 #define BULK_HEAD_START_US (200 * US_PER_MS)
 #define FILLER_SIZE 8192
 
@@ -60,7 +60,7 @@ static void add_percentiles(json_object *result, struct samples *samples)
 }
 
 /* The sockets take turns, and answers are read in the order of their requests. */
-static json_object *run_requests(const struct client *client)
+json_object *run_exchanges(const struct client *client, const struct exchange *exchange)
 {
 	int64_t start_us = now_us();
 	struct samples samples = {};
@@ -73,17 +73,36 @@ static json_object *run_requests(const struct client *client)
 			size_t turn = samples.count % client->flow_count;
 
 			add_sample(&samples, now_us());
-			client_send(client, &client->flows[turn], SERVICE_ECHO, client->size);
+			exchange->ask(client, &client->flows[turn], samples.count - 1);
 		}
 		if (answered == samples.count)
 			break;
-		client_receive(client, &client->flows[answered % client->flow_count], client->size);
+		exchange->await(client, &client->flows[answered % client->flow_count], answered);
 		samples.us[answered] = now_us() - samples.us[answered];
 	}
 	result = client_result(client, answered, now_us() - start_us);
 	add_percentiles(result, &samples);
 	free(samples.us);
 	return result;
+}
+
+static void ask_for_echo(const struct client *client, const struct flow *flow, uint64_t number)
+{
+	(void)number;
+	client_send(client, flow, SERVICE_ECHO, client->size);
+}
+
+static void await_echo(const struct client *client, const struct flow *flow, uint64_t number)
+{
+	(void)number;
+	client_receive(client, flow, client->size);
+}
+
+static json_object *run_requests(const struct client *client)
+{
+	static const struct exchange echoes = { ask_for_echo, await_echo };
+
+	return run_exchanges(client, &echoes);
 }
 
 /* Opens one more socket, for messages of @size to the server at @peer. */
@@ -105,7 +124,16 @@ static void *stream_thread(void *bulk)
 	return run_stream(bulk);
 }
 
-static json_object *run_beside_bulk(const struct client *client, const struct address *peer)
+static void *reads_thread(void *data)
+{
+	struct client *bulk = data;
+
+	bulk->depth = BULK_READS;
+	return run_blocks(bulk);
+}
+
+static json_object *run_beside_bulk(const struct client *client, const struct address *peer,
+				    bool reads)
 {
 	json_object *result;
 	struct client bulk;
@@ -113,7 +141,7 @@ static json_object *run_beside_bulk(const struct client *client, const struct ad
 	void *streamed;
 
 	open_neighbour(&bulk, client, peer, BULK_SIZE);
-	errno = pthread_create(&thread, NULL, stream_thread, &bulk);
+	errno = pthread_create(&thread, NULL, reads ? reads_thread : stream_thread, &bulk);
 	if (errno)
 		err(EXIT_FAILURE, "cannot start a thread");
 	sleep_until(now_us() + BULK_HEAD_START_US);
@@ -155,7 +183,7 @@ static void release_deaf_port(const struct client *client, const struct client *
 
 	if (setsockopt(flow->fd, SOL_RDS, RDS_CANCEL_SENT_TO, &name, length))
 		client_fail(flow, "cannot cancel the messages to");
-	client_call(client, 1, SERVICE_RELEASE);
+	client_call(client, 1, SERVICE_REQUEST);
 	if (poll_until(flow->fd, now_us() + filler->timeout_us) <= 0)
 		errx(EXIT_FAILURE, "the end of the stall did not wake the socket that it refused");
 }
@@ -196,14 +224,16 @@ int bench_rtt(int argc, char **argv)
 {
 	struct client client = client_defaults();
 	struct address bulk_peer = {};
-	bool stall = false;
+	bool stall = false, reads = false;
 	int option;
 
-	while ((option = next_option(argc, argv, CLIENT_OPTIONS "d:b:x", NULL)) != -1) {
+	while ((option = next_option(argc, argv, CLIENT_OPTIONS "d:b:rx", NULL)) != -1) {
 		if (option == 'd')
-			client.depth = parse_number("DEPTH", optarg, 1, MAX_DEPTH);
+			client.depth = parse_number("DEPTH", optarg, 1, BENCH_MAX_DEPTH);
 		else if (option == 'b')
 			bulk_peer = parse_bulk_peer(optarg);
+		else if (option == 'r')
+			reads = true;
 		else if (option == 'x')
 			stall = true;
 		else
@@ -212,10 +242,12 @@ int bench_rtt(int argc, char **argv)
 	client_last_words(&client, argv);
 	if (stall && address_is_set(&bulk_peer))
 		usage_error("-b and -x exclude each other");
+	if (reads && !address_is_set(&bulk_peer))
+		usage_error("-r needs -b");
 
 	client_open(&client);
 	if (address_is_set(&bulk_peer))
-		print_result(run_beside_bulk(&client, &bulk_peer));
+		print_result(run_beside_bulk(&client, &bulk_peer, reads));
 	else
 		print_result(stall ? run_beside_stall(&client) : run_requests(&client));
 	client_close(&client);

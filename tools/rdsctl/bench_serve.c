@@ -18,6 +18,7 @@ struct port {
 	int fd;
 	int deaf_fd;	/* on the same address */
 	size_t largest;
+	struct block_server blocks;
 };
 
 static void empty_port(int fd)
@@ -28,17 +29,19 @@ static void empty_port(int fd)
 		;
 }
 
-static void serve_message(struct port *port, const struct mmsghdr *message)
+static void serve_message(struct port *port, struct mmsghdr *message)
 {
 	const struct msghdr *header = &message->msg_hdr;
 
+	if (port->service == SERVICE_REQUEST && serve_blocks(&port->blocks, message))
+		return;
 	if (message->msg_len > port->largest) {
 		port->largest = message->msg_len;
 		bench_fit_buffers(port->fd, port->largest);
 	}
 	if (port->service == SERVICE_SINK && message->msg_len)
 		return;
-	if (port->service == SERVICE_RELEASE)
+	if (port->service == SERVICE_REQUEST)
 		empty_port(port->deaf_fd);
 	if (sendto(port->fd, header->msg_iov->iov_base, message->msg_len, 0, header->msg_name,
 		   header->msg_namelen) < 0)
@@ -53,6 +56,7 @@ static void *serve_port(void *data)
 	int batch = port->service == SERVICE_SINK ? BATCH : 1;
 	union socket_address senders[BATCH];
 	struct mmsghdr messages[BATCH];
+	union control control;
 
 	for (;;) {
 		int count;
@@ -64,6 +68,10 @@ static void *serve_port(void *data)
 				.msg_iov = &buffer,
 				.msg_iovlen = 1,
 			};
+		if (port->service == SERVICE_REQUEST) {
+			messages->msg_hdr.msg_control = &control;
+			messages->msg_hdr.msg_controllen = sizeof(control);
+		}
 		count = recvmmsg(port->fd, messages, batch, MSG_WAITFORONE, NULL);
 		if (count < 0 && errno != EINTR)
 			err(EXIT_FAILURE, "cannot receive");
@@ -87,6 +95,7 @@ static void serve_address(const struct address *address, uint16_t first_port)
 		port->service = service;
 		port->fd = bench_open(address, first_port + service);
 		port->deaf_fd = deaf_fd;
+		port->blocks.fd = port->fd;
 		errno = pthread_create(&thread, NULL, serve_port, port);
 		if (errno)
 			err(EXIT_FAILURE, "cannot start a thread");
@@ -129,8 +138,7 @@ int bench_serve(int argc, char **argv)
 	}
 	for (word = needed_word(argv, "ADDR"); word; word = next_word(argv))
 		serve_host(word, count, port);
-	puts(json_wanted ? "{\"ready\":true}" : "ready");
-	flush_output();
+	bench_announce();
 	for (;;)
 		pause();
 }

@@ -3,13 +3,17 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include "args.h"
 #include "bench.h"
+#include "output.h"
 #include "rdsctl.h"
+
+#include <linux/rds.h>
 
 static void prepare_process(void)
 {
@@ -93,4 +97,28 @@ struct address bench_nth_address(const struct address *first, unsigned int n)
 
 	address.ip.s6_addr32[3] = htonl(ntohl(first->ip.s6_addr32[3]) + n);
 	return address;
+}
+
+void bench_announce(void)
+{
+	puts(json_wanted ? "{\"ready\":true}" : "ready");
+	flush_output();
+}
+
+void bench_attach(struct msghdr *header, union control *control, int type, const void *data,
+		  size_t size)
+{
+	memset(control, 0, CMSG_SPACE(size));
+	control->first.cmsg_len = CMSG_LEN(size);
+	control->first.cmsg_level = SOL_RDS;
+	control->first.cmsg_type = type;
+	memcpy(control->bytes + CMSG_LEN(0), data, size);
+	header->msg_control = control;
+	header->msg_controllen = CMSG_SPACE(size);
+}
+
+bool bench_cmsg_is(const struct cmsghdr *cmsg, int type, size_t size)
+{
+	return cmsg->cmsg_level == SOL_RDS && cmsg->cmsg_type == type &&
+	       cmsg->cmsg_len >= CMSG_LEN(size);
 }

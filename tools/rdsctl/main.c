@@ -76,15 +76,17 @@ static const struct command commands[] = {
 	  "-W SECONDS  how long to wait for the peer's answer (5)\n"
 	  "-i SECONDS  how long to watch for stalls and drops (1)\n"
 	  "gid GID     only ask the InfiniBand subnet manager for the path to that port\n" },
-	{ "bench", "rtt", bench_rtt, "[-d DEPTH] [-b ADDR | -x] [OPTION...] PEER",
+	{ "bench", "rtt", bench_rtt, "[-d DEPTH] [-b ADDR [-r] | -x] [OPTION...] PEER",
 	  "Time round trips to a bench server, and print percentiles.",
 	  "-d DEPTH  requests in flight (1)\n"
 	  "-b ADDR   beside a stream of 1 MiB messages to the server at ADDR\n"
+	  "-r        with -b: beside remote reads of 1 MiB by that server, four at a time\n"
 	  "-x        while another port of the server is stalled\n"
 	  "OPTION is as for \"bench stream\".\n" },
-	{ "bench", "stream", bench_stream, "[-m BATCH] [OPTION...] PEER",
+	{ "bench", "stream", bench_stream, "[-m BATCH] [-z] [OPTION...] PEER",
 	  "Send one way to a bench server, and print the rate.",
 	  "-m BATCH    send this many at a time, with sendmmsg\n"
+	  "-z          send with MSG_ZEROCOPY\n"
 	  "OPTION is one of:\n"
 	  "-s SIZE     bytes in a message, as in 100, 64k or 1M (64)\n"
 	  "-t SECONDS  stop after this long (1, unless there is a COUNT)\n"
@@ -94,10 +96,27 @@ static const struct command commands[] = {
 	  "-n N        sockets, which take turns (one for each pair of addresses)\n"
 	  "-p PORT     the server's first port (18640)\n"
 	  "-W SECONDS  how long to wait for the server (10)\n" },
+	{ "bench", "block", bench_block, "[-w] [-d DEPTH] [OPTION...] PEER",
+	  "Have a bench server read or write blocks of this node's memory.",
+	  "-w        the server writes each block (default: it reads)\n"
+	  "-d DEPTH  requests in flight (1)\n"
+	  "-s SIZE   bytes in a block (8k)\n"
+	  "OPTION is as for \"bench stream\".\n" },
 	{ "bench", "serve", bench_serve, "[-A N] [-p PORT] ADDR...",
 	  "Answer bench clients, until interrupted.",
 	  "-A N     serve N consecutive addresses, from each ADDR on (1)\n"
 	  "-p PORT  the first of four ports (18640)\n" },
+	{ "bench", "flood", bench_flood, "[OPTION...] PEER",
+	  "Send to a bench meter, on each session as fast as it goes.",
+	  "OPTION is -s, -t, -I, -a, -p or -W, as for \"bench stream\".\n" },
+	{ "bench", "meter", bench_meter,
+	  "[-n N] [-i SECONDS] [-t SECONDS] [-p PORT] [-W SECONDS] ADDR",
+	  "Start floods together, and print how they share the path.",
+	  "-n N        the sessions of all the floods (1)\n"
+	  "-i SECONDS  ignore what arrives for this long at first (0)\n"
+	  "-t SECONDS  then count for this long (1)\n"
+	  "-p PORT     the port (18640)\n"
+	  "-W SECONDS  how long to wait for the floods (10)\n" },
 	{ "help", NULL, help, "[COMMAND]", "List the commands, or describe one.", "" },
 	{ "version", NULL, version, "", "Print the version.", "" },
 };

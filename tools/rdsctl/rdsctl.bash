@@ -42,7 +42,7 @@ _rdsctl_verbs()
 	session) echo show list reset close ;;
 	socket) echo show list ;;
 	allow) echo show list add del flush ;;
-	bench) echo rtt stream serve ;;
+	bench) echo rtt stream block serve flood meter ;;
 	esac
 }
 
@@ -70,9 +70,12 @@ _rdsctl_words()
 	monitor/*) echo -c && _rdsctl_addresses 2 ;;
 	ping/*) echo -c -i -W -I -Q && _rdsctl_addresses 2 ;;
 	allow/del) rdsctl allow show 2>/dev/null ;;
-	bench/rtt) echo -d -b -x -s -t -c -I -a -A -n -p -W && _rdsctl_addresses 2 ;;
-	bench/stream) echo -m -s -t -c -I -a -A -n -p -W && _rdsctl_addresses 2 ;;
+	bench/rtt) echo -d -b -r -x -s -t -c -I -a -A -n -p -W && _rdsctl_addresses 2 ;;
+	bench/stream) echo -m -z -s -t -c -I -a -A -n -p -W && _rdsctl_addresses 2 ;;
+	bench/block) echo -w -d -s -t -c -I -a -A -n -p -W && _rdsctl_addresses 2 ;;
 	bench/serve) echo -A -p && _rdsctl_addresses 1 ;;
+	bench/flood) echo -s -t -I -a -p -W && _rdsctl_addresses 2 ;;
+	bench/meter) echo -n -i -t -p -W && _rdsctl_addresses 1 ;;
 	doctor/) echo -W -i gid && _rdsctl_addresses 2 ;;
 	doctor/gid) echo port ;;
 	doctor/*) echo local ;;

@@ -36,6 +36,9 @@ int allow_flush(int argc, char **argv);
 int doctor(int argc, char **argv);
 int bench_rtt(int argc, char **argv);
 int bench_stream(int argc, char **argv);
+int bench_block(int argc, char **argv);
 int bench_serve(int argc, char **argv);
+int bench_flood(int argc, char **argv);
+int bench_meter(int argc, char **argv);
 
 #endif
