@@ -136,7 +136,7 @@ report() {
 	expect_json "$results" '(.rows[0].who.rdsib | .median == 300 and .q1 == 155)
 		and (.goals | length == 1 and .[0].median == 4 and .[0].met == false)'
 	expect_match "$(jq -r -L "$data_dir" 'include "report"; report' <<<"$results")" \
-		'2 to 30 +>= 10 +MISSED'
+		'2 to 30 +>= 12 +MISSED'
 }
 
 run_cases stream zero_copy round_trips blocks beside_bulk beside_reads beside_a_stall floods \

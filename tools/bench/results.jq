@@ -34,8 +34,10 @@ def row:
 
 def pick($part; $work; $who): map(select(.part == $part and .work == $work)) | of($who);
 
-def against($who; $work; $other):
-	ratio(pick("speed"; $work; $who); pick("speed"; $work; $other));
+def against($who; $part; $work; $other):
+	ratio(pick($part; $work; $who); pick($part; $work; $other));
+
+def against($who; $work; $other): against($who; "speed"; $work; $other);
 
 def within($who; $part; $work; $other):
 	ratio(pick($part; $work; $who); pick($part; $other; $who));
@@ -53,15 +55,46 @@ def goal($name; figure; $sense; $limit):
 		met: (if $sense == ">=" then .median >= $limit else .median <= $limit end)
 	};
 
+def remote_goals($w):
+	(["8 KiB read, 1", 0.9], ["8 KiB read, 32", 1.5], ["8 KiB write, 1", 0.9],
+	 ["8 KiB write, 32", 1], ["64 KiB read, 8", 1], ["64 KiB write, 8", 1],
+	 ["512 KiB write, 2", 0.9]) as [$work, $floor]
+	| goal("\($work) at a time / Linux's";
+		against($w; "remote"; "\($work) at a time"; "linux"); ">="; $floor);
+
+# One dropped link in any round misses the goal, which a median would hide.
+def line_goals($w; $line; $floor):
+	goal("\($line), % of the line";
+		level($w; "paths"; "\($line), share of the line"); ">="; $floor),
+	goal("\($line), most links dropped";
+		level($w; "paths"; "\($line), dropped") | .median = .max; "<="; 0);
+
+def path_goals($w):
+	line_goals($w; "100 Mbit/s, 16 sessions"; 80),
+	goal("100 Mbit/s, 16 sessions, % spread (aim)";
+		level($w; "paths"; "100 Mbit/s, 16 sessions, spread"); "<="; 20),
+	line_goals($w; "2 Mbit/s, 100 ms, 4 sessions"; 50),
+	goal("40 ms, 64 KiB stream / verbs";
+		against($w; "paths"; "40 ms, 64 KiB stream"; "verbs"); ">="; 0.8),
+	goal("incast, 24 sessions / 3";
+		within($w; "incast"; "24 sessions, total"; "3 sessions, total"); ">="; 0.8),
+	goal("incast, 99 sessions / 3 (aim)";
+		within($w; "incast"; "99 sessions, total"; "3 sessions, total"); ">="; 0.8);
+
 # "Flat" is taken to mean within a quarter.
 def goals($w):
-	goal("64 B stream / Linux's"; against($w; "64 B stream"; "linux"); ">="; 10),
+	goal("64 B stream / Linux's"; against($w; "64 B stream"; "linux"); ">="; 12),
 	goal("8 KiB stream / Linux's"; against($w; "8 KiB stream"; "linux"); ">="; 3),
 	goal("64 KiB stream / Linux's"; against($w; "64 KiB stream"; "linux"); ">="; 3),
 	goal("64 KiB stream / verbs (aim)"; against($w; "64 KiB stream"; "verbs"); ">="; 0.9),
 	goal("64 B latency / Linux's"; against($w; "64 B latency"; "linux"); "<="; 1),
-	(("median", "99%") as $p | goal("beside bulk / on another link, \($p)";
-		within($w; "mixed"; "beside bulk, \($p)"; "bulk on another link, \($p)"); "<="; 2)),
+	remote_goals($w),
+	goal("512 KiB write, 2 at a time / verbs (aim)";
+		against($w; "remote"; "512 KiB write, 2 at a time"; "verbs"); ">="; 1),
+	path_goals($w),
+	(("bulk", "reads") as $load | ("median", "99%") as $p
+		| goal("beside \($load) / on another link, \($p)"; within($w; "mixed";
+			"beside \($load), \($p)"; "\($load) on another link, \($p)"); "<="; 2)),
 	goal("beside a stalled port / quiet";
 		within($w; "mixed"; "beside a stalled port, median"; "quiet, median"); "<="; 3),
 	goal("round trip, 10000 sockets / 100";

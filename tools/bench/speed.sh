@@ -8,17 +8,18 @@ use_warm() {
 	[[ $who == verbs || $who == tcp ]] || bench stream -s 8192 -t 0.1 "$RDSIB_PEER"
 }
 
-# run_qperf bw|lat SIZE
+# run_qperf TEST SIZE [SECONDS [SOCKET_BUFFER]]: TEST lacks its prefix, as in bw or lat.
 run_qperf() {
-	local arguments=("$RDSIB_PEER" --unify_units --precision 6 --time 1 --msg_size "$2") try
+	local arguments=("$RDSIB_PEER" --unify_units --precision 6 --time "${3:-1}" --msg_size "$2")
+	local buffer=${4-} try
 
 	case $who in
 	verbs) arguments+=(-cm1 "rc_$1") ;;
-	tcp) arguments+=("tcp_$1") ;;
+	tcp) arguments+=(${buffer:+--sock_buf_size "$buffer"} "tcp_$1") ;;
 	*)
 		# An RDS message must fit the send buffer.
-		(($2 <= 65536)) || arguments+=(--sock_buf_size $((2 * $2)))
-		arguments+=("rds_$1")
+		(($2 <= 65536)) || buffer=${buffer:-$((2 * $2))}
+		arguments+=(${buffer:+--sock_buf_size "$buffer"} "rds_$1")
 		;;
 	esac
 	# Its server names a port before it listens there, so a test can fail to begin.
@@ -69,10 +70,15 @@ restore_buffer_limits() {
 	old_limits=
 }
 
-part_sizes() {
+# raise_buffer_limits BYTES
+raise_buffer_limits() {
 	old_limits=$(sysctl net.core.{w,r}mem_max)
 	old_peer_limits=$(peer sysctl net.core.{w,r}mem_max)
-	on_both sysctl -q net.core.{w,r}mem_max=$((2 << 20))
+	on_both sysctl -q net.core.{w,r}mem_max="$1"
+}
+
+part_sizes() {
+	raise_buffer_limits $((2 << 20))
 	take_turns "$rounds" 'rdsib|linux|verbs|tcp' sizes_turn
 	restore_buffer_limits
 }
@@ -84,15 +90,20 @@ round_trips() {
 	record "$1, 99%" us "${got[p99_us]}"
 }
 
+# beside WORK RATE_WORK ARGUMENT...: also records the rate of the other traffic.
+beside() {
+	round_trips "$1" -t 2 "${@:3}" && record "$2" MB/s "${got[bulk_bytes_per_s]}" 1000000
+}
+
 mixed_turn() {
 	use_warm
 	round_trips quiet -t 1
 	round_trips "beside a stalled port" -t 1 -x
-	round_trips "beside bulk" -t 2 -b "$RDSIB_PEER" &&
-		record "that bulk" MB/s "${got[bulk_bytes_per_s]}" 1000000
+	beside "beside bulk" "that bulk" -b "$RDSIB_PEER"
+	beside "beside reads" "those reads" -r -b "$RDSIB_PEER"
 	[[ ${RDSIB_PEER2-} ]] || return 0
-	round_trips "bulk on another link" -t 2 -b "$RDSIB_PEER2" &&
-		record "that other bulk" MB/s "${got[bulk_bytes_per_s]}" 1000000
+	beside "bulk on another link" "that other bulk" -b "$RDSIB_PEER2"
+	beside "reads on another link" "those other reads" -r -b "$RDSIB_PEER2"
 }
 
 part_mixed() {
