@@ -4,7 +4,14 @@
 #include "netlink.h"
 #include "system.h"
 
-#define NETEM	"exec tc qdisc %s dev '%s' root netem %s"
+/* The queue never overflows, since a packet that it refused would break soft-RoCE. */
+#define NETEM		"exec tc qdisc %s dev '%s' root netem limit 100000 %s"
+#define CLEAR_PATH	"delay 0 loss 0%"
+#define DUPLICATES	"/sys/class/infiniband/rxe1/ports/1/hw_counters/duplicate_request"
+
+/* The default peer_timeout_ms gives this ack timeout. */
+#define PEER_TIMEOUT_MS	3000
+#define ACK_TIMEOUT_MS	268
 
 static void on_both_nodes(const char *verb, const char *options, const char *undoing_verb)
 {
@@ -12,7 +19,8 @@ static void on_both_nodes(const char *verb, const char *options, const char *und
 		const struct interface port = interface_of(node);
 
 		shell(node, NETEM, verb, port.name, options);
-		defer_shell(node, NETEM, undoing_verb, port.name, "delay 0 loss 0%");
+		if (undoing_verb)
+			defer_shell(node, NETEM, undoing_verb, port.name, CLEAR_PATH);
 	}
 }
 
@@ -27,5 +35,18 @@ void prepare_netem(void)
 
 void set_netem(const char *options)
 {
-	on_both_nodes("change", options, "change");
+	static bool changed;
+
+	on_both_nodes("change", options, changed ? NULL : "change");
+	changed = true;
+}
+
+void set_ack_timeout(enum node node, int ms)
+{
+	set_sysctl(node, "peer_timeout_ms", ms * PEER_TIMEOUT_MS / ACK_TIMEOUT_MS);
+}
+
+int64_t duplicate_packets(enum node node)
+{
+	return read_field(node, DUPLICATES, "");
 }

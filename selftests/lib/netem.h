@@ -3,9 +3,18 @@
 #ifndef SELFTESTS_NETEM_H
 #define SELFTESTS_NETEM_H
 
+#include "harness.h"
+
 /* Closes all sessions, so call it before any traffic. */
 void prepare_netem(void);
 /* Takes the options of tc-netem(8). */
 void set_netem(const char *options);
+/*
+ * The node's next links send a packet again after @ms without an ack, which is 67 times a
+ * power of two. This shortens or lengthens peer_timeout_ms, which the ack timeout follows.
+ */
+void set_ack_timeout(enum node node, int ms);
+/* This is the number of packets that the node's first device has received a second time. */
+int64_t duplicate_packets(enum node node);
 
 #endif

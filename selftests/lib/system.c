@@ -25,7 +25,7 @@ struct sysctl {
 };
 
 struct field {
-	char path[64], name[32];
+	char path[96], name[32];
 	int64_t value;
 };
 
