@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Remote atomics. test_remote_fault.c breaks links under them. */
+/* Remote atomics. test_remote_fault.c and test_remote_framed.c break links under them. */
 #include <pthread.h>
 
-#include "lib/netlink.h"
-#include "lib/remote.h"
+#include "lib/ways.h"
 
 #define ALL	(~0ULL)
 #define WORD	(PAGE / 8 + 1)
@@ -120,7 +119,7 @@ TEST_BOTH(word_is_aligned_and_inside)
 	CHECK_EQ(get_word(s.region.memory, 1), word + 1);
 }
 
-TEST_BOTH(in_order_with_reads_and_writes)
+TEST_ALL_WAYS(in_order_with_reads_and_writes)
 {
 	struct scene s = open_scene(node, 2 * MIB);
 	const size_t last = s.local.vec.bytes - 8;

@@ -5,9 +5,8 @@
 #include <sys/epoll.h>
 #include <sys/mman.h>
 
-#include "lib/netlink.h"
-#include "lib/remote.h"
 #include "lib/system.h"
+#include "lib/ways.h"
 
 static struct operation unnoticed(struct operation operation)
 {
@@ -21,7 +20,7 @@ static struct operation doomed(struct scene s)
 	return write_to(s.region, 0, s.local);
 }
 
-TEST_BOTH(write_and_read)
+TEST_ALL_WAYS(write_and_read)
 {
 	struct scene s = open_scene(node, 64 * KIB);
 	struct watch started = watch(HERE, "tx_operations"), served = watch(node, "rx_operations");
@@ -34,7 +33,7 @@ TEST_BOTH(write_and_read)
 	CHECK_LE(rise(bytes), 2 * NOTE_SIZE);
 }
 
-TEST(over_ipv6_with_a_tos)
+TEST_PEER_WAYS(over_ipv6_with_a_tos)
 {
 	struct pair ends = open_fresh_pair();
 	struct scene s = scene_between(open_at(HERE, ipv6_of(HERE)), open_at(PEER, ipv6_of(PEER)),
@@ -72,7 +71,7 @@ static void check_transfer(struct end user, struct operation operation, struct b
 	CHECK_EQ(digest(after), around[1]);
 }
 
-TEST_BOTH(unaligned)
+TEST_ALL_WAYS(unaligned)
 {
 	const size_t lengths[] = { 1, 7, PAGE - 1, PAGE + 1, 70001, MIB + 3 };
 	const size_t skew = 1235, offset = 2861, local_skew = PAGE - 3;
@@ -153,7 +152,17 @@ TEST_BOTH(scattered)
 	check_scattered(s, node == HERE ? IOV_MAX : 50);
 }
 
-TEST_BOTH(window_may_be_longer_than_the_vectors)
+TEST(scattered_in_frames)
+{
+	const struct ways ways = watch_ways();
+	struct scene s = open_scene(PEER, MAX_FRAMED);
+
+	check_scattered(s, 3);
+	check_scattered(s, IOV_MAX);
+	CHECK_EQ(in_frames(&ways), 4);
+}
+
+TEST_ALL_WAYS(window_may_be_longer_than_the_vectors)
 {
 	struct scene s = open_scene(node, 2 * PAGE);
 	struct buffer local = part(s.local, 0, 100);
@@ -163,7 +172,7 @@ TEST_BOTH(window_may_be_longer_than_the_vectors)
 	check_transfer(s.user, operation, local, part(s.region.memory, 0, 100), s.region.memory);
 }
 
-TEST_BOTH(write_from_read_only_pages)
+TEST_ALL_WAYS(write_from_read_only_pages)
 {
 	struct scene s = open_scene(node, 2 * PAGE);
 
@@ -172,7 +181,7 @@ TEST_BOTH(write_from_read_only_pages)
 	CHECK_EQ(digest(s.region.memory), digest(s.local));
 }
 
-TEST_BOTH(other_flags_change_nothing)
+TEST_ALL_WAYS(other_flags_change_nothing)
 {
 	const uint64_t flags = RDS_RDMA_FENCE | RDS_RDMA_INVALIDATE | RDS_RDMA_DONTWAIT | 0x180;
 	struct scene s = open_scene(node, PAGE);
@@ -184,9 +193,8 @@ TEST_BOTH(other_flags_change_nothing)
 	check_usable(s.user, region);
 }
 
-TEST_BOTH(message_follows_its_data)
+static void check_message_follows(struct scene s)
 {
-	struct scene s = open_scene(node, 4 * MIB);
 	const size_t last = s.local.vec.bytes / 8 - 1;
 	uint32_t written = digest(s.local);
 
@@ -204,7 +212,20 @@ TEST_BOTH(message_follows_its_data)
 	CHECK_EQ(digest(s.local), written);
 }
 
-TEST_BOTH(operations_and_messages_keep_their_order)
+TEST_BOTH(message_follows_its_data)
+{
+	check_message_follows(open_scene(node, 4 * MIB));
+}
+
+TEST(message_follows_its_data_in_frames)
+{
+	const struct ways ways = watch_ways();
+
+	check_message_follows(open_scene(PEER, MAX_FRAMED));
+	CHECK_EQ(in_frames(&ways), 2);
+}
+
+TEST_ALL_WAYS(operations_and_messages_keep_their_order)
 {
 	const unsigned int rounds = 12;
 	const size_t len = 64 * KIB;
@@ -223,7 +244,7 @@ TEST_BOTH(operations_and_messages_keep_their_order)
 	expect_nothing(s.user);
 }
 
-TEST(both_ways_at_once)
+TEST_PEER_WAYS(both_ways_at_once)
 {
 	const unsigned int count = 16;
 	const size_t len = 64 * KIB;
@@ -243,7 +264,7 @@ TEST(both_ways_at_once)
 	CHECK_EQ(digest(back.local), digest(back.region.memory));
 }
 
-TEST_BOTH(long_message_with_an_operation)
+TEST_ALL_WAYS(long_message_with_an_operation)
 {
 	struct scene s = open_scene(node, PAGE);
 	struct message good = message_for(write_to(s.region, 0, s.local), 0);
@@ -265,9 +286,10 @@ TEST_BOTH(data_takes_no_send_buffer)
 
 	set_sndbuf(s.user, 1);
 	check_usable(s.user, s.region);
+	check_usable(s.user, get_region(s.region.owner, part(s.region.memory, 0, MAX_FRAMED), 0));
 }
 
-TEST_BOTH(silent)
+TEST_ALL_WAYS(silent)
 {
 	struct scene s = open_scene(node, PAGE);
 	struct operation operation = write_to(s.region, 0, s.local);
@@ -288,7 +310,7 @@ TEST_BOTH(silent)
 	expect_one(s.region.owner, s.user.addr, 0, 0);
 }
 
-TEST_BOTH(status_only_when_asked)
+TEST_ALL_WAYS(status_only_when_asked)
 {
 	struct scene s = open_scene(node, PAGE);
 	struct operation good = write_to(s.region, 0, s.local), bad = doomed(s);
@@ -308,9 +330,9 @@ TEST_BOTH(status_only_when_asked)
 	expect_nothing(s.user);
 }
 
-TEST_BOTH(status_is_readable_and_goes_first)
+/* The message of @second must prove that its status is queued. */
+static void check_status_goes_first(struct scene s, struct operation second)
 {
-	struct scene s = open_scene(node, PAGE);
 	int epoll = epoll_of(s.user.fd, EPOLLIN | EPOLLET);
 
 	CHECK_EQ(poll_for(s.user, POLLIN, 0), 0);
@@ -323,13 +345,30 @@ TEST_BOTH(status_is_readable_and_goes_first)
 	expect_one(s.region.owner, s.user.addr, NOTE_SIZE, 0);
 	send_one(s.region.owner, s.user.addr, 10, 7);
 	WAIT_FOR(next_size(s.user) == 10);
-	start(s.user, write_to(s.region, 0, s.local), 1);
+	start(s.user, second, 1);
 	expect_one(s.region.owner, s.user.addr, NOTE_SIZE, 1);
 	CHECK_EQ(status_of(s.user, 1), RDS_RDMA_SUCCESS);
 	expect_one(s.user, s.region.owner.addr, 10, 7);
 }
 
-TEST_BOTH(bad_cookie_fails_alone)
+TEST_BOTH(status_is_readable_and_goes_first)
+{
+	struct scene s = open_scene(node, 2 * MAX_FRAMED);
+
+	check_status_goes_first(s, write_to(s.region, 0, s.local));
+}
+
+/* A framed write's message does not wait for the result, but a read's does. */
+TEST(status_is_readable_and_goes_first_in_frames)
+{
+	const struct ways ways = watch_ways();
+	struct scene s = open_scene(PEER, PAGE);
+
+	check_status_goes_first(s, read_from(s.region, 0, s.local));
+	CHECK_EQ(in_frames(&ways), 2);
+}
+
+TEST_ALL_WAYS(bad_cookie_fails_alone)
 {
 	struct scene s = open_scene(node, 64 * KIB);
 	struct end other = open_on(HERE), listener = open_on(node);

@@ -1,28 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Remote operations that are under way when a link, a device, a region or a socket goes. */
 #include "lib/netem.h"
-#include "lib/netlink.h"
-#include "lib/remote.h"
 #include "lib/system.h"
+#include "lib/ways.h"
 
 #define BURST	12
 #define SLICE	(256 * KIB)
-
-static struct scene connected_scene(size_t len)
-{
-	struct pair ends = open_fresh_pair();
-
-	exchange(ends.here, ends.there);
-	return scene_between(ends.here, ends.there, len);
-}
-
-static void reset_from(enum node node, struct scene s)
-{
-	if (node == HERE)
-		reset_session(s.user, s.region.owner.addr);
-	else
-		reset_session(s.region.owner, s.user.addr);
-}
+#define PIECES	32
+#define ROUNDS	4
 
 static void wait_for_first_bytes(struct scene s)
 {
@@ -35,7 +20,7 @@ static struct region corner_of(struct scene s)
 	return map_region(s.region.owner, part(s.region.memory, 0, PAGE), 0, s.user);
 }
 
-TEST(cookie_outlives_links_and_sessions)
+TEST_PEER_WAYS(cookie_outlives_links_and_sessions)
 {
 	struct scene s = connected_scene(64 * KIB);
 	struct watch reconnects = watch_session(s.user, s.region.owner.addr, "reconnects");
@@ -53,7 +38,7 @@ TEST(cookie_outlives_links_and_sessions)
 	check_usable(s.user, s.region);
 }
 
-TEST(operation_waits_for_the_first_link)
+TEST_PEER_WAYS(operation_waits_for_the_first_link)
 {
 	struct pair ends = open_fresh_pair();
 	struct scene s = scene_between(ends.here, ends.there, PAGE);
@@ -62,30 +47,48 @@ TEST(operation_waits_for_the_first_link)
 }
 
 /* The owner gets the request, but nothing that it sends arrives, so the link times out. */
-TEST_WITHIN(interrupted_operations_are_dropped_for_good, 20)
+TEST_WITHIN(interrupted_rdma_is_dropped_for_good, 20)
 {
-	struct scene s = connected_scene(2 * PAGE);
-	struct end adder = open_on(HERE);
-	struct buffer old = new_buffer(HERE, 8), upper = part(s.region.memory, PAGE, PAGE);
+	const struct ways ways = use_rdma();
+	struct scene s = connected_scene(PAGE);
 	struct watch dropped = watch(HERE, "operations_dropped");
-	uint32_t before = digest(upper);
+	uint32_t before = digest(s.region.memory);
 
-	set_tos(adder, FRESH_TOS);
-	set_word(s.region.memory, 0, 100);
 	cut_path(PEER);
-	start(adder, fetch_add(s.region, 0, 1, old), 0);
-	WAIT_FOR(get_word(s.region.memory, 0) != 100);
-	start(s.user, write_to(s.region, PAGE, part(s.local, 0, PAGE)), 1);
-	send_one(s.user, s.region.owner.addr, NOTE_SIZE, 2);
-	CHECK_EQ(status_of(adder, 0), RDS_RDMA_DROPPED);
-	CHECK_EQ(status_of(s.user, 1), RDS_RDMA_DROPPED);
+	start(s.user, write_to(s.region, 0, s.local), 0);
+	send_one(s.user, s.region.owner.addr, NOTE_SIZE, 1);
+	CHECK_EQ(status_of(s.user, 0), RDS_RDMA_DROPPED);
 	mend_path(PEER);
 
-	expect_one(s.region.owner, s.user.addr, NOTE_SIZE, 2);
-	expect_no_note(adder, s.region.owner);
+	expect_one(s.region.owner, s.user.addr, NOTE_SIZE, 1);
+	CHECK_EQ(digest(s.region.memory), before);
+	CHECK_EQ(rise(dropped), 1);
+	check_usable(s.user, s.region);
+	CHECK_EQ(in_frames(&ways), 0);
+}
+
+/* The answer is lost. With a release, as in test_release.sh, it is not sent again. */
+TEST_WITHIN(interrupted_atomic_is_done_once, 20)
+{
+	const bool framed = both_nodes_frame();
+	struct scene s = connected_scene(PAGE);
+	struct watch dropped = watch(HERE, "operations_dropped");
+
+	set_word(s.region.memory, 0, 100);
+	cut_path(PEER);
+	start(s.user, fetch_add(s.region, 0, 1, s.local), 0);
+	WAIT_FOR(get_word(s.region.memory, 0) != 100);
+	reset_from(HERE, s);
+	mend_path(PEER);
+
+	CHECK_EQ(status_of(s.user, 0), framed ? RDS_RDMA_SUCCESS : RDS_RDMA_DROPPED);
+	if (framed) {
+		CHECK_EQ(get_word(s.local, 0), 100);
+		expect_one(s.region.owner, s.user.addr, NOTE_SIZE, 0);
+	}
+	expect_no_note(s.user, s.region.owner);
 	CHECK_EQ(get_word(s.region.memory, 0), 101);
-	CHECK_EQ(digest(upper), before);
-	CHECK_EQ(rise(dropped), 2);
+	CHECK_EQ(rise(dropped), !framed);
 	check_usable(s.user, s.region);
 }
 
@@ -108,7 +111,8 @@ static bool check_outcome(struct scene s, unsigned int i, uint64_t word)
 
 	if (status != RDS_RDMA_SUCCESS) {
 		CHECK_EQ(status, RDS_RDMA_DROPPED);
-		CHECK(i % 3 != 2 || get_word(remote, 0) - word <= 1);
+		/* An atomic rides in frames, and so outlives the link. */
+		CHECK(i % 3 != 2);
 		return true;
 	}
 	expect_one(s.region.owner, s.user.addr, NOTE_SIZE, i);
@@ -162,33 +166,44 @@ static struct scene lossy_scene(size_t len)
 	return s;
 }
 
-/* Each odd piece is a step with a key of its own, so retransmissions span registrations. */
-TEST_WITHIN(lost_packets_fail_nothing, 40)
+static void move_in_pieces(struct scene s, size_t piece)
 {
-	const size_t piece = 20001;
-	struct rds_iovec pieces[32];
-	struct scene s = lossy_scene(ARRAY_SIZE(pieces) * piece);
-	struct watch reconnects = watch_session(s.user, s.region.owner.addr, "reconnects");
+	struct buffer local = part(s.local, 0, PIECES * piece);
+	struct rds_iovec pieces[PIECES];
 
-	for (size_t i = 0; i < ARRAY_SIZE(pieces); i++)
-		pieces[i] = part(s.local, i * piece, piece).vec;
-	for (int round = 0; round < 4; round++) {
-		struct operation operation = read_from(s.region, 0, s.local);
+	for (size_t i = 0; i < PIECES; i++)
+		pieces[i] = part(local, i * piece, piece).vec;
+	for (int round = 0; round < ROUNDS; round++) {
+		struct operation operation = read_from(s.region, 0, local);
 
 		operation.flags |= round % 2 ? RDS_RDMA_READWRITE : 0;
 		operation.transfer.local_vec_addr = (uintptr_t)pieces;
-		operation.transfer.nr_local = ARRAY_SIZE(pieces);
-		scribble(s.local);
+		operation.transfer.nr_local = PIECES;
+		scribble(local);
 		CHECK_EQ(perform(s.user, operation), RDS_RDMA_SUCCESS);
-		CHECK_EQ(digest(s.local), digest(s.region.memory));
+		CHECK_EQ(digest(local), digest(part(s.region.memory, 0, local.vec.bytes)));
 	}
+}
+
+/* By RDMA each odd piece is a step with its own key, so retransmissions span registrations. */
+TEST_WITHIN(lost_packets_fail_nothing, 40)
+{
+	const size_t piece = 20001;
+	struct scene s = lossy_scene(PIECES * piece);
+	struct watch reconnects = watch_session(s.user, s.region.owner.addr, "reconnects");
+	const struct ways ways = watch_ways();
+
+	move_in_pieces(s, piece);
+	CHECK_EQ(by_rdma(&ways), ROUNDS);
+	move_in_pieces(s, MAX_FRAMED / PIECES - 1);
+	CHECK_EQ(in_frames(&ways), ROUNDS);
 	CHECK_EQ(rise(reconnects), 0);
 }
 
 /* Once @revoke has returned, the owner takes the memory for another use. */
 static void revoke_during_writes(struct scene s, void (*revoke)(struct region region))
 {
-	const unsigned int count = 4;
+	const unsigned int count = 8 * MIB / s.local.vec.bytes;
 	uint32_t reused;
 
 	for (unsigned int i = 0; i < count; i++)
@@ -226,19 +241,19 @@ TEST_BOTH(close_during_writes)
 	revoke_during_writes(open_scene(node, 2 * MIB), close_owner);
 }
 
-/* Each swap changes the word only straight after the one before it. */
-TEST_WITHIN(close_runs_no_operation_out_of_turn, 30)
+TEST_WITHIN(free_and_close_during_framed_writes, 20)
 {
-	const unsigned int count = 10000;
-	struct pair ends = open_fresh_pair();
-	struct scene s = scene_between(ends.here, ends.there, PAGE);
-	struct watch served = watch(PEER, "rx_operations");
-	struct end last = open_on(HERE);
+	const struct ways ways = watch_ways();
 
+	revoke_during_writes(open_scene(PEER, MAX_FRAMED), free_region);
+	revoke_during_writes(open_scene(PEER, MAX_FRAMED), close_owner);
+	CHECK_EQ(by_rdma(&ways), 0);
+}
+
+/* Each swap changes the word only straight after the one before it. */
+static void start_swaps(struct scene s, unsigned int count)
+{
 	set_word(s.region.memory, 0, 0);
-	set_sndbuf(s.user, 16 * MIB);
-	set_rcvbuf(ends.there, 16 * MIB);
-	cut_path(HERE);
 	for (unsigned int i = 0; i < count; i++) {
 		struct operation swap = atomic_on(s.region, 0, RDS_CMSG_ATOMIC_CSWP, s.local);
 
@@ -247,6 +262,25 @@ TEST_WITHIN(close_runs_no_operation_out_of_turn, 30)
 		swap.atomic.cswp.swap = i + 1;
 		start(s.user, swap, i);
 	}
+}
+
+/* Atomics are packed into frames, so only a slow line leaves most of them for the close. */
+TEST_WITHIN(close_runs_no_operation_out_of_turn, 30)
+{
+	const unsigned int count = 10000;
+	struct watch served = watch(PEER, "rx_operations");
+	struct end last = open_on(HERE);
+	struct pair ends;
+	struct scene s;
+
+	prepare_netem();
+	ends = open_fresh_pair();
+	s = scene_between(ends.here, ends.there, PAGE);
+	set_netem("rate 2mbit");
+	set_sndbuf(s.user, 16 * MIB);
+	set_rcvbuf(ends.there, 16 * MIB);
+	cut_path(HERE);
+	start_swaps(s, count);
 	mend_path(HERE);
 	WAIT_FOR(rise(served));
 	close_end(s.user);
@@ -261,6 +295,7 @@ TEST_WITHIN(close_runs_no_operation_out_of_turn, 30)
 /* The owner has begun to fetch the data, and is kept waiting for it. */
 TEST_WITHIN(silent_peer_cannot_hold_a_region, 20)
 {
+	const struct ways ways = use_rdma();
 	struct scene s = connected_scene(2 * PAGE);
 	struct region corner = corner_of(s);
 	struct buffer upper = part(s.region.memory, PAGE, PAGE);
@@ -276,6 +311,7 @@ TEST_WITHIN(silent_peer_cannot_hold_a_region, 20)
 	expect_no_note(s.user, s.region.owner);
 	CHECK_EQ(digest(upper), after);
 	check_usable(s.user, corner);
+	CHECK_EQ(in_frames(&ways), 0);
 }
 
 TEST(cancel_before_it_begins)
@@ -327,15 +363,26 @@ TEST(close_with_operations_queued)
 	CHECK_EQ(pinned_pages(HERE), pinned);
 }
 
-TEST_BOTH(linger_finishes_operations)
+static void write_and_linger(struct scene s)
 {
-	struct scene s = open_scene(node, 2 * MIB);
-
 	set_linger(s.user.fd, scaled(10));
 	start(s.user, write_to(s.region, 0, s.local), 0);
 	close_end(s.user);
 	CHECK_EQ(digest(s.region.memory), digest(s.local));
 	expect_one(s.region.owner, s.user.addr, NOTE_SIZE, 0);
+}
+
+TEST_BOTH(linger_finishes_operations)
+{
+	write_and_linger(open_scene(node, 2 * MIB));
+}
+
+TEST(linger_finishes_framed_operations)
+{
+	const struct ways ways = watch_ways();
+
+	write_and_linger(open_scene(PEER, MAX_FRAMED));
+	CHECK_EQ(in_frames(&ways), 1);
 }
 
 TEST(eviction_drops_operations)

@@ -124,8 +124,8 @@ TEST(eviction)
 }
 
 /*
- * A peer that has evicted its end of the session looks like one that restarted. Only one
- * message can be lost at a time, since a second would wait for the first one's completion.
+ * A peer that has evicted its end of the session looks like one that restarted. One message
+ * is lost at a time, since only the first is sure to leave while nothing comes back.
  */
 static struct region lend_across_restart(struct pair ends, uint64_t flags)
 {

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "lib/netem.h"
-#include "lib/netlink.h"
-#include "lib/remote.h"
+#include "lib/system.h"
+#include "lib/ways.h"
 
 #define SIZE		(32 * KIB)
 /* The second cookie opens the same memory as the first, from this offset on. */
@@ -16,20 +16,26 @@
 #define MAX_PIECES	6
 #define CHAIN		24
 #define ADDEND		0x0102030405060708
-#define DELAY_MS	30
+/* A slow kernel needs a longer peer_timeout_ms, and ack timeouts go by powers of two. */
+#define STRETCH		(scaled(1) > 1 ? 4 : 1)
+#define DELAY_MS	(30 * STRETCH)
+#define ACK_TIMEOUT_MS	(67 * STRETCH)
 
 enum kind { READ, WRITE, ATOMIC, KINDS };
+/* These are values of remote_copy_kb. MIXED frames only the shortest of the shapes below. */
+enum way { BY_RDMA = 0, MIXED = 3, FRAMED = MAX_FRAMED / KIB };
 enum overlap { IN_REGION = 1, IN_LOCAL = 2, TWO_COOKIES = 4 };
 
 static const char *const kind_names[] = { "read", "write", "atomic" };
 
-/* A transfer begins @lead bytes before the meeting point. Each piece is a request of its own. */
+/* A transfer begins @lead bytes before the meeting point. By RDMA, each piece is a step. */
 struct shape {
 	size_t lead, len, pieces;
 };
 
 static const struct shape same_start[] = { { 0, 4096, 1 }, { 0, 4096, 1 } };
 static const struct shape staggered[] = { { 5001, 6006, MAX_PIECES }, { 13, 3001, 1 } };
+static const struct shape short_first[] = { { 13, 3001, 1 }, { 5001, 6006, MAX_PIECES } };
 
 struct step {
 	enum kind kind;
@@ -41,37 +47,42 @@ struct step {
 struct stage {
 	struct scene scene;
 	struct region second;
-	struct watch sent, reconnects;
-	unsigned int steps;
+	enum way way;
+	struct watch sent, framed, reconnects;
+	unsigned int steps, short_steps;
 };
 
 static struct {
 	uint8_t local[SIZE], remote[SIZE];
 } model;
 
-static struct stage open_stage(enum node node)
+static struct stage open_stage(enum node node, enum way way)
 {
 	struct scene s = open_scene(node, SIZE);
 	struct buffer tail = part(s.region.memory, SECOND_START, SIZE - SECOND_START);
 
+	set_sysctl(HERE, "remote_copy_kb", way);
 	exchange(s.user, s.region.owner);
 	return (struct stage){
 		.scene = s,
 		.second = get_region(s.region.owner, tail, 0),
+		.way = way,
 		.sent = watch(HERE, "tx_operations"),
+		.framed = watch(HERE, "tx_operations_framed"),
 		.reconnects = watch_session(s.user, s.region.owner.addr, "reconnects"),
 	};
 }
 
 /* Every READ is now slow enough for soft-RoCE to think of sending it again. */
-static struct stage open_distant_stage(void)
+static struct stage open_distant_stage(enum way way)
 {
 	struct stage stage;
 	char options[32];
 	int64_t start_ms;
 
 	prepare_netem();
-	stage = open_stage(PEER);
+	set_ack_timeout(PEER, ACK_TIMEOUT_MS);
+	stage = open_stage(PEER, way);
 	snprintf(options, sizeof(options), "delay %dms", DELAY_MS);
 	set_netem(options);
 	start_ms = now_ms();
@@ -83,6 +94,8 @@ static struct stage open_distant_stage(void)
 static void close_stage(const struct stage *stage)
 {
 	CHECK_EQ(rise(stage->sent), stage->steps);
+	if (stage->second.owner.node == PEER)
+		CHECK_EQ(rise(stage->framed), stage->short_steps);
 	CHECK_EQ(rise(stage->reconnects), 0);
 }
 
@@ -136,6 +149,7 @@ static void start_step(struct stage *stage, struct step step)
 	message = message_for(operation, stage->steps++);
 	message.len = 0;
 	post(stage->scene.user, message);
+	stage->short_steps += step.kind == ATOMIC || step.shape.len <= (size_t)stage->way * KIB;
 }
 
 static void compare(struct buffer memory, const uint8_t *want, const char *name, const char *what)
@@ -221,30 +235,65 @@ static void play_chain(struct stage *stage, uint64_t seed)
 	play(stage, steps, CHAIN, "a chain");
 }
 
-TEST_BOTH(overlapping_operations)
+static void play_all(struct stage stage, const struct shape *shapes)
 {
-	struct stage stage = open_stage(node);
-
-	play_every_pair(&stage, same_start);
+	play_every_pair(&stage, shapes);
 	play_every_pair(&stage, staggered);
 	for (uint64_t seed = 0; seed < 4; seed++)
 		play_chain(&stage, seed);
 	close_stage(&stage);
 }
 
-TEST_WITHIN(overlapping_operations_with_delay, 60)
+TEST_BOTH(overlapping_operations)
 {
-	struct stage stage = open_distant_stage();
+	play_all(open_stage(node, FRAMED), same_start);
+}
+
+TEST_WITHIN(overlapping_operations_by_rdma, 20)
+{
+	play_all(open_stage(PEER, BY_RDMA), same_start);
+}
+
+/* Each pair is played with the framed operation first, and with the other one first. */
+TEST_WITHIN(overlapping_operations_mixed, 20)
+{
+	play_all(open_stage(PEER, MIXED), short_first);
+}
+
+TEST_WITHIN(overlapping_rdma_with_delay, 60)
+{
+	struct stage stage = open_distant_stage(BY_RDMA);
 
 	play_every_pair(&stage, same_start);
 	play_chain(&stage, 0);
 	close_stage(&stage);
 }
 
+/* A write that is copied into its frame too early would miss what a read is yet to bring. */
+TEST_WITHIN(overlapping_frames_with_delay, 40)
+{
+	struct stage stage = open_distant_stage(FRAMED);
+
+	for (enum kind first = 0; first < KINDS; first++)
+		for (enum kind second = 0; second < KINDS; second++)
+			play_pair(&stage, first, second, IN_LOCAL, same_start);
+	play_chain(&stage, 0);
+	close_stage(&stage);
+}
+
+TEST_WITHIN(overlapping_mix_with_delay, 40)
+{
+	struct stage stage = open_distant_stage(MIXED);
+
+	play_chain(&stage, 0);
+	play_chain(&stage, 1);
+	close_stage(&stage);
+}
+
 /* A byte that is fetched late would carry what the read has brought since. */
 TEST_WITHIN(buffer_is_reused_at_once_with_delay, 40)
 {
-	struct stage stage = open_distant_stage();
+	struct stage stage = open_distant_stage(BY_RDMA);
 
 	for (unsigned int round = 0; round < 20; round++)
 		play_pair(&stage, WRITE, READ, IN_LOCAL, same_start);

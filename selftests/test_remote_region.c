@@ -3,9 +3,8 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
-#include "lib/netlink.h"
-#include "lib/remote.h"
 #include "lib/system.h"
+#include "lib/ways.h"
 
 #define LOCKED_PAGES	16
 #define UNUSED_UID	61234
@@ -18,7 +17,7 @@ static struct message map_message(union address to, struct rds_get_mr_args args)
 	return message;
 }
 
-TEST_BOTH(every_way_to_a_cookie)
+TEST_ALL_WAYS(every_way_to_a_cookie)
 {
 	struct scene s = open_scene(node, 3 * PAGE);
 	struct end owner = s.region.owner;
@@ -71,7 +70,7 @@ TEST(map_needs_no_connection)
 	check_usable(ends.there, (struct region){ ends.here, memory, cookie_of(HERE, args) });
 }
 
-TEST_BOTH(only_the_registered_bytes)
+TEST_ALL_WAYS(only_the_registered_bytes)
 {
 	const size_t len = 2 * MIB;
 	struct scene s = open_scene(node, len + 200);
@@ -96,7 +95,7 @@ TEST_BOTH(only_the_registered_bytes)
 	CHECK_EQ(perform(s.user, write_to(region, len - 1, part(s.local, 0, 1))), RDS_RDMA_SUCCESS);
 }
 
-TEST_BOTH(near_cookies_open_nothing)
+TEST_ALL_WAYS(near_cookies_open_nothing)
 {
 	const uint64_t flips[] = { 1, 1ULL << 31, 1ULL << 32, 1ULL << 63 };
 	struct scene s = open_scene(node, PAGE);
@@ -111,7 +110,7 @@ TEST_BOTH(near_cookies_open_nothing)
 }
 
 /* The user is on @node, and the stranger on the other one. */
-TEST_BOTH(only_the_peer_that_was_given_it)
+TEST_ALL_WAYS(only_the_peer_that_was_given_it)
 {
 	struct scene s = scene_between(open_on(node), open_on(HERE), PAGE);
 	struct end owner = s.region.owner, stranger = open_on(node == HERE ? PEER : HERE);
@@ -143,7 +142,7 @@ TEST(only_its_own_namespace)
 	check_usable(user, region);
 }
 
-TEST_BOTH(freeing_revokes)
+TEST_ALL_WAYS(freeing_revokes)
 {
 	const uint64_t flags[] = { 0, RDS_RDMA_INVALIDATE };
 	struct scene s = open_scene(node, PAGE);
@@ -161,7 +160,7 @@ TEST_BOTH(freeing_revokes)
 	check_usable(s.user, s.region);
 }
 
-TEST_BOTH(closing_revokes)
+TEST_ALL_WAYS(closing_revokes)
 {
 	struct watch regions = watch(node, "regions");
 	struct scene s = open_scene(node, PAGE);
@@ -192,7 +191,7 @@ static void register_and_exit(void *arg)
 	region->cookie = *shared;
 }
 
-TEST_BOTH(exit_revokes)
+TEST_ALL_WAYS(exit_revokes)
 {
 	struct region region = { .owner = open_on(node), .memory.node = node };
 	struct watch regions = watch(node, "regions");
@@ -205,7 +204,7 @@ TEST_BOTH(exit_revokes)
 	check_refused(open_on(HERE), region);
 }
 
-TEST(region_stays_with_the_parent_of_a_fork)
+TEST_PEER_WAYS(region_stays_with_the_parent_of_a_fork)
 {
 	struct scene s = scene_between(open_on(PEER), open_on(HERE), 4 * PAGE);
 
@@ -218,9 +217,9 @@ TEST(region_stays_with_the_parent_of_a_fork)
 	OK(wait(NULL));
 }
 
-TEST_BOTH(use_once)
+static void check_use_once(enum node node, size_t len)
 {
-	struct scene s = open_scene(node, 2 * MIB);
+	struct scene s = open_scene(node, len);
 	struct watch regions = watch(node, "regions");
 	struct region region = map_region(s.region.owner, s.region.memory, RDS_RDMA_USE_ONCE,
 					  s.user);
@@ -240,6 +239,20 @@ TEST_BOTH(use_once)
 	CHECK_EQ(perform(s.user, fetch_add(region, 0, 1, s.local)), RDS_RDMA_SUCCESS);
 	check_refused(s.user, region);
 	WAIT_FOR(!rise(regions));
+}
+
+TEST_ALL_WAYS(use_once)
+{
+	check_use_once(node, 2 * MIB);
+}
+
+/* The write takes several packets, which are one use too. */
+TEST(use_once_in_frames)
+{
+	const struct ways ways = watch_ways();
+
+	check_use_once(PEER, MAX_FRAMED);
+	CHECK_EQ(by_rdma(&ways), 0);
 }
 
 TEST(failed_send_frees_its_region)
@@ -346,7 +359,7 @@ TEST(locked_memory_outlives_its_process)
 	OK(try_get(owner, one_more));
 }
 
-TEST(operations_count_as_locked_memory)
+TEST_PEER_WAYS(operations_count_as_locked_memory)
 {
 	struct scene s = open_scene(PEER, 2 * LOCKED_PAGES * PAGE);
 	struct operation most = write_to(s.region, 0, part(s.local, 0, (LOCKED_PAGES - 1) * PAGE));
