@@ -1,22 +1,41 @@
 // SPDX-License-Identifier: GPL-2.0
 /* MSG_ZEROCOPY, and the completions that hand a buffer back. */
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include "lib/netlink.h"
 #include "lib/remote.h"
 #include "lib/system.h"
+#include "lib/user.h"
 
 #define COOKIE(number)	(0xc0000000 + (number))
 #define MAX_UNREAD	65536
+#define RESET_MESSAGES	(5 * RDS_MAX_ZCOOKIES)
+/* A message of the first length is copied, and the adapter reads one of the second in place. */
+#define SHORT		(8 * KIB)
+#define LONG		(128 * KIB)
+
+static struct end as_sender(struct end end)
+{
+	forbid_leaks(HERE);
+	set_option(end, SOL_SOCKET, SO_ZEROCOPY, 1);
+	set_sndbuf(end, 8 * MIB);
+	return end;
+}
 
 static struct end open_sender(void)
 {
-	struct end end = open_on(HERE);
+	return as_sender(open_on(HERE));
+}
 
-	forbid_leaks(HERE);
-	set_option(end, SOL_SOCKET, SO_ZEROCOPY, 1);
-	set_sndbuf(end, 4 * MIB);
-	return end;
+static struct pair connected_pair(void)
+{
+	struct pair ends = open_fresh_pair();
+
+	set_rcvbuf(ends.there, 8 * MIB);
+	exchange(as_sender(ends.here), ends.there);
+	WAIT_FOR(!unacked(ends.here) && !unacked(ends.there));
+	return ends;
 }
 
 /* The bytes of a numbered message, at an odd address. */
@@ -120,19 +139,14 @@ TEST_BOTH(completion_frees_the_buffer)
 	expect_nothing(from);
 }
 
-TEST(resets_lose_no_message_and_no_completion)
+/* The result is the number of bytes that were lent. */
+static int64_t lend_across_resets(size_t len)
 {
-	struct pair ends = open_fresh_pair();
-	struct buffer buffers[5 * RDS_MAX_ZCOOKIES];
-	const size_t len = 50 * KIB;
-	struct watch reconnects;
+	struct pair ends = connected_pair();
+	struct buffer buffers[RESET_MESSAGES];
+	struct watch reconnects = watch_session(ends.here, ends.there.addr, "reconnects");
+	struct watch lent = watch(HERE, "tx_bytes_lent");
 
-	forbid_leaks(HERE);
-	set_option(ends.here, SOL_SOCKET, SO_ZEROCOPY, 1);
-	set_sndbuf(ends.here, 4 * MIB);
-	set_rcvbuf(ends.there, 4 * MIB);
-	exchange(ends.here, ends.there);
-	reconnects = watch_session(ends.here, ends.there.addr, "reconnects");
 	for (size_t i = 0; i < ARRAY_SIZE(buffers); i++) {
 		buffers[i] = lend(ends.here, ends.there.addr, len, i);
 		if (i % 16 == 8)
@@ -141,6 +155,207 @@ TEST(resets_lose_no_message_and_no_completion)
 	reclaim(ends.here, buffers, ARRAY_SIZE(buffers));
 	expect_many(ends.there, ends.here.addr, len, ARRAY_SIZE(buffers));
 	CHECK_GE(rise(reconnects), 1);
+	return rise(lent);
+}
+
+TEST(resets_lose_no_message_and_no_completion)
+{
+	CHECK_EQ(lend_across_resets(SHORT), 0);
+}
+
+TEST(resets_lose_no_lent_message_and_no_completion)
+{
+	CHECK_EQ(lend_across_resets(LONG), RESET_MESSAGES * LONG);
+}
+
+TEST(short_and_local_messages_complete_at_once)
+{
+	struct end from = open_sender(), to = open_on(HERE);
+	struct watch lent = watch(HERE, "tx_bytes_lent");
+	int64_t pinned = pinned_pages(HERE);
+	struct received got;
+
+	lend(from, silent_host(0), SHORT, 0);
+	lend(from, to.addr, LONG, 1);
+	CHECK_EQ(OK(receive(from.fd, &got, MSG_DONTWAIT)), 0);
+	CHECK_EQ(completed_by(&got), 1 << 0 | 1 << 1);
+	CHECK_LE(pinned_pages(HERE), pinned);
+	CHECK_EQ(rise(lent), 0);
+	expect_one(to, from.addr, LONG, 1);
+}
+
+static void check_pinned(int64_t before, size_t len)
+{
+	CHECK_GE(pinned_pages(HERE) - before, len / PAGE);
+}
+
+/* The message has the bytes that the pages held when it left, so the send made no copy. */
+TEST(adapter_reads_the_pages)
+{
+	struct pair ends = open_fresh_pair();
+	struct watch lent = watch(HERE, "tx_bytes_lent");
+	struct buffer buffer;
+
+	cut_path(HERE);
+	buffer = lend(as_sender(ends.here), ends.there.addr, LONG, 0);
+	fill(buffer, 7);
+	mend_path(HERE);
+	reclaim(ends.here, &buffer, 1);
+	expect_one(ends.there, ends.here.addr, LONG, 7);
+	CHECK_EQ(rise(lent), LONG);
+}
+
+/* Nothing that the peer sends arrives from now on, so the message stays in unacked frames. */
+static struct buffer lend_unacked(struct pair ends)
+{
+	struct watch arrived = watch_session(ends.there, ends.here.addr, "rx_frames");
+	struct buffer buffer;
+
+	cut_path(PEER);
+	buffer = lend(ends.here, ends.there.addr, LONG, 0);
+	WAIT_FOR(rise(arrived) && session_of(ends.here, ends.there.addr).unacked_bytes);
+	return buffer;
+}
+
+/* The next link needs the pages again, so the end of this one does not free them. */
+TEST(pages_are_held_until_the_ack)
+{
+	struct pair ends = connected_pair();
+	int64_t pinned = pinned_pages(HERE);
+	struct buffer buffer = lend_unacked(ends);
+
+	CHECK_EQ(poll_for(ends.here, POLLIN, QUIET_MS), 0);
+	check_pinned(pinned, LONG);
+	reset_session(ends.here, ends.there.addr);
+	CHECK_EQ(poll_for(ends.here, POLLIN, QUIET_MS), 0);
+	check_pinned(pinned, LONG);
+
+	mend_path(PEER);
+	reclaim(ends.here, &buffer, 1);
+	WAIT_FOR(pinned_pages(HERE) <= pinned);
+	expect_one(ends.there, ends.here.addr, LONG, 0);
+}
+
+/* The buffer has been overwritten since its completion, and none of that may arrive. */
+static void expect_intact_or_nothing(struct pair ends)
+{
+	send_one(ends.here, ends.there.addr, 10, 1);
+	next_sender(ends.there);
+	if (next_size(ends.there) == LONG)
+		expect_one(ends.there, ends.here.addr, LONG, 0);
+	expect_one(ends.there, ends.here.addr, 10, 1);
+	expect_nothing(ends.here);
+}
+
+/* The adapter may read the pages again for as long as the link lasts. */
+TEST(cancel_with_a_silent_peer_waits_for_the_link)
+{
+	struct pair ends = connected_pair();
+	struct buffer buffer = lend_unacked(ends);
+
+	OK(cancel(ends.here.fd, ends.there.addr));
+	if (poll_for(ends.here, POLLIN, QUIET_MS))
+		CHECK(session_of(ends.here, ends.there.addr).state != RDSIB_SESSION_STATE_UP);
+	reset_session(ends.here, ends.there.addr);
+	reclaim(ends.here, &buffer, 1);
+	mend_path(PEER);
+	expect_intact_or_nothing(ends);
+}
+
+/* A peer that has evicted its end of the session looks like one that restarted. */
+TEST(restart_frees_the_pages)
+{
+	struct pair ends = connected_pair();
+	struct watch restarts = watch(HERE, "peer_restarts");
+	struct buffer buffer = lend_unacked(ends);
+
+	evict_session(ends.there, ends.here.addr);
+	reset_session(ends.here, ends.there.addr);
+	mend_path(PEER);
+	reclaim(ends.here, &buffer, 1);
+	expect_intact_or_nothing(ends);
+	CHECK_EQ(rise(restarts), 1);
+}
+
+TEST(eviction_frees_the_pages)
+{
+	struct pair ends = connected_pair();
+	int64_t pinned = pinned_pages(HERE);
+	struct buffer buffer = lend_unacked(ends);
+
+	evict_session(ends.here, ends.there.addr);
+	reclaim(ends.here, &buffer, 1);
+	WAIT_FOR(pinned_pages(HERE) <= pinned);
+}
+
+TEST(orphan_holds_its_pages_until_the_ack)
+{
+	struct pair ends = connected_pair();
+	int64_t pinned = pinned_pages(HERE);
+	struct buffer buffer = lend_unacked(ends);
+
+	close_end(ends.here);
+	OK(munmap((void *)(uintptr_t)(buffer.vec.addr / PAGE * PAGE), LONG));
+	check_pinned(pinned, LONG);
+	mend_path(PEER);
+	expect_one(ends.there, ends.here.addr, LONG, 0);
+	WAIT_FOR(pinned_pages(HERE) <= pinned);
+}
+
+TEST(orphan_frees_its_pages_when_it_expires)
+{
+	struct end from = open_sender();
+	struct watch expired = watch(HERE, "drop_orphan_timeout");
+	int64_t pinned = pinned_pages(HERE);
+
+	set_sysctl(HERE, "orphan_timeout_s", 1);
+	lend(from, silent_host(0), LONG, 0);
+	check_pinned(pinned, LONG);
+	close_end(from);
+	WAIT_FOR(rise(expired) == 1);
+	WAIT_FOR(pinned_pages(HERE) <= pinned);
+}
+
+/* The limit has room for one message, so the second is copied, and completes first. */
+TEST(message_past_the_locked_memory_is_copied)
+{
+	const struct rlimit limit = { LONG * 3 / 2, LONG * 3 / 2 };
+	struct pair ends = connected_pair();
+	struct watch lent = watch(HERE, "tx_bytes_lent");
+	struct buffer copied;
+
+	OK(setrlimit(RLIMIT_MEMLOCK, &limit));
+	cut_path(HERE);
+	become(SOME_USER);
+	lend(ends.here, ends.there.addr, LONG, 0);
+	copied = lend(ends.here, ends.there.addr, LONG, 1);
+	become(0);
+	CHECK_EQ(next_completions(ends.here), 1 << 1);
+	scribble(copied);
+	mend_path(HERE);
+	CHECK_EQ(next_completions(ends.here), 1 << 0);
+	CHECK_EQ(rise(lent), LONG);
+
+	/* The completion has given the room back. */
+	become(SOME_USER);
+	lend(ends.here, ends.there.addr, LONG, 2);
+	CHECK_EQ(next_completions(ends.here), 1 << 2);
+	CHECK_EQ(rise(lent), 2 * LONG);
+	expect_many(ends.there, ends.here.addr, LONG, 3);
+}
+
+TEST(read_only_pages_are_lent)
+{
+	struct end from = open_sender(), to = open_on(PEER);
+	struct watch lent = watch(HERE, "tx_bytes_lent");
+	struct buffer pages = new_buffer(HERE, LONG);
+
+	fill(pages, 0);
+	protect(pages, PROT_READ);
+	CHECK_EQ(OK(try_lend(from, lent_message(to.addr, 0), pages)), LONG);
+	CHECK_EQ(next_completions(from), 1 << 0);
+	expect_one(to, from.addr, LONG, 0);
+	CHECK_EQ(rise(lent), LONG);
 }
 
 TEST(completion_rides_on_a_message)
@@ -160,18 +375,28 @@ TEST(completion_rides_on_a_message)
 	expect_nothing(from);
 }
 
-TEST(undelivered_messages_complete_too)
+static void lend_in_vain(size_t len)
 {
 	struct end from = open_sender(), gone = open_on(PEER);
 	struct buffer buffers[3];
 
 	close_end(gone);
-	buffers[0] = lend(from, gone.addr, PAGE, 0);
-	buffers[1] = lend(from, silent_host(0), PAGE, 1);
-	buffers[2] = lend(from, silent_host(1), PAGE, 2);
+	buffers[0] = lend(from, gone.addr, len, 0);
+	buffers[1] = lend(from, silent_host(0), len, 1);
+	buffers[2] = lend(from, silent_host(1), len, 2);
 	OK(cancel(from.fd, silent_host(0)));
 	evict_session(from, silent_host(1));
 	reclaim(from, buffers, ARRAY_SIZE(buffers));
+}
+
+TEST(undelivered_messages_complete_too)
+{
+	lend_in_vain(PAGE);
+}
+
+TEST(undelivered_lent_messages_complete_too)
+{
+	lend_in_vain(LONG);
 }
 
 TEST_BOTH(messages_outlive_their_socket)
@@ -208,6 +433,23 @@ TEST(refused_sends_never_complete)
 	set_sndbuf(from, SMALL_BUFFER);
 	send_until_full(from, silent_host(0), KIB);
 	FAILS(try_lend(from, lent_message(silent_host(0), 0), part(pages, 0, PAGE)), EAGAIN);
+	expect_no_note(from, to);
+	CHECK_EQ(poll_for(from, POLLIN, QUIET_MS), 0);
+}
+
+TEST(refused_sends_pin_nothing)
+{
+	struct end from = open_sender(), to = open_on(PEER);
+	struct buffer pages = new_buffer(HERE, LONG + PAGE);
+	int64_t pinned = pinned_pages(HERE);
+
+	protect(part(pages, LONG, PAGE), PROT_NONE);
+	FAILS(try_lend(from, lent_message(to.addr, 0), pages), EFAULT);
+
+	set_sndbuf(from, LONG);
+	send_until_full(from, silent_host(0), LONG);
+	FAILS(try_lend(from, lent_message(silent_host(0), 0), part(pages, 0, LONG)), EAGAIN);
+	WAIT_FOR(pinned_pages(HERE) <= pinned);
 	expect_no_note(from, to);
 	CHECK_EQ(poll_for(from, POLLIN, QUIET_MS), 0);
 }
