@@ -260,6 +260,22 @@ static void send_bulk(struct pair ends)
 	expect_many(ends.there, ends.here.addr, 64 * KIB, 32);
 }
 
+/* The bulk grows the peer's ring, so that credits hold nothing back. */
+TEST(second_message_needs_no_completion)
+{
+	struct pair ends = quiet_pair();
+	struct watch frames;
+
+	send_bulk(ends);
+	WAIT_FOR(!unacked(ends.here));
+	sleep_ms(QUIET_MS);
+	cut_path(HERE);
+	frames = watch_here(ends, "tx_frames");
+	send_many(ends.here, ends.there.addr, 10, 2);
+	CHECK_GE(rise(frames), 2);
+	CHECK_EQ(session_of(ends.here, ends.there.addr).queued_bytes, 0);
+}
+
 TEST_WITHIN(ring_grows_and_shrinks, 30)
 {
 	struct watch grown, shrunk, empty;

@@ -30,6 +30,7 @@ static const struct range per_namespace[] = {
 	{ "ctrl_recv_low_water", 0, 50 },
 	{ "ctrl_send_buffers", 4, 127 },
 	{ "multipath", 0, 1 },
+	{ "remote_copy_kb", 0, 16384 },
 };
 
 static const struct range per_node[] = {
@@ -100,6 +101,14 @@ TEST(defaults_follow_the_memory)
 	check_default("reassembly_budget_kb", kb / 16, 32 * KIB, 1 << 30);
 	check_default("max_regions", memory / getpagesize(), 65536, 1 << 24);
 	check_default("max_user_sessions", memory / (2 * MIB), 256, 4096);
+}
+
+TEST(defaults_of_the_data_path)
+{
+	CHECK_EQ(get_sysctl(HERE, "data_send_window"), 31);
+	CHECK_EQ(get_sysctl(HERE, "data_recv_buffers"), 31);
+	CHECK_EQ(get_sysctl(HERE, "data_send_buffers"), 128);
+	CHECK_EQ(get_sysctl(HERE, "remote_copy_kb"), 64);
 }
 
 TEST(packet_size_is_a_power_of_two)

@@ -72,13 +72,20 @@ TEST_WITHIN(largest_message_gets_its_turn, 40)
 	CHECK_GE(rise(deferred), 1);
 }
 
+/* A delay makes the path slow only while the window cannot grow to fill it. */
+static void prepare_slow_path(void)
+{
+	prepare_netem();
+	set_sysctl(HERE, "data_send_window", 8);
+}
+
 /* The session is never short of something to send, as its path is slow. */
 TEST_WITHIN(busy_session_returns_an_unused_grant, 30)
 {
 	struct end busy, large, port;
 	struct watch room;
 
-	prepare_netem();
+	prepare_slow_path();
 	busy = open_on(HERE);
 	large = open_on(HERE);
 	port = open_on(PEER);
@@ -106,7 +113,7 @@ TEST_WITHIN(next_message_keeps_its_grant, 40)
 	struct end sender, port;
 	struct watch grants;
 
-	prepare_netem();
+	prepare_slow_path();
 	sender = open_on(HERE);
 	port = open_on(PEER);
 	grants = watch(PEER, "grants_given");
