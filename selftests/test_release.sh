@@ -117,9 +117,11 @@ stalls() {
 remote_memory() {
 	mix "$@"
 	borrow remote write_and_read unaligned operations_and_messages_keep_their_order \
-		both_ways_at_once bad_cookie_fails_alone
+		both_ways_at_once bad_cookie_fails_alone scattered
 	borrow atomic fetch_and_add compare_and_swap masked_add masked_swap
 	borrow remote_region every_way_to_a_cookie use_once
+	borrow remote_fault interrupted_atomic_is_done_once
+	borrow zerocopy completion_frees_the_buffer
 	borrow remote_no_port cookies_to_an_empty_port
 	expect_no_violation
 }

@@ -14,6 +14,8 @@
 #define ADAPTER		DEBUGFS "rdsib/fail_adapter/"
 #define TEXT		"/sys/module/rdsib/sections/.text"
 #define MANY		1000000
+/* An operation of this length moves by RDMA, and a zero-copy message is not copied. */
+#define LONG		(128 * KIB)
 
 /* Each line is the offset of a call that may allocate, and the function called. */
 #define LIST_SITES								\
@@ -178,28 +180,66 @@ static bool site_has_failed(void)
 }
 
 /* An operation may fail for lack of memory. Its message then stays away. */
-static void write_region(struct end user, struct end owner)
+static void operate(struct end user, struct operation operation)
 {
-	struct buffer local = new_buffer(user.node, PAGE);
-	struct region region = { owner, new_buffer(owner.node, PAGE), 0 };
+	PERSIST(try_post(user, message_for(operation, 0)));
+	if (status_of(user, 0) == RDS_RDMA_SUCCESS) {
+		expect_one(operation.owner, user.addr, NOTE_SIZE, 0);
+	} else {
+		CHECK(site_has_failed());
+		CHECK_EQ(perform(user, operation), RDS_RDMA_SUCCESS);
+	}
+}
+
+static void use_region(struct end user, struct end owner, size_t len)
+{
+	struct buffer local = new_buffer(user.node, len);
+	struct region region = { owner, new_buffer(owner.node, len), 0 };
 	struct rds_get_mr_args args = map_args(region.memory, 0);
 
 	PERSIST(try_get(owner, args));
 	region.cookie = cookie_of(owner.node, args);
-	PERSIST(try_post(user, message_for(write_to(region, 0, local), 0)));
-	if (status_of(user, 0) == RDS_RDMA_SUCCESS) {
-		expect_one(owner, user.addr, NOTE_SIZE, 0);
-	} else {
-		CHECK(site_has_failed());
-		CHECK_EQ(perform(user, write_to(region, 0, local)), RDS_RDMA_SUCCESS);
-	}
+	operate(user, write_to(region, 0, local));
+	CHECK_EQ(digest(region.memory), digest(local));
+	scribble(local);
+	operate(user, read_from(region, 0, local));
 	CHECK_EQ(digest(region.memory), digest(local));
 }
 
-static void use_remote_memory(struct pair ends)
+static void use_framed_operations(struct pair ends)
 {
-	write_region(ends.here, ends.there);
-	write_region(ends.there, ends.here);
+	use_region(ends.here, ends.there, PAGE);
+	use_region(ends.there, ends.here, PAGE);
+}
+
+static void use_rdma(struct pair ends)
+{
+	use_region(ends.here, ends.there, LONG);
+	use_region(ends.there, ends.here, LONG);
+}
+
+/* Whether the pages are pinned or copied after all, the message arrives and completes. */
+static void lend_pages(struct pair ends)
+{
+	struct buffer pages = new_buffer(HERE, LONG);
+	struct message message = note_to(ends.there.addr, 0);
+	struct iovec data = { (void *)(uintptr_t)pages.vec.addr, LONG };
+	struct msghdr msg = {
+		.msg_name = &message.to, .msg_namelen = address_length(message.to),
+		.msg_iov = &data, .msg_iovlen = 1, .msg_control = message.control,
+	};
+	struct rds_zcopy_cookies done;
+	struct received got;
+
+	fill(pages, 0);
+	attach(&message, RDS_CMSG_ZCOPY_COOKIE, &(uint32_t){ 0 }, sizeof(uint32_t));
+	msg.msg_controllen = message.control_len;
+	set_option(ends.here, SOL_SOCKET, SO_ZEROCOPY, 1);
+	PERSIST(sendmsg(ends.here.fd, &msg, MSG_ZEROCOPY));
+	expect_one(ends.there, ends.here.addr, LONG, 0);
+	WAIT_FOR(!receive(ends.here.fd, &got, MSG_DONTWAIT));
+	get_cmsg(&got, SOL_RDS, RDS_CMSG_ZCOPY_COMPLETION, &done, sizeof(done));
+	CHECK_EQ(done.num, 1);
 }
 
 static void administer(struct pair ends)
@@ -225,8 +265,8 @@ static void forget(struct pair ends)
 static bool fail_site(uint64_t offset)
 {
 	static void (*const steps[])(struct pair ends) = {
-		connect_to_peer, use_remote_memory, carry_all_sizes, be_connected_to, use_the_rest,
-		administer,
+		connect_to_peer, use_framed_operations, use_rdma, lend_pages, carry_all_sizes,
+		be_connected_to, use_the_rest, administer,
 	};
 	struct pair ends;
 
@@ -296,6 +336,7 @@ static void carry_until_struck(const char *injector, unsigned int percent, unsig
 		if (round % 2)
 			be_connected_to(ends);
 		carry_all_sizes(ends);
+		lend_pages(ends);
 		set(injector, "probability", 0);
 		forget(ends);
 		set(injector, "probability", percent);
