@@ -239,6 +239,11 @@ static void send_operation(struct loan *loan)
 		loan->count--;
 }
 
+static bool is_write(const struct operation *op)
+{
+	return op->type == RDS_CMSG_RDMA_ARGS && op->writes;
+}
+
 static bool status_is_allowed(const struct loan *loan, const struct operation *op)
 {
 	const struct program *owner = loan->owner;
@@ -271,7 +276,9 @@ void remote_status(struct program *program, const struct rds_rdma_notify *notify
 	sim_require(op->status == NO_STATUS, "an operation has two statuses");
 	op->status = notify->status;
 	sim_require(status_is_allowed(loan, op), "nothing explains status %d", op->status);
-	op->message->operation_failed = op->status != RDS_RDMA_SUCCESS;
+	/* A message can have gone right behind a write whose result never came. */
+	op->message->operation_failed = op->status != RDS_RDMA_SUCCESS &&
+					!(op->status == RDS_RDMA_DROPPED && is_write(op));
 	sim_require(!op->message->operation_failed || !op->message->read,
 		    "message %u outlives its failed operation", op->message->id);
 	sim_wake(loan);
@@ -314,7 +321,7 @@ static void follow_success(struct loan *loan, const struct operation *op)
 	u64 word;
 
 	sim_require(!loan->use_once || !loan->successes++, "a region for one use is used twice");
-	if (op->type == RDS_CMSG_RDMA_ARGS && op->writes) {
+	if (is_write(op)) {
 		memcpy(expected, op->before, op->len);
 		return;
 	}
@@ -334,13 +341,15 @@ static void follow_success(struct loan *loan, const struct operation *op)
 static void follow_operation(struct loan *loan, const struct operation *op)
 {
 	bool untouched = op->out_of_range || op->status == RDS_RDMA_CANCELED;
-	u32 skip = untouched || (op->type == RDS_CMSG_RDMA_ARGS && op->writes) ? 0 : op->len;
+	u32 skip = untouched || is_write(op) ? 0 : op->len;
 
 	totals->operations++;
 	sim_require(!memcmp(op->local + skip, op->before + skip, op->len + GUARD - skip),
 		    "the operation of message %u writes to local memory that it was not given",
 		    op->message->id);
-	if (op->status == RDS_RDMA_SUCCESS) {
+	sim_require(!untouched || !op->message->read, "message %u arrives with no operation done",
+		    op->message->id);
+	if (op->status == RDS_RDMA_SUCCESS || (is_write(op) && op->message->read)) {
 		follow_success(loan, op);
 	} else if (op->writes && !untouched) {
 		memset(loan->doubtful + op->offset, 1, op->len);
