@@ -34,6 +34,7 @@
 
 /* In these kernels, soft-RoCE may send the wrong bytes for the kernel's inline requests. */
 #define RDSIB_SOFT_ROCE_SPOILS_INLINE \
-	(KERNEL_VERSION(6, 4, 0) <= LINUX_VERSION_CODE && KERNEL_VERSION(6, 10, 0) > LINUX_VERSION_CODE)
+	(KERNEL_VERSION(6, 4, 0) <= LINUX_VERSION_CODE && \
+	 KERNEL_VERSION(6, 10, 0) > LINUX_VERSION_CODE)
 
 #endif

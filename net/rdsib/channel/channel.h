@@ -25,7 +25,7 @@ struct rdsib_frames {
 
 /* Writer: channel/fill.c. */
 struct rdsib_filler {
-	u32 op_lead;			/* the bytes that flows are owed, for what operations took */
+	u32 op_lead;			/* bytes that flows are owed for operations' turns */
 	bool release_due;		/* a grant has gone unused */
 };
 
@@ -182,7 +182,7 @@ static inline bool rdsib_channel_linked(const struct rdsib_channel *channel)
 	return channel->link && !rdsib_link_failure(channel->link);
 }
 
-/* Returns whether forgetting the session would lose a message or an operation, or strand a sender. */
+/* Returns whether forgetting the session would lose a message or a result, or strand a sender. */
 static inline bool rdsib_channel_owes(const struct rdsib_channel *channel)
 {
 	return channel->grantor.reserved_bytes || channel->proto.operations ||

@@ -194,7 +194,7 @@ static bool queue_rdma(struct rdsib_channel *channel, struct run *run)
 	return true;
 }
 
-/* RDMA can keep the lane busy for good, so nothing gathers behind it. Frames take every other turn. */
+/* RDMA can keep the lane busy for good, so frames take every other turn and do not gather. */
 static bool queue_next(struct rdsib_channel *channel, struct run *run)
 {
 	struct rdsib_urgency *urgency = &channel->urgency;

@@ -83,6 +83,7 @@ static inline u32 rdsib_assoc_room(const struct rdsib_sndbuf *sndbuf,
 {
 	u32 size = rdsib_sndbuf_size(sndbuf);
 
+	/* This bit field has no READ_ONCE(), and either value will do. */
 	if (data_race(sndbuf->port->sk->sk_userlocks) & SOCK_SNDBUF_LOCK)
 		return size;
 	return max(size, 2 * READ_ONCE(assoc->window));

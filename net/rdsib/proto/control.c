@@ -208,8 +208,9 @@ static enum rdsib_failure obey_ready(struct rdsib_proto *proto)
 static enum rdsib_failure obey_close(struct rdsib_proto *proto, u64 final)
 {
 	/* Later frames of results may have overtaken the packet. */
-	if (final > proto->received || (final < proto->received && !rdsib_proto_frames_ops(proto)) ||
-	    rdsib_grant_any_open(&proto->rx_grant))
+	bool overtaken = final < proto->received && rdsib_proto_frames_ops(proto);
+
+	if ((final != proto->received && !overtaken) || rdsib_grant_any_open(&proto->rx_grant))
 		return RDSIB_FAIL_BAD_SEQUENCE;
 	proto->link.close_received = true;
 	return RDSIB_OK;

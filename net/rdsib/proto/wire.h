@@ -199,7 +199,7 @@ enum rdsib_packet_type {
 	RDSIB_PACKET_RELEASE,	/* hands back @remaining bytes of grant */
 	RDSIB_PACKET_STEP,	/* a struct rdsib_wire_op, and a write's data */
 	RDSIB_PACKET_RESULT,	/* a struct rdsib_wire_result, and some of a read's data */
-	RDSIB_PACKET_FOLLOWER,	/* a first DATA packet, whose cookie names a step that must succeed */
+	RDSIB_PACKET_FOLLOWER,	/* a first DATA packet; its cookie names a step that must succeed */
 };
 
 #define RDSIB_PACKET_FIRST	0x1

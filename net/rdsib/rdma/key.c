@@ -60,6 +60,11 @@ void rdsib_link_tend_keys(struct rdsib_link *link)
 	keys_free(&unused);
 }
 
+static bool keys_in_use(const struct rdsib_keys *keys)
+{
+	return !list_empty(&keys->exposed) || !list_empty(&keys->ending);
+}
+
 /* Returns whether to call again. */
 bool rdsib_keys_tidy(struct rdsib_link *link)
 {
@@ -70,7 +75,7 @@ bool rdsib_keys_tidy(struct rdsib_link *link)
 		rdsib_upcalls->changed(link->owner);
 	}
 	keys->used = false;
-	return !list_empty(&keys->idle) || !list_empty(&keys->exposed) || !list_empty(&keys->ending);
+	return !list_empty(&keys->idle) || keys_in_use(keys);
 }
 
 /* Returns 0 if a transfer can be exposed. After -EAGAIN, an upcall says when to ask again. */
@@ -86,7 +91,7 @@ int rdsib_transfer_reserve(struct rdsib_link *link)
 	WRITE_ONCE(keys->errand, failed ? RDSIB_KEYS_REST : RDSIB_KEYS_MAKE);
 	if (!failed)
 		rdsib_upcalls->changed(link->owner);
-	return failed && list_empty(&keys->exposed) && list_empty(&keys->ending) ? -ENOMEM : -EAGAIN;
+	return failed && !keys_in_use(keys) ? -ENOMEM : -EAGAIN;
 }
 
 static int key_map(struct rdsib_link *link, struct rdsib_key *key,

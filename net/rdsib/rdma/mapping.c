@@ -16,7 +16,7 @@ struct rdsib_mapping {
 };
 
 static struct {
-	spinlock_t lock;	/* guards the mappings of some buffers; never taken in a steady stream */
+	spinlock_t lock;	/* guards some buffers' mappings; a steady stream takes none */
 } ____cacheline_aligned_in_smp locks[1 << RDSIB_MAPPING_BITS];
 
 #define shard_of(buf)	hash_ptr(buf, RDSIB_MAPPING_BITS)

@@ -170,7 +170,7 @@ void rdsib_op_cut(struct rdsib_peer *peer, struct rdsib_op *op, u32 len, u32 id,
 	}
 	be64_add_cpu(&op->request.offset, len);
 
-	/* Whatever makes the owner refuse a step makes it refuse the later ones, so the last decides. */
+	/* An owner that refuses a step refuses the later ones too, so the last one decides. */
 	if (op->framed && op_writes(op) && !op->left && !op->silent && op->msg) {
 		op->msg->cookie = id;
 		op_let_follow(peer, op, true);

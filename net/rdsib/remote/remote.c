@@ -6,11 +6,10 @@
 static void remote_update_operating(struct rdsib_peer *peer)
 {
 	const struct rdsib_remote *remote = peer->remote;
+	bool idle = list_empty(&remote->steps.list) && list_empty(&remote->responder.jobs) &&
+		    list_empty(&remote->requester.waiting) && list_empty(&remote->requester.begun);
 
-	rdsib_channel_set_operating(peer->channel, !list_empty(&remote->requester.waiting) ||
-						   !list_empty(&remote->requester.begun) ||
-						   !list_empty(&remote->steps.list) ||
-						   !list_empty(&remote->responder.jobs));
+	rdsib_channel_set_operating(peer->channel, !idle);
 }
 
 /* @msg is on its flow, where it waits for its operation. */

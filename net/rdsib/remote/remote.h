@@ -34,7 +34,7 @@ struct rdsib_op {
 	/* The peer's lock guards the rest. */
 	struct list_head node;
 	struct list_head assoc_node;	/* while it has its message */
-	struct rdsib_msg *msg;		/* which waits for it; NULL once that is discarded or leaves */
+	struct rdsib_msg *msg;		/* waits for it, until it is discarded or leaves */
 	const struct rdsib_assoc *left_from;	/* these two are set once the message has left */
 	u16 left_for;
 	struct rdsib_wire_op request;	/* for the next step */

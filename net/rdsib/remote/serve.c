@@ -115,12 +115,13 @@ static void job_copy(struct rdsib_job *job, const u8 *data)
 static struct rdsib_job *job_alloc_framed(struct rdsib_peer *peer, const struct rdsib_wire_op *op,
 					  u32 read_bytes)
 {
-	struct rdsib_pool *pool = read_bytes < RDSIB_BULK_LENGTH ? NULL : peer->channel->frames.pool;
 	struct rdsib_job *job = job_alloc(op);
+	struct rdsib_pool *pool;
 
 	if (!job)
 		return NULL;
 	job->framed = true;
+	pool = read_bytes < RDSIB_BULK_LENGTH ? NULL : peer->channel->frames.pool;
 	job->data = read_bytes ? rdsib_msg_alloc_for_send(pool, read_bytes, GFP_ATOMIC) : NULL;
 	if (job->data || !read_bytes)
 		return job;

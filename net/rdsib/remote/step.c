@@ -199,7 +199,7 @@ void rdsib_steps_reap(struct rdsib_peer *peer)
 	}
 }
 
-/* Give up the operations whose messages have left @assoc for @port. The others still have theirs. */
+/* Give up the operations whose messages have left @assoc for @port, as no discard finds them. */
 void rdsib_steps_cancel(struct rdsib_peer *peer, const struct rdsib_assoc *assoc, int port)
 {
 	struct step *step;
@@ -251,7 +251,7 @@ void rdsib_steps_stream_lost(struct rdsib_peer *peer)
 	fail_current_op(peer, true);
 }
 
-/* Returns the operation whose next step may be framed now, and that step's memory at its longest. */
+/* Returns the operation whose next step may be framed now, and that step at its longest. */
 static struct rdsib_op *next_framed(struct rdsib_peer *peer, struct rdsib_transfer *transfer)
 {
 	const struct rdsib_steps *steps = &peer->remote->steps;
