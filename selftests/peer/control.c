@@ -144,7 +144,8 @@ static void take_number(struct peer *peer, enum code code, uint64_t number)
 
 	switch (code) {
 	case CLOSE_SESSION:
-		CHECK(number == history->taken && TAILQ_EMPTY(&peer->open));
+		CHECK(number <= history->taken && TAILQ_EMPTY(&peer->open));
+		CHECK(number == history->taken || (peer->on_link.features & FRAMED_OPS));
 		peer->on_link.has_close = true;
 		break;
 	case GRANT_ASK:
@@ -190,6 +191,7 @@ static void take_body(struct peer *peer, enum code code, const uint8_t *bytes, s
 		break;
 	case OP_RESULT:
 		CHECK(link->has_ready && (link->features & (REMOTE | ATOMICS)));
+		CHECK(!(link->features & FRAMED_OPS));
 		CHECK_GE(len, OP_RESULT_SIZE);
 		memcpy(link->result, bytes, OP_RESULT_SIZE);
 		break;
@@ -231,7 +233,8 @@ static bool may_close(const struct peer *peer)
 	const struct message *next = TAILQ_FIRST(&peer->outbox);
 
 	return (peer->closing || peer->on_link.has_close) && !peer->on_link.sent_close &&
-	       peer->history.acked == peer->history.built && !(next && next->done);
+	       peer->history.acked == peer->history.built && !(next && next->done) &&
+	       !peer->operating;
 }
 
 static bool may_grant(const struct peer *peer)

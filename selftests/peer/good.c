@@ -108,13 +108,11 @@ TEST(good_ping_and_no_port)
 static struct message *offer_cookie(struct meeting m, uint64_t cookie)
 {
 	const struct packet packet = {
-		TYPE_DATA, FIRST | REPORT | COOKIE, .sendport = OUR_PORT, .recvport = m.port,
+		TYPE_DATA, FIRST | REPORT, .sendport = OUR_PORT, .recvport = m.port,
 	};
 	struct parcel frame = make_frame();
 
-	frame_add(&frame, packet, NULL);
-	put(frame.bytes + HEADER_SIZE, PACKET_COOKIE, cookie);
-	frame.len += COOKIE_SIZE;
+	frame_add_cookie(&frame, packet, cookie, NULL);
 	peer_keep(m.peer, &frame);
 	return peer_receive(m.peer);
 }

@@ -35,12 +35,19 @@ struct meeting prepare(void)
 	return prepare_at(ipv4_of(HERE), ipv4_of(PEER));
 }
 
-struct meeting meet(void)
+struct meeting meet_with(uint32_t features)
 {
 	struct meeting meeting = prepare();
 
+	meeting.peer->features = features;
 	peer_connect(meeting.peer);
+	CHECK_EQ(meeting.peer->on_link.features, features);
 	return meeting;
+}
+
+struct meeting meet(void)
+{
+	return meet_with(0);
 }
 
 struct peer *on_second_port(void)
@@ -138,4 +145,51 @@ void gag_module(struct peer *peer)
 		peer_tell(peer, frame);
 		RUN_UNTIL(peer, past(link->received[CONTROL], next) >= 0);
 	}
+}
+
+void send_rider(struct meeting *meeting, int type, const void *args, size_t len)
+{
+	char control[CMSG_SPACE(sizeof(struct rds_rdma_args))] __attribute__((aligned(8))) = { 0 };
+	const struct msghdr msg = {
+		.msg_name = &meeting->here,
+		.msg_namelen = address_length(meeting->here),
+		.msg_control = control,
+		.msg_controllen = CMSG_SPACE(len),
+	};
+	struct cmsghdr *cmsg = (struct cmsghdr *)control;
+
+	CHECK_LE(msg.msg_controllen, sizeof(control));
+	*cmsg = (struct cmsghdr){ CMSG_LEN(len), SOL_RDS, type };
+	memcpy(CMSG_DATA(cmsg), args, len);
+	OK(sendmsg(meeting->there.fd, &msg, 0));
+}
+
+struct lending {
+	struct meeting meeting;
+	size_t len;
+};
+
+static void lend_region(void *arg)
+{
+	static uint8_t region[MAX_REGION] __attribute__((aligned(8)));
+	struct lending *lending = arg;
+	const struct rds_get_mr_args args = { .vec = { (uintptr_t)region, lending->len } };
+
+	random_fill(region, lending->len, REGION_SEED);
+	send_rider(&lending->meeting, RDS_CMSG_RDMA_MAP, &args, sizeof(args));
+}
+
+uint64_t borrow_region(struct meeting meeting, size_t len)
+{
+	struct lending lending = { meeting, len };
+	struct message *message;
+	uint64_t cookie;
+
+	CHECK_LE(len, MAX_REGION);
+	RUN_ON(PEER, lend_region, &lending);
+	message = peer_receive(meeting.peer);
+	CHECK(message->flags & COOKIE);
+	cookie = message->cookie;
+	free(message);
+	return cookie;
 }

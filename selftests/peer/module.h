@@ -9,6 +9,8 @@
 
 #define TOS		72
 #define OUR_PORT	7000
+#define MAX_REGION	(64 * KIB)
+#define REGION_SEED	9
 
 /* A peer, and a socket of the module that belongs to their session. */
 struct meeting {
@@ -23,6 +25,7 @@ struct meeting prepare_at(union address local, union address remote);
 struct meeting prepare(void);
 /* The same, and connected. */
 struct meeting meet(void);
+struct meeting meet_with(uint32_t features);
 void part(struct meeting meeting);
 /* Another peer, between the addresses of the second port. */
 struct peer *on_second_port(void);
@@ -43,5 +46,10 @@ void await_ack(struct peer *peer);
 void gag_module(struct peer *peer);
 /* Until the module has dropped the link, and has counted that once. */
 void expect_drop(struct peer *peer, struct watch failures);
+
+/* On the module's node: its socket sends us an empty message with this control message. */
+void send_rider(struct meeting *meeting, int type, const void *args, size_t len);
+/* Returns the cookie of a new region of the module's, which is filled from REGION_SEED. */
+uint64_t borrow_region(struct meeting meeting, size_t len);
 
 #endif

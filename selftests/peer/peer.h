@@ -35,11 +35,13 @@ struct parcel {
 	uint8_t bytes[2 * FRAME_MAX];
 };
 
+/* A STEP or a RESULT joins the inbox as one of these too. */
 struct message {
 	TAILQ_ENTRY(message) list;
 	uint8_t type, flags;
 	uint16_t sendport, recvport;
 	uint64_t cookie;
+	uint8_t op[OP_REQUEST_SIZE];	/* its body, at the offsets of the control packet */
 	size_t len, done;
 	uint8_t bytes[];
 };
@@ -81,6 +83,7 @@ struct peer {
 	uint64_t node_id, their_node_id;
 	uint16_t stalled_port;	/* of ours; 0 for none */
 	bool closing;
+	bool operating;		/* an operation of ours is under way, so we send no CLOSE_SESSION */
 	struct messages outbox, open, inbox;
 	struct history history;
 	struct link *link;
@@ -143,6 +146,11 @@ struct message *peer_queue(struct peer *peer, uint16_t sendport, uint16_t recvpo
 struct parcel make_frame(void);
 /* A NULL @payload is zeros. A BULK packet must be the frame's last. */
 void frame_add(struct parcel *frame, struct packet packet, const uint8_t *payload);
+/* The same, with a cookie or a body of @len bytes between the header and the payload. */
+void frame_add_with(struct parcel *frame, struct packet packet, const uint8_t *extra, size_t len,
+		    const uint8_t *payload);
+void frame_add_cookie(struct parcel *frame, struct packet packet, uint64_t cookie,
+		      const uint8_t *payload);
 /* Gives @frame the next buffer id, and keeps it for replay. */
 void peer_keep(struct peer *peer, struct parcel *frame);
 bool peer_send_frame(struct peer *peer);

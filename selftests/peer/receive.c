@@ -19,6 +19,13 @@ static const uint8_t *consume(struct span *span, size_t len)
 	return span->next - len;
 }
 
+static size_t body_size(enum type type)
+{
+	if (type == TYPE_STEP)
+		return STEP_BODY;
+	return type == TYPE_RESULT ? RESULT_BODY : 0;
+}
+
 static struct message *find_open(struct peer *peer, struct packet packet)
 {
 	struct message *open;
@@ -104,9 +111,21 @@ static void take_notice(struct peer *peer, struct packet packet, uint64_t cookie
 	}
 }
 
+/* The case plays the other side of an operation, so it judges the body. */
+static void take_operation(struct peer *peer, struct packet packet, const uint8_t *body,
+			   const uint8_t *payload)
+{
+	struct message *message = message_new(packet, packet.datalen);
+
+	CHECK(!(packet.flags & ~BULK));
+	memcpy(message->op + HEADER_SIZE, body, body_size(packet.type));
+	memcpy(message->bytes, payload, packet.datalen);
+	TAILQ_INSERT_TAIL(&peer->inbox, message, list);
+}
+
 static void take_packet(struct peer *peer, struct span *packets, struct span *bulk)
 {
-	const uint8_t *header = consume(packets, PACKET_SIZE), *payload;
+	const uint8_t *header = consume(packets, PACKET_SIZE), *body, *payload;
 	const struct packet packet = {
 		.type = get(header, PACKET_TYPE),
 		.flags = get(header, PACKET_FLAGS),
@@ -117,15 +136,21 @@ static void take_packet(struct peer *peer, struct span *packets, struct span *bu
 	};
 	uint64_t cookie = 0;
 
+	CHECK(packet.type < TYPE_STEP || (peer->on_link.features & FRAMED_OPS));
+	CHECK(packet.type == TYPE_RESULT || !peer->on_link.has_close);
+	CHECK(packet.type != TYPE_FOLLOWER || (packet.flags & COOKIE));
 	if (packet.flags & COOKIE) {
 		CHECK(packet.flags & FIRST);
 		consume(packets, COOKIE_SIZE);
 		cookie = get(header, PACKET_COOKIE);
 	}
+	body = consume(packets, body_size(packet.type));
 	payload = packet.flags & BULK ? consume(bulk, packet.datalen) :
 					consume(packets, padded(packet.datalen));
-	if (packet.type == TYPE_DATA)
+	if (packet.type == TYPE_DATA || packet.type == TYPE_FOLLOWER)
 		take_data(peer, packet, cookie, payload);
+	else if (body_size(packet.type))
+		take_operation(peer, packet, body, payload);
 	else
 		take_notice(peer, packet, cookie);
 }
@@ -156,7 +181,7 @@ void peer_take_frame(struct peer *peer, const uint8_t *bytes, size_t len)
 	take_header(peer, bytes);
 	if (id <= peer->history.taken)
 		return;
-	CHECK(id == peer->history.taken + 1 && !peer->on_link.has_close);
+	CHECK(id == peer->history.taken + 1);
 
 	bulk.len = get(bytes, FRAME_BULK_LENGTH);
 	CHECK_LE(bulk.len, packets.len);

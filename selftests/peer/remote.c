@@ -1,52 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Remote operations on the module's memory. */
+/* Remote operations on the module's memory, without FRAMED_OPS. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "module.h"
 
 #define REGION_SIZE	(4 * KIB)
-#define SEED		9
 
 static struct meeting meet_for_operations(void)
 {
-	struct meeting m = prepare();
-
-	m.peer->features = REMOTE | ATOMICS;
-	peer_connect(m.peer);
-	CHECK_EQ(m.peer->on_link.features, REMOTE | ATOMICS);
-	return m;
-}
-
-/* On the module's node: sends a message that carries the cookie of a new region. */
-static void lend_region(void *arg)
-{
-	static uint8_t region[REGION_SIZE] __attribute__((aligned(8)));
-	const struct rds_get_mr_args args = { .vec = { (uintptr_t)region, sizeof(region) } };
-	char control[CMSG_SPACE(sizeof(args))] __attribute__((aligned(8))) = { 0 };
-	struct meeting *m = arg;
-	const struct msghdr msg = {
-		.msg_name = &m->here,
-		.msg_namelen = address_length(m->here),
-		.msg_control = control,
-		.msg_controllen = sizeof(control),
-	};
-	struct cmsghdr *cmsg = (struct cmsghdr *)control;
-
-	random_fill(region, sizeof(region), SEED);
-	*cmsg = (struct cmsghdr){ CMSG_LEN(sizeof(args)), SOL_RDS, RDS_CMSG_RDMA_MAP };
-	memcpy(CMSG_DATA(cmsg), &args, sizeof(args));
-	OK(sendmsg(m->there.fd, &msg, 0));
-}
-
-static uint64_t borrow_region(struct meeting m)
-{
-	struct message *message;
-
-	RUN_ON(PEER, lend_region, &m);
-	message = peer_receive(m.peer);
-	CHECK(message->flags & COOKIE);
-	return message->cookie;
+	return meet_with(REMOTE | ATOMICS);
 }
 
 static struct parcel make_request(const struct peer *peer, enum kind kind, uint64_t cookie)
@@ -86,9 +49,9 @@ TEST(good_remote_operations)
 {
 	struct meeting m = meet_for_operations();
 	uint8_t *window = m.peer->link->memory.window, want[REGION_SIZE];
-	uint64_t cookie = borrow_region(m), word;
+	uint64_t cookie = borrow_region(m, REGION_SIZE), word;
 
-	random_fill(want, sizeof(want), SEED);
+	random_fill(want, sizeof(want), REGION_SEED);
 	CHECK(!is_refused(m.peer, make_request(m.peer, OP_READ, cookie)));
 	CHECK(!memcmp(window, want, sizeof(want)));
 
@@ -105,7 +68,7 @@ TEST(bad_remote_requests_are_refused)
 {
 	static const uint8_t zeros[REGION_SIZE];
 	struct meeting m = meet_for_operations();
-	uint64_t cookie = borrow_region(m);
+	uint64_t cookie = borrow_region(m, REGION_SIZE);
 	struct parcel read = make_request(m.peer, OP_READ, cookie);
 	struct peer *stranger = on_second_port();
 

@@ -37,11 +37,13 @@ struct parcel make_frame(void)
 	return (struct parcel){ .lane = DATA, .len = HEADER_SIZE };
 }
 
-void frame_add(struct parcel *frame, struct packet packet, const uint8_t *payload)
+void frame_add_with(struct parcel *frame, struct packet packet, const uint8_t *extra, size_t len,
+		    const uint8_t *payload)
 {
 	uint8_t *at = frame->bytes + frame->len;
 
-	frame->len += PACKET_SIZE + (packet.flags & BULK ? packet.datalen : padded(packet.datalen));
+	frame->len += PACKET_SIZE + len;
+	frame->len += packet.flags & BULK ? packet.datalen : padded(packet.datalen);
 	CHECK_LE(frame->len, sizeof(frame->bytes));
 	put(at, PACKET_TYPE, packet.type);
 	put(at, PACKET_FLAGS, packet.flags);
@@ -49,10 +51,27 @@ void frame_add(struct parcel *frame, struct packet packet, const uint8_t *payloa
 	put(at, PACKET_SENDPORT, packet.sendport);
 	put(at, PACKET_RECVPORT, packet.recvport);
 	put(at, PACKET_REMAINING, packet.remaining);
+	if (extra)
+		memcpy(at + PACKET_SIZE, extra, len);
 	if (payload)
-		memcpy(at + PACKET_SIZE, payload, packet.datalen);
+		memcpy(at + PACKET_SIZE + len, payload, packet.datalen);
 	if (packet.flags & BULK)
 		put(frame->bytes, FRAME_BULK_LENGTH, packet.datalen);
+}
+
+void frame_add(struct parcel *frame, struct packet packet, const uint8_t *payload)
+{
+	frame_add_with(frame, packet, NULL, 0, payload);
+}
+
+void frame_add_cookie(struct parcel *frame, struct packet packet, uint64_t cookie,
+		      const uint8_t *payload)
+{
+	uint8_t header[PACKET_SIZE + COOKIE_SIZE] = { 0 };
+
+	packet.flags |= COOKIE;
+	put(header, PACKET_COOKIE, cookie);
+	frame_add_with(frame, packet, header + PACKET_SIZE, COOKIE_SIZE, payload);
 }
 
 void peer_keep(struct peer *peer, struct parcel *frame)

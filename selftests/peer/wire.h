@@ -22,9 +22,14 @@
 #define CONTROL_MAX	256
 #define PACKET_SIZE	12	/* without a cookie */
 #define COOKIE_SIZE	8
+#define STEP_BODY	(OP_REQUEST_SIZE - HEADER_SIZE)
+#define RESULT_BODY	(OP_RESULT_SIZE - HEADER_SIZE)
 
 #define MAX_CREDITS	1024
 #define MAX_OPS		4
+#define MAX_STEPS	64
+#define MAX_STEP_READ	(64 * KIB)	/* of one framed read */
+#define MAX_READ_BYTES	(512 * KIB)	/* of all that are unanswered */
 #define MIN_SEGMENT	1024
 #define STANDING_GRANT	(256 * KIB)
 #define MAX_MESSAGE	(16 * MIB)
@@ -41,11 +46,15 @@ enum code {
 	ACK, GRANT_ASK, GRANT, SHRINK, ADDRESSES, OP_REQUEST, OP_RESULT,
 };
 
-enum type { TYPE_DATA = 1, TYPE_ABORT, TYPE_NO_PORT, TYPE_RELEASE };
+enum type {
+	TYPE_DATA = 1, TYPE_ABORT, TYPE_NO_PORT, TYPE_RELEASE, TYPE_STEP, TYPE_RESULT,
+	TYPE_FOLLOWER,
+};
+
 enum kind { OP_READ = 1, OP_WRITE, OP_FETCH_ADD, OP_COMPARE_SWAP };
 
 enum { SECOND_PATH = 0x1 };
-enum { PATHS = 0x1, REMOTE = 0x2, ATOMICS = 0x4, RETURNS = 0x8, NODE_ID = 0x10 };
+enum { PATHS = 0x1, REMOTE = 0x2, ATOMICS = 0x4, RETURNS = 0x8, NODE_ID = 0x10, FRAMED_OPS = 0x20 };
 enum { ACK_NOW = 0x1 };
 enum { FIRST = 0x1, BULK = 0x2, REPORT = 0x4, COOKIE = 0x8 };
 
