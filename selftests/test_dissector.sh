@@ -16,7 +16,8 @@ text=$(seq -s , 1039)
 fields=(ipv6.src _ws.col.Info _ws.lua.error infiniband.bth.{opcode,psn}
 	rdsib.{magic,version,lane,tos,reject,link_id,incarnation,code,packet_size,timeout_ms}
 	rdsib.{stall_port,asked,granted,final_bufid,op.kind,op.length,op.value,cookie,ack_word}
-	rdsib.{feature.no_port_cookie,feature.node_id,node_id}
+	rdsib.{feature.no_port_cookie,feature.node_id,node_id,feature.framed_ops}
+	rdsib.{op.id,op.refused,follows}
 	rdsib.{bufid,type,recvport,message_length,payload,part,malformed,incomplete})
 
 echo_text() {
@@ -37,7 +38,8 @@ play_peer() {
 	before=$(counter fail_bad_frame peer)
 	expect_status 0 rds-peer good_{abort_and_release,ack_words,stalls_the_module} \
 		good_{close_from_either_end,remote_operations,no_port_returns_the_cookie} \
-		good_node_id_outlasts_sessions bad_{requests,frame_headers}
+		good_{node_id_outlasts_sessions,framed_write,refused_write_drops_its_follower} \
+		bad_{requests,frame_headers,step_lengths}
 	echo $(($(counter fail_bad_frame peer) - before)) >"$work/bad_frames"
 }
 
@@ -59,6 +61,8 @@ capture_is_dissected() {
 	defer forget_sessions
 	set_sysctl peer_timeout_ms 123456 peer
 	set_sysctl packet_size 16384
+	# The window starts at this cap, so that even a link's first frame may be a full one.
+	set_sysctl data_send_window 1
 	background peer rds-example-echo "$RDSIB_PEER" 4002
 	wait_for 10 peer 'rdsctl socket show port 4002 | grep -q 4002'
 	ping_on_older_link
@@ -126,9 +130,21 @@ control_packets() {
 }
 
 remote_operations() {
-	expect 'set(."op.kind") == ["1", "2", "3"] and set(."op.length") == ["4096"] and
-		(set(.cookie) - ["0x1122334455667788"] | length == 1) and
-		says("^Remote memory") and (set(."op.value") | index("0x0101010101010106"))'
+	expect 'map(select(.code)) | set(."op.kind") == ["1", "2", "3"] and
+		set(."op.length") == ["4096"] and (set(.cookie) | length == 1) and
+		(set(."op.value") | index("0x0101010101010106"))'
+	expect 'says("^Remote memory")'
+}
+
+framed_operations() {
+	expect 'modules | map(select(.code == ["7"])) |
+		all(."feature.framed_ops" | . == ["1"] or . == ["True"])'
+	expect 'map(select(.type == ["5", "7"])) | set(."op.length") == ["1001", "1002"] and
+		all(.follows == ."op.id" and .message_length == ["10"] and .malformed == null)'
+	expect 'map(select(.type == ["6"])) | set(."op.refused") == ["0", "1"] and
+		(set(."op.value") | index("0x0101010101010101")) and any(.payload == ["01" * 1001])'
+	expect 'says("STEP READ id=1 len=1001$") and says("STEP FETCH_ADD id=2$") and
+		says("RESULT id=1 len=1001$") and says("RESULT id=0 refused$")'
 }
 
 frames_are_reassembled() {
@@ -151,4 +167,5 @@ malformed_frames() {
 }
 
 run_cases capture_is_dissected handshake hello node_ids returned_cookie control_packets \
-	remote_operations frames_are_reassembled link_without_its_handshake malformed_frames
+	remote_operations framed_operations frames_are_reassembled link_without_its_handshake \
+	malformed_frames

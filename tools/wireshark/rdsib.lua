@@ -5,7 +5,7 @@ local rdsib = Proto("rdsib", "Reliable Datagram Sockets over RDMA")
 
 local MAGIC, VERSION = "RDSI", 5
 local HEADER_SIZE, CONTROL_MAX, PACKET_SIZE, COOKIE_SIZE = 32, 256, 12, 8
-local MAX_MESSAGE, MIN_SEGMENT = 16 * 1024 * 1024, 1024
+local MAX_MESSAGE, MIN_SEGMENT, MAX_FRAMED_READ = 16 * 1024 * 1024, 1024, 64 * 1024
 local FIRST, BULK, COOKIE = 0x1, 0x2, 0x8
 local FEATURE_NODE_ID = 0x10
 
@@ -15,7 +15,8 @@ local REASONS = { [0] = "none", "MALFORMED", "VERSION", "DENIED", "BUSY", "CROSS
 local CODES = { "STALL", "UNSTALL", "STALL_PORTS", "UNSTALL_PORTS", "HEARTBEAT", "CLOSE_SESSION",
 	"HELLO", "READY", "ACK", "GRANT_ASK", "GRANT", "SHRINK", "ADDRESSES", "OP_REQUEST",
 	"OP_RESULT" }
-local TYPES = { "DATA", "ABORT", "NO_PORT", "RELEASE" }
+local TYPES = { "DATA", "ABORT", "NO_PORT", "RELEASE", "STEP", "RESULT", "FOLLOWER" }
+local BODY_SIZES = { STEP = 56, RESULT = 16 }
 local KINDS = { "READ", "WRITE", "FETCH_ADD", "COMPARE_SWAP" }
 
 -- Fields. A layout is a list of them, each with its place.
@@ -57,7 +58,7 @@ local BODIES = {
 		number("packet_size", 68, 4), number("timeout_ms", 72, 4),
 		flag("feature.paths", 79, 0x1), flag("feature.remote", 79, 0x2),
 		flag("feature.atomics", 79, 0x4), flag("feature.no_port_cookie", 79, 0x8),
-		flag("feature.node_id", 79, FEATURE_NODE_ID),
+		flag("feature.node_id", 79, FEATURE_NODE_ID), flag("feature.framed_ops", 79, 0x20),
 	},
 	GRANT_ASK = { number("asked", 32, 8) },
 	GRANT = { number("granted", 32, 8) },
@@ -71,10 +72,8 @@ local BODIES = {
 	},
 }
 local NODE_ID = { opaque("node_id", 80, 8) }
-local TRANSFER = {
-	opaque("op.addr", 56, 8), opaque("op.rkey", 64, 4), number("op.length", 68, 4),
-	number("op.rest", 72, 4),
-}
+local BUFFER = { opaque("op.addr", 56, 8), opaque("op.rkey", 64, 4) }
+local TRANSFER = { number("op.length", 68, 4), number("op.rest", 72, 4) }
 local OPERANDS = {
 	READ = TRANSFER,
 	WRITE = TRANSFER,
@@ -101,6 +100,7 @@ local PACKET = {
 }
 field("uint16", "port")
 field("uint32", "message_length")
+field("uint64", "follows")
 field("bytes", "payload")
 field("uint64", "ack_word")
 field("framenum", "part")
@@ -117,13 +117,15 @@ local function complain(tree, text)
 	return "[" .. text .. "]"
 end
 
--- False if the bytes end before the layout does.
-local function add_layout(tree, bytes, layout)
+-- False if the bytes end before the layout does. They begin at its offset "from", or else at 0.
+local function add_layout(tree, bytes, layout, from)
 	for _, entry in ipairs(layout) do
-		if entry[2] + entry[3] > bytes:len() then
+		local offset = entry[2] - (from or 0)
+
+		if offset + entry[3] > bytes:len() then
 			return false
 		end
-		tree:add(entry[1], bytes:range(entry[2], entry[3]))
+		tree:add(entry[1], bytes:range(offset, entry[3]))
 	end
 	return true
 end
@@ -166,6 +168,9 @@ local function dissect_body(tree, bytes, code)
 	end
 	local operands = OPERANDS[KINDS[bytes:range(36, 1):uint()]]
 
+	if operands == TRANSFER then
+		add_layout(tree, bytes, BUFFER)
+	end
 	return operands and add_layout(tree, bytes, operands) and bytes:len() >= 88
 end
 
@@ -186,11 +191,38 @@ local function obeys_tables(kind, flags, datalen, remaining)
 	if has(flags, COOKIE) and not has(flags, FIRST) then
 		return false
 	end
-	if kind == "DATA" then
+	if BODY_SIZES[kind] then
+		return true
+	end
+	if kind == "FOLLOWER" and not has(flags, COOKIE) then
+		return false
+	end
+	if kind == "DATA" or kind == "FOLLOWER" then
 		return datalen + remaining <= MAX_MESSAGE and
 			(remaining == 0 or datalen >= MIN_SEGMENT)
 	end
 	return kind and datalen == 0 and (remaining == 0 or kind == "RELEASE")
+end
+
+-- The bodies of STEP and RESULT are those of OP_REQUEST and OP_RESULT.
+
+local function dissect_step(tree, body, datalen)
+	local kind, length = KINDS[body:range(4, 1):uint()], body:range(36, 4):uint()
+
+	add_layout(tree, body, BODIES.OP_REQUEST, HEADER_SIZE)
+	add_layout(tree, body, OPERANDS[kind] or {}, HEADER_SIZE)
+	if not kind or datalen ~= (kind == "WRITE" and length or 0) or
+		(kind == "READ" and length > MAX_FRAMED_READ) then
+		return complain(tree, "Bad step")
+	end
+	return string.format("STEP %s id=%d%s", kind, body:range(0, 4):uint(),
+		OPERANDS[kind] == TRANSFER and " len=" .. length or "")
+end
+
+local function dissect_result(tree, body, datalen)
+	add_layout(tree, body, BODIES.OP_RESULT, HEADER_SIZE)
+	return string.format("RESULT id=%d %s", body:range(0, 4):uint(),
+		body:range(4, 4):uint() ~= 0 and "refused" or "len=" .. datalen)
 end
 
 -- Takes the next bytes of the packets or of the bulk. Gives their offset, if they are there.
@@ -214,18 +246,33 @@ local function dissect_packet(frame_tree, bytes, packets, bulk)
 	local tree = frame_tree:add(header, summary)
 
 	add_layout(tree, header, PACKET)
-	tree:add(fields.port, header:range(4, 2)):set_hidden()
-	tree:add(fields.port, header:range(6, 2)):set_hidden()
-	if not obeys_tables(kind, flags, datalen, remaining) then
+	if not BODY_SIZES[kind] then
+		tree:add(fields.port, header:range(4, 2)):set_hidden()
+		tree:add(fields.port, header:range(6, 2)):set_hidden()
+	end
+	local is_sound = obeys_tables(kind, flags, datalen, remaining)
+
+	if not is_sound then
 		summary = complain(tree, "Bad packet")
-	elseif kind == "DATA" and has(flags, FIRST) then
+	elseif (kind == "DATA" or kind == "FOLLOWER") and has(flags, FIRST) then
 		tree:add(fields.message_length, datalen + remaining):set_generated()
 	end
 	if has(flags, COOKIE) then
 		if not consume(packets, COOKIE_SIZE) then
 			return
 		end
-		tree:add(fields.cookie, bytes:range(start + PACKET_SIZE, COOKIE_SIZE))
+		tree:add(kind == "FOLLOWER" and fields.follows or fields.cookie,
+			bytes:range(start + PACKET_SIZE, COOKIE_SIZE))
+	end
+	if BODY_SIZES[kind] and is_sound then
+		local body = consume(packets, BODY_SIZES[kind])
+
+		if not body then
+			return
+		end
+		summary = (kind == "STEP" and dissect_step or dissect_result)(tree,
+			bytes:range(body, BODY_SIZES[kind]), datalen)
+		tree:set_text(summary)
 	end
 	local payload
 
