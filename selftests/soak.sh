@@ -126,7 +126,7 @@ pick_settings() {
 
 	settings=()
 	for choice in multipath:0,1 packet_size:4096,32768,65536 data_recv_buffers:2,32,128 \
-		data_send_buffers:2,32 data_send_window:1,4,16 ctrl_recv_buffers:4,15; do
+		data_send_buffers:2,128 data_send_window:1,4,31 ctrl_recv_buffers:4,15; do
 		IFS=, read -ra values <<<"${choice#*:}"
 		pick "${values[@]}"
 		settings+=("${choice%:*}=$picked")

@@ -81,6 +81,23 @@ TRACE_EVENT(rdsib_ack,
 	    TP_printk(RDSIB_TRACE_KEY_FORMAT "ack=%llu way=%s", RDSIB_TRACE_KEY_VALUES,
 		      __entry->ack, __entry->way));
 
+/* A request on the data lane was timed, and the window has followed. */
+TRACE_EVENT(rdsib_window,
+	    TP_PROTO(const struct rdsib_session_key *key, u64 round_trip_ns, u64 path_ns,
+		     u32 window),
+	    TP_ARGS(key, round_trip_ns, path_ns, window),
+	    TP_STRUCT__entry(RDSIB_TRACE_KEY_FIELDS
+			     __field(u32, window)
+			     __field(u64, round_trip_ns)
+			     __field(u64, path_ns)),
+	    TP_fast_assign(RDSIB_TRACE_ASSIGN_KEY(key);
+			   __entry->window = window;
+			   __entry->round_trip_ns = round_trip_ns;
+			   __entry->path_ns = path_ns),
+	    TP_printk(RDSIB_TRACE_KEY_FORMAT "round_trip_ns=%llu path_ns=%llu window=%u",
+		      RDSIB_TRACE_KEY_VALUES, __entry->round_trip_ns, __entry->path_ns,
+		      __entry->window));
+
 /* @port is -1 for all ports. */
 TRACE_EVENT(rdsib_stall,
 	    TP_PROTO(const struct rdsib_session_key *key, bool ours, bool stalled, int port),

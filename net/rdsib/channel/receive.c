@@ -172,11 +172,15 @@ void rdsib_receive_frame(struct rdsib_peer *peer, struct rdsib_buf *buf, size_t 
 
 void rdsib_receive_completion(struct rdsib_peer *peer, u32 requests, u32 bytes)
 {
-	struct rdsib_proto *proto = &peer->channel->proto;
+	struct rdsib_pace *pace = &peer->channel->proto.link.pace;
+	u64 now_ns;
 
 	lockdep_assert_held(&peer->lock);
-	if (rdsib_window_completed(proto, requests, bytes, rdsib_now()))
-		rdsib_pace_end_timing(&proto->link.pace, ktime_get());
+	if (!rdsib_window_completed(&peer->channel->proto, requests, bytes, rdsib_now()))
+		return;
+	now_ns = ktime_get();
+	rdsib_pace_end_timing(pace, now_ns);
+	trace_rdsib_window(&peer->key, now_ns - pace->timed_at, pace->path_ns, pace->window);
 }
 
 /* A batch of completions has ended, and one round of sending answers them all. */

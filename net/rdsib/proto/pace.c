@@ -20,6 +20,9 @@
 #define WORTH_TIMING	(RDSIB_MIN_WINDOW / 2)
 /* A full window asks for this many completions. */
 #define SIGNALS		4
+/* A pause lasts this many round trips. */
+#define PAUSE		8
+#define PATH_LIFE_NS	1000000000
 
 void rdsib_pace_init(struct rdsib_pace *pace, u32 max_requests, u32 packet_size, u32 timeout_us)
 {
@@ -87,6 +90,16 @@ static u32 pace_allowance(u64 round_trip_ns, u64 timeout_ns)
 	return allowance - allowance / 32 * (sixteenths % 16);
 }
 
+/*
+ * The path can grow longer, which only a request with none ahead of it can show. A busy CPU
+ * delays those too, so one counts only after a pause, or when no shorter one has come for long.
+ */
+static bool pace_path_outdated(const struct rdsib_pace *pace)
+{
+	return pace->timed_first && (pace->timed_at - pace->sampled_at > PAUSE * pace->path_ns ||
+				     pace->timed_at - pace->path_at > PATH_LIFE_NS);
+}
+
 /* Going half of the way each round trip keeps links that share a queue from swinging together. */
 void rdsib_pace_end_timing(struct rdsib_pace *pace, u64 now_ns)
 {
@@ -94,7 +107,11 @@ void rdsib_pace_end_timing(struct rdsib_pace *pace, u64 now_ns)
 	u64 timeout = pace->timeout_us * 1000ULL;
 	u64 path, target;
 
-	pace->path_ns = pace->timed_first ? round_trip : min(pace->path_ns, round_trip);
+	if (round_trip <= pace->path_ns || pace_path_outdated(pace)) {
+		pace->path_ns = round_trip;
+		pace->path_at = now_ns;
+	}
+	pace->sampled_at = now_ns;
 	path = min(pace->path_ns + pace->path_ns / 2, pace->timeout_us / 3 * 1000ULL);
 	target = div64_u64(pace->timed_bytes * path, round_trip) +
 		 pace_allowance(round_trip, timeout);

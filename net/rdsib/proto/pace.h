@@ -20,6 +20,7 @@ struct rdsib_pace {
 	bool lone;			/* the awaited one is a single message on an idle lane */
 
 	u64 path_ns;			/* the round trip with no queue of our own */
+	u64 path_at, sampled_at;	/* when that was seen, and when any was last */
 	u64 timed_at;			/* one request at a time is timed */
 	u32 timed_after;		/* it completes after so many more, or 0 if there is none */
 	u32 timed_bytes;		/* what was in flight with it */

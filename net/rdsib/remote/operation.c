@@ -243,3 +243,25 @@ void rdsib_operations_finish(struct rdsib_peer *peer)
 	if (!peer->linked)
 		rdsib_peer_kick(peer);
 }
+
+/*
+ * A framed operation can wait for a dead peer for good. Those behind it that have failed finish
+ * out of turn, since their sockets may be closing.
+ */
+void rdsib_operations_finish_failed(struct rdsib_peer *peer)
+{
+	int budget = RDSIB_STEP_BUDGET;
+	struct rdsib_op *op = peer->remote->requester.current_op, *next;
+	bool held_up = false;
+
+	if (!peer->remote->steps.framed && !(op && op->framed))
+		return;
+	list_for_each_entry_safe(op, next, &peer->remote->requester.begun, node) {
+		if (op->left || op->steps)
+			held_up |= op->framed;
+		else if (held_up && rdsib_peer_spend(peer, &budget))
+			op_finish(peer, op);
+		if (budget < 0)
+			return;
+	}
+}

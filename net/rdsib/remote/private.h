@@ -29,6 +29,7 @@ void rdsib_op_end_step(struct rdsib_peer *peer, struct rdsib_op *op);
 void rdsib_op_fail(struct rdsib_peer *peer, struct rdsib_op *op, int result);
 void rdsib_op_followed(struct rdsib_peer *peer, struct rdsib_msg *msg);
 void rdsib_operations_finish(struct rdsib_peer *peer);
+void rdsib_operations_finish_failed(struct rdsib_peer *peer);
 
 enum rdsib_failure rdsib_serve_request(struct rdsib_peer *peer, const struct rdsib_wire_op *op);
 enum rdsib_failure rdsib_serve_step(struct rdsib_peer *peer, const struct rdsib_wire_op *op,

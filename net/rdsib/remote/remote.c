@@ -44,6 +44,7 @@ void rdsib_remote_work(struct rdsib_peer *peer)
 			rdsib_steps_reap(peer);
 			remote_advance(peer);
 		} while (rdsib_peer_spend(peer, &budget) && rdsib_steps_run_locally(peer));
+		rdsib_operations_finish_failed(peer);
 		/* Messages, or a close, may have waited for these. */
 		peer->ops->transmit(peer);
 	}
