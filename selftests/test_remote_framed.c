@@ -238,8 +238,7 @@ TEST(refused_write_drops_its_message)
 	}
 	WAIT_FOR(!unacked(s.user) && rise(room) <= 0);
 	CHECK_EQ(rise(dropped), ARRAY_SIZE(lengths));
-	/* A write that is cut between frames makes a request of each part. */
-	CHECK_GE(rise(refused), ARRAY_SIZE(lengths));
+	CHECK_EQ(rise(refused), ARRAY_SIZE(lengths));
 	CHECK_EQ(in_frames(&ways), ARRAY_SIZE(lengths));
 	CHECK_EQ(digest(s.region.memory), before);
 	CHECK_EQ(session_of(s.user, s.region.owner.addr).reconnects, 0);

@@ -57,6 +57,22 @@ static void job_free(struct rdsib_responder *responder, struct rdsib_job *job)
 	kfree(job);
 }
 
+/* An operation counts once. Its user may send no more steps after it hears of a refusal. */
+static void job_count(struct rdsib_peer *peer, const struct rdsib_job *job)
+{
+	struct rdsib_responder *responder = &peer->remote->responder;
+	u32 rest = rdsib_op_is_atomic(job->op.kind) ? 0 : be32_to_cpu(job->op.rdma.rest);
+	bool counted = responder->refused_rest && responder->refused_cookie == job->op.cookie &&
+		       responder->refused_rest == rest + be32_to_cpu(job->op.rdma.length);
+
+	if (job->result.refused)
+		rdsib_count_n(&peer->tally, operations_refused, !counted);
+	else
+		rdsib_count_n(&peer->tally, rx_operations, !rest);
+	responder->refused_cookie = job->op.cookie;
+	responder->refused_rest = job->result.refused ? rest : 0;
+}
+
 /* The job has done with its region, if it had one. */
 static void job_end(struct rdsib_peer *peer, struct rdsib_job *job)
 {
@@ -64,12 +80,8 @@ static void job_end(struct rdsib_peer *peer, struct rdsib_job *job)
 		rdsib_region_done(job->region);
 	job->stage = DONE;
 	peer->remote->responder.unfinished--;
-	if (job->stale)
-		return;
-	if (job->result.refused)
-		rdsib_count(&peer->tally, operations_refused);
-	else if (rdsib_op_is_atomic(job->op.kind) || !job->op.rdma.rest)
-		rdsib_count(&peer->tally, rx_operations);
+	if (!job->stale)
+		job_count(peer, job);
 }
 
 /* Returns false if the job is refused. */
