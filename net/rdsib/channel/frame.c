@@ -116,6 +116,7 @@ static void frame_grow_head(struct rdsib_frame *frame, u32 len)
 void rdsib_frame_put_header(struct rdsib_frame *frame, const struct rdsib_packet *packet)
 {
 	frame->packets++;
+	frame->results += packet->type == RDSIB_PACKET_RESULT;
 	frame_grow_head(frame, rdsib_packet_encode(frame_head_end(frame), packet));
 }
 
@@ -313,6 +314,7 @@ struct rdsib_frame *rdsib_frame_seal(struct rdsib_channel *channel, struct rdsib
 		return NULL;
 	}
 	frame->bufid = channel->proto.built + 1;
+	rdsib_window_frame_built(&channel->proto, frame->results == frame->packets);
 	frames->unasked += frame->packets;
 	frame->ack_now |= frames->unasked >= PACKETS_AN_ACK;
 	if (frame->ack_now)

@@ -18,7 +18,7 @@ struct rdsib_frame {
 	u32 len;
 	u32 limit;			/* on @len */
 	u32 payload;
-	u32 packets;
+	u32 packets, results;
 	bool ack_now;
 	bool lent;			/* it has a program's own pages, and could do without */
 	struct rdsib_gather gather;
@@ -117,7 +117,7 @@ static inline struct rdsib_wire_frame *rdsib_frame_header(const struct rdsib_fra
 /* Returns the length of a full frame, which is less while the window is small. */
 static inline u32 rdsib_frame_limit(const struct rdsib_channel *channel)
 {
-	return min(channel->proto.packet_size, rdsib_pace_cut(&channel->proto.link.pace));
+	return min(channel->proto.packet_size, channel->proto.link.pace.cut);
 }
 
 /* The first six codes have counters, which lie in the same order from @first. */

@@ -188,8 +188,7 @@ static bool queue_rdma(struct rdsib_channel *channel, struct run *run)
 
 	if (!rdsib_pace_has_room(pace) || !reserve_request(channel))
 		return false;
-	run_add(channel, run,
-		rdsib_op_hooks.move(channel->peer, min_t(u32, rdsib_pace_cut(pace), MAX_CHUNK)),
+	run_add(channel, run, rdsib_op_hooks.move(channel->peer, min_t(u32, pace->cut, MAX_CHUNK)),
 		false, false);
 	return true;
 }

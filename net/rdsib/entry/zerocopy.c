@@ -16,13 +16,22 @@ static bool worth_lending(const struct rdsib_ticket *ticket, const struct iov_it
 	       iov_iter_npages(from, INT_MAX) <= 2 * (len / PAGE_SIZE + 1);
 }
 
-/* Add a piece for each physically contiguous part of @extent. Returns the last, or NULL. */
+/* A piece lies within one folio, since a socket of this node may come to copy it to its program. */
+static struct rdsib_extent take_piece(struct rdsib_extent *extent)
+{
+	struct folio *folio = page_folio(*extent->page);
+	size_t pages = folio_nr_pages(folio) - folio_page_idx(folio, *extent->page);
+	u32 most = min_t(size_t, pages * PAGE_SIZE - extent->offset, extent->len);
+
+	return rdsib_extent_take(extent, rdsib_extent_run(*extent, most));
+}
+
+/* Add the pieces of @extent behind @last. Returns the new last one, or NULL. */
 static struct rdsib_piece *lend_extent(struct rdsib_loan *loan, struct rdsib_msg *msg,
 				       struct rdsib_piece *last, struct rdsib_extent extent)
 {
 	do {
-		struct rdsib_extent run = rdsib_extent_take(&extent,
-							    rdsib_extent_run(extent, extent.len));
+		struct rdsib_extent run = take_piece(&extent);
 		struct rdsib_span span = {
 			rdsib_buf_get(&loan->buf), page_address(*run.page) + run.offset, run.len
 		};

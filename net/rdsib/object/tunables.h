@@ -20,7 +20,7 @@
 	X(data_send_window, 31, 1, 256)				\
 	X(ctrl_recv_buffers, 15, 4, 127)			\
 	X(ctrl_recv_low_water, 25, 0, 50)			\
-	X(ctrl_send_buffers, 12, 4, 127)			\
+	X(ctrl_send_buffers, 8, 4, 127)			\
 	X(remote_copy_kb, 64, 0, 16384)				\
 	X(multipath, 0, 0, 1)
 

@@ -96,7 +96,7 @@ static bool test_and_clear(bool *flag)
 static bool close_due(const struct rdsib_proto *proto)
 {
 	return rdsib_proto_closing(proto) && !proto->link.close_sent &&
-	       proto->acked == proto->built && !proto->operations &&
+	       proto->built - proto->acked <= proto->trailing_results && !proto->operations &&
 	       !rdsib_grant_any_open(&proto->tx_grant);
 }
 
@@ -140,7 +140,7 @@ static int compose_next(struct rdsib_proto *proto, struct rdsib_wire_control *co
 		return compose_number(control, RDSIB_SHRINK, link->ring_target);
 	if (close_due(proto)) {
 		link->close_sent = true;
-		return compose_number(control, RDSIB_CLOSE_SESSION, proto->built);
+		return compose_number(control, RDSIB_CLOSE_SESSION, proto->acked);
 	}
 	if (now >= link->spoke_at + link->heartbeat_ms)
 		return compose_bare(control, RDSIB_HEARTBEAT);

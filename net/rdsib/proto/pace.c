@@ -23,6 +23,22 @@
 /* A pause lasts this many round trips. */
 #define PAUSE		8
 #define PATH_LIFE_NS	1000000000
+#define CALM		4
+
+/*
+ * Two requests fit the window, so the lane never idles. An adapter acks each request, and after
+ * a second loss with no ack between, soft-RoCE waits for its timeout. So a timeout makes requests
+ * short, and they double in length for each CALM timeouts that pass without another.
+ */
+static u32 pace_cut(const struct rdsib_pace *pace)
+{
+	u32 cut = pace->window == pace->max_window ? pace->window : pace->window / 2;
+	u64 calm = div64_u64(pace->sampled_at - pace->resent_at, CALM * 1000ULL * pace->timeout_us);
+
+	if (pace->resent_at && calm < 8)
+		cut = min_t(u32, cut, RDSIB_MIN_WINDOW << calm);
+	return max_t(u32, cut, RDSIB_MIN_WINDOW);
+}
 
 void rdsib_pace_init(struct rdsib_pace *pace, u32 max_requests, u32 packet_size, u32 timeout_us)
 {
@@ -33,6 +49,7 @@ void rdsib_pace_init(struct rdsib_pace *pace, u32 max_requests, u32 packet_size,
 		.window = min_t(u32, FIRST_WINDOW, max_requests * packet_size),
 		.path_ns = timeout_us * 1000ULL,
 	};
+	pace->cut = pace_cut(pace);
 }
 
 /* Count a request. Returns whether it must be signalled, whatever follows it. */
@@ -117,4 +134,7 @@ void rdsib_pace_end_timing(struct rdsib_pace *pace, u64 now_ns)
 		 pace_allowance(round_trip, timeout);
 	pace->window = clamp_t(u64, min((pace->window + target) / 2, 2ULL * pace->window),
 			       RDSIB_MIN_WINDOW, pace->max_window);
+	if (round_trip > timeout - timeout / 4)
+		pace->resent_at = now_ns;
+	pace->cut = pace_cut(pace);
 }

@@ -13,6 +13,7 @@ struct rdsib_pace {
 	u32 max_window;
 	u32 timeout_us;			/* after which the adapter sends a request again */
 	u32 window;			/* in bytes */
+	u32 cut;			/* the most that one request should carry */
 
 	u32 requests, bytes;		/* posted, and not known to have completed */
 	u32 awaited;			/* those among them that are signalled */
@@ -21,6 +22,7 @@ struct rdsib_pace {
 
 	u64 path_ns;			/* the round trip with no queue of our own */
 	u64 path_at, sampled_at;	/* when that was seen, and when any was last */
+	u64 resent_at;			/* when one took about as long as the timeout, or 0 */
 	u64 timed_at;			/* one request at a time is timed */
 	u32 timed_after;		/* it completes after so many more, or 0 if there is none */
 	u32 timed_bytes;		/* what was in flight with it */
@@ -37,14 +39,6 @@ void rdsib_pace_end_timing(struct rdsib_pace *pace, u64 now_ns);
 static inline bool rdsib_pace_has_room(const struct rdsib_pace *pace)
 {
 	return pace->requests < pace->max_requests && pace->bytes < pace->window;
-}
-
-/* Returns the most that one request should carry. Two fit the window, so the lane never idles. */
-static inline u32 rdsib_pace_cut(const struct rdsib_pace *pace)
-{
-	if (pace->window == pace->max_window)
-		return pace->window;
-	return pace->window > 2 * RDSIB_MIN_WINDOW ? pace->window / 2 : RDSIB_MIN_WINDOW;
 }
 
 /* Returns whether small messages should gather for the next completion. */

@@ -18,6 +18,7 @@ static void forget_peer(struct rdsib_proto *proto)
 	proto->packet_size = 0;
 	proto->built = 0;
 	proto->acked = 0;
+	proto->trailing_results = 0;
 	proto->received = 0;
 	proto->packets_done = 0;
 	rdsib_grant_clear(&proto->tx_grant);

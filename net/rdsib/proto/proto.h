@@ -82,6 +82,7 @@ struct rdsib_proto {
 	bool operations;			/* are under way, and hold off a close */
 
 	u64 built, acked;			/* buffer ids of our frames */
+	u64 trailing_results;			/* how many of the last hold results alone */
 	struct rdsib_grant tx_grant;
 	struct rdsib_stalls *stalls;
 	struct rdsib_stall_view snapshot;	/* replaces @stalls->view at READY */
@@ -188,6 +189,12 @@ static inline void rdsib_proto_hold_off_close(struct rdsib_proto *proto, bool op
 static inline void rdsib_proto_set_packet_size(struct rdsib_proto *proto, u32 size)
 {
 	proto->own_packet_size = size;
+}
+
+/* A frame has been built. Those of results alone do not hold up our close. */
+static inline void rdsib_window_frame_built(struct rdsib_proto *proto, bool only_results)
+{
+	proto->trailing_results = only_results ? proto->trailing_results + 1 : 0;
 }
 
 static inline void rdsib_window_packet_done(struct rdsib_proto *proto)

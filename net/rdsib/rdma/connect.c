@@ -5,19 +5,20 @@
 
 #include "rdma/private.h"
 
-/* This many RDMA READs may be under way on a lane, in each direction. */
+/* This many RDMA READs may be under way on the data lane, in each direction. */
 #define MAX_READS	8
 
 void rdsib_cm_params(struct rdma_conn_param *params, const struct rdma_cm_id *id,
-		     const void *data, u8 len)
+		     enum rdsib_lane lane, const void *data, u8 len)
 {
+	int reads = lane == RDSIB_LANE_DATA ? MAX_READS : 1;
 	const struct ib_device_attr *attrs = &id->device->attrs;
 
 	*params = (struct rdma_conn_param) {
 		.private_data = data,
 		.private_data_len = len,
-		.responder_resources = min(attrs->max_qp_rd_atom, MAX_READS),
-		.initiator_depth = min(attrs->max_qp_init_rd_atom, MAX_READS),
+		.responder_resources = min(attrs->max_qp_rd_atom, reads),
+		.initiator_depth = min(attrs->max_qp_init_rd_atom, reads),
 		.retry_count = RDSIB_RETRIES,
 		/* Credits rule RNR out, so one means a broken peer. */
 		.rnr_retry_count = 0,
@@ -57,7 +58,7 @@ static enum rdsib_failure send_request(struct rdsib_link *link, enum rdsib_lane 
 		return rdsib_link_failure(link);
 	link->setup.request.lane = lane;
 	rdsib_request_encode(&wire, &link->setup.request);
-	rdsib_cm_params(&params, id, &wire, sizeof(wire));
+	rdsib_cm_params(&params, id, lane, &wire, sizeof(wire));
 	return rdma_connect_locked(id, &params) ? RDSIB_FAIL_TRANSPORT : RDSIB_OK;
 }
 

@@ -70,6 +70,8 @@ bool rdsib_keys_tidy(struct rdsib_link *link)
 {
 	struct rdsib_keys *keys = &link->keys;
 
+	if (keys->errand == RDSIB_KEYS_FAILED)
+		keys->errand = RDSIB_KEYS_REST;
 	if (!keys->used && !keys->errand && !list_empty(&keys->idle)) {
 		WRITE_ONCE(keys->errand, RDSIB_KEYS_FREE);
 		rdsib_upcalls->changed(link->owner);
@@ -88,10 +90,13 @@ int rdsib_transfer_reserve(struct rdsib_link *link)
 	keys->used = true;
 	if (!list_empty(&keys->idle))
 		return keys->requests + 2 <= RDSIB_KEY_SLOTS ? 0 : -EAGAIN;
+	if (failed && keys_in_use(keys))
+		return -EAGAIN;
 	WRITE_ONCE(keys->errand, failed ? RDSIB_KEYS_REST : RDSIB_KEYS_MAKE);
-	if (!failed)
-		rdsib_upcalls->changed(link->owner);
-	return failed && !keys_in_use(keys) ? -ENOMEM : -EAGAIN;
+	if (failed)
+		return -ENOMEM;
+	rdsib_upcalls->changed(link->owner);
+	return -EAGAIN;
 }
 
 static int key_map(struct rdsib_link *link, struct rdsib_key *key,

@@ -157,19 +157,22 @@ static int create_qp_with(struct rdsib_link *link, enum rdsib_lane lane, u32 max
 		.sq_sig_type = IB_SIGNAL_REQ_WR,
 		.qp_type = IB_QPT_RC,
 	};
+	int err;
 
 	attr.cap.max_inline_data = max_inline;
+	err = rdsib_adapter_create_qp(link->lane[lane].id, link->pd, &attr);
+	max_inline = min(max_inline, attr.cap.max_inline_data);
 	if (lane == RDSIB_LANE_CONTROL)
 		link->control_inline = max_inline;
 	else
 		link->info.max_inline = max_inline;
-	return rdsib_adapter_create_qp(link->lane[lane].id, link->pd, &attr);
+	return err;
 }
 
-/* No attribute tells how much a device takes inline. It only refuses to make the queue pair. */
+/* No attribute tells how much a device takes inline. Some give less than is asked, some refuse. */
 static int create_qp(struct rdsib_link *link, enum rdsib_lane lane)
 {
-	static const u8 sizes[RDSIB_LANES][4] = { { 64, 48 }, { 216, 96, 48 } };
+	static const u8 sizes[RDSIB_LANES][4] = { { 48 }, { 216, 96, 48 } };
 	u32 i = READ_ONCE(link->device->inline_refusals[lane]);
 	int err;
 

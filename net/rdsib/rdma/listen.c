@@ -83,7 +83,7 @@ static void accept_lane(struct rdsib_link *link, enum rdsib_lane lane, struct rd
 	}
 
 	rdsib_answer_encode(&answer, RDSIB_ACCEPT, link->setup.request.link_id);
-	rdsib_cm_params(&params, id, &answer, sizeof(answer));
+	rdsib_cm_params(&params, id, lane, &answer, sizeof(answer));
 	params.responder_resources = min(params.responder_resources, request->responder_resources);
 	params.initiator_depth = min(params.initiator_depth, request->initiator_depth);
 	if (rdma_accept(id, &params))

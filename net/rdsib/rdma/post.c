@@ -132,12 +132,16 @@ static void post_control_slot(struct rdsib_link *link, struct ib_send_wr *wr, u3
 	rdsib_link_post(link, RDSIB_LANE_CONTROL, wr);
 }
 
-/* Returns how long a control packet has waited for the peer's adapter to take it, or 0. */
+/* Returns how long a control packet, or an empty write, has waited for the peer's adapter. */
 u32 rdsib_link_control_delay_ms(const struct rdsib_link *link)
 {
-	if (link->controls.count == link->unsignalled)
-		return 0;
-	return jiffies_to_msecs(jiffies - link->controls_moved_at);
+	unsigned long now = jiffies, delay = 0;
+
+	if (link->controls.count != link->unsignalled)
+		delay = now - link->controls_moved_at;
+	if (!list_empty(&link->sends.lingering))
+		delay = max(delay, now - link->sends.lingering_since);
+	return jiffies_to_msecs(delay);
 }
 
 /* Send what the caller wrote into rdsib_link_control_slot(). */

@@ -13,7 +13,7 @@
 #define RDSIB_POLL_BATCH	16
 #define RDSIB_RETRIES		7
 /* The control lane has this much room for requests that register and invalidate keys. */
-#define RDSIB_KEY_SLOTS		16
+#define RDSIB_KEY_SLOTS		6
 /* The mappings of pooled buffers are spread over so many bits' worth of locks. */
 #define RDSIB_MAPPING_BITS	6
 /* An unaligned step of a remote operation touches at most this many pages. */
@@ -58,6 +58,7 @@ struct rdsib_sends {
 	struct list_head lingering;	/* one that has completed, and may still be read */
 	struct ib_send_wr *chain;	/* queued, and not yet posted */
 	u32 count, signalled;		/* in the send queue */
+	unsigned long lingering_since;	/* in jiffies */
 };
 
 /* This is what the owner's worker is asked to do, or could not. */
@@ -156,7 +157,7 @@ void rdsib_link_set_ack_timeout(struct rdsib_link *link, struct rdma_cm_id *id);
 /* connect.c */
 int rdsib_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event);
 void rdsib_cm_params(struct rdma_conn_param *params, const struct rdma_cm_id *id,
-		     const void *data, u8 len);
+		     enum rdsib_lane lane, const void *data, u8 len);
 
 /* post.c */
 bool rdsib_link_post(struct rdsib_link *link, enum rdsib_lane lane, const struct ib_send_wr *wr);

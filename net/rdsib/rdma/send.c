@@ -210,6 +210,7 @@ static void slot_linger(struct rdsib_link *link, struct rdsib_slot *slot)
 	};
 
 	list_move(&slot->node, &link->sends.lingering);
+	link->sends.lingering_since = jiffies;
 	if (link->sends.signalled)
 		return;
 	link->sends.count++;

@@ -16,7 +16,7 @@
 
 #define POISON		0xd5
 #define MAX_SLOTS	512
-/* Like some adapters, it refuses a queue pair that asks for more inline data. */
+/* As adapters do, it refuses a queue pair that asks for more inline data, and gives some none. */
 #define MAX_INLINE	96
 
 struct shadow {
@@ -256,6 +256,9 @@ int rdsib_adapter_create_qp(struct rdma_cm_id *id, struct ib_pd *pd, struct ib_q
 		kfree(queue);
 		return err;
 	}
+	if (id->qp->qp_num % 3 == 0)
+		queue->cap.max_inline_data = 0;
+	attr->cap.max_inline_data = queue->cap.max_inline_data;
 	queue->qp = id->qp;
 	spin_lock_bh(&strict_lock);
 	hash_add(queues, &queue->node, (unsigned long)queue->qp);

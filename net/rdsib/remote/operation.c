@@ -259,9 +259,9 @@ void rdsib_operations_finish_failed(struct rdsib_peer *peer)
 	list_for_each_entry_safe(op, next, &peer->remote->requester.begun, node) {
 		if (op->left || op->steps)
 			held_up |= op->framed;
-		else if (held_up && rdsib_peer_spend(peer, &budget))
-			op_finish(peer, op);
-		if (budget < 0)
+		else if (!held_up || !rdsib_peer_spend(peer, &budget))
 			return;
+		else
+			op_finish(peer, op);
 	}
 }

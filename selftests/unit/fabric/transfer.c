@@ -3,7 +3,7 @@
 
 #include "fabric/private.h"
 
-#define KEY_SLOTS	16
+#define KEY_SLOTS	6
 
 static void count_mappings(struct rdsib_extent extent, int change)
 {

@@ -102,6 +102,10 @@ struct page {
 #define mmdrop(mm)			((void)(mm)->grabs--)
 #define kunmap_local(address)		((void)(address))
 #define flush_dcache_page(page)		((void)(page))
+#define folio				page
+#define page_folio(page)		(page)
+#define folio_nr_pages(head)		((void)(head), 2)
+#define folio_page_idx(head, page)	((page)->pfn % 2)
 #define page_to_pfn(page)		((page)->pfn)
 #define page_address(page)		kmap_local_page(page)
 #define memcpy_from_page(to, page, offset, len)	memcpy(to, kmap_local_page(page) + (offset), len)
