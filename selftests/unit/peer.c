@@ -25,6 +25,7 @@ void new_session(void)
 		.data_low_water = 50,
 		.send_buffers = SEND_BUFFERS,
 		.send_window = SEND_WINDOW,
+		.ack_timeout_us = ACK_TIMEOUT_US,
 	};
 	rdsib_proto_destroy(&proto);
 	rdsib_stalls_destroy(&stalls);
@@ -111,13 +112,20 @@ enum rdsib_failure hear_script(const struct script *script)
 void post_frame(u64 bufid, bool ack_now)
 {
 	rdsib_window_stamp(&proto, &posted, bufid, ack_now, now);
+	rdsib_pace_add(&proto.link.pace, sizeof(posted), false);
+	rdsib_window_signal(&proto, now);
+}
+
+void complete_frame(void)
+{
+	rdsib_window_completed(&proto, 1, sizeof(posted), now);
 }
 
 void post_frames(unsigned int count)
 {
 	while (count--) {
 		post_frame(++proto.built, false);
-		rdsib_window_completed(&proto, now);
+		complete_frame();
 	}
 }
 

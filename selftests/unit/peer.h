@@ -14,6 +14,7 @@
 #define START_MS		5000
 #define HEARTBEAT_MS		1000
 #define TIMEOUT_MS		3000
+#define ACK_TIMEOUT_US		268435
 #define CONTROL_RING		16
 #define DATA_RING		8
 #define SEND_BUFFERS		6
@@ -65,7 +66,9 @@ enum rdsib_failure hear_script(const struct script *script);
 
 /* Builds and posts frames, which complete at once. */
 void post_frames(unsigned int count);
+/* Posts a frame that is only a header, and asks for its completion. */
 void post_frame(u64 bufid, bool ack_now);
+void complete_frame(void);
 /* Takes the header, and the whole frame if it is fresh. */
 #define take_frame(...)	take_frame_script(&(const struct frame_script) { __VA_ARGS__ })
 enum rdsib_failure take_frame_script(const struct frame_script *script);

@@ -191,7 +191,7 @@ TEST(frame_is_checked)
 		{ "length wraps", INLINE("01", "01", "0400", "fffffc00"), 1024, REFUSED },
 		{ "small piece", INLINE("01", "01", "03ff", "00000001"), 1024, REFUSED },
 		{ "type 0", INLINE("00", "00", "0000", NONE), 0, REFUSED },
-		{ "type 5", INLINE("05", "00", "0000", NONE), 0, REFUSED },
+		{ "type 8", INLINE("08", "00", "0000", NONE), 0, REFUSED },
 		{ "ABORT with data", INLINE("02", "00", "0004", NONE), 4, REFUSED },
 		{ "ABORT with more", INLINE("02", "00", "0000", "00000001"), 0, REFUSED },
 		{ "NO_PORT with data", INLINE("03", "00", "0004", NONE), 4, REFUSED },

@@ -217,7 +217,7 @@ TEST(stuck_frames_end_a_link)
 	CHECK_OK(rdsib_proto_check_life(&proto, now));
 	CHECK_EQ(rdsib_proto_deadline(&proto, now), now + 1);
 	CHECK_EQ(rdsib_proto_check_life(&proto, now + 1), RDSIB_FAIL_STUCK);
-	rdsib_window_completed(&proto, now);
+	complete_frame();
 	CHECK_OK(rdsib_proto_check_life(&proto, now + 1));
 }
 

@@ -61,7 +61,7 @@ TEST(frames_wait_for_completions)
 	for (int i = 0; i < SEND_WINDOW; i++)
 		post_frame(++proto.built, false);
 	CHECK_EQ(rdsib_window_next(&proto), RDSIB_NEXT_NONE);
-	rdsib_window_completed(&proto, now);
+	complete_frame();
 	CHECK_EQ(rdsib_window_next(&proto), RDSIB_NEXT_NEW);
 }
 

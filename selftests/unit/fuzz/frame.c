@@ -41,15 +41,19 @@ static void post_bytes(struct raw_link *link, const struct step *step, const voi
 {
 	struct rdsib_pool *pool = len <= raw.pool->size ? raw.pool :
 				  rdsib_pool_create(len, GFP_ATOMIC);
-	struct rdsib_span span = { rdsib_pool_take(pool, GFP_ATOMIC), 0, len };
+	struct rdsib_buf *buf = rdsib_pool_take(pool, GFP_ATOMIC);
 
-	memcpy(span.buf->data, bytes, len);
-	apply_patch(step, span.buf->data, len);
-	lengths_note_frame(span.buf->data, len);
+	memcpy(buf->data, bytes, len);
+	apply_patch(step, buf->data, len);
+	lengths_note_frame(buf->data, len);
 	link->data.sent++;
-	rdsib_link_queue_frame(link->link, &span, 1);
-	rdsib_link_post_frames(link->link);
-	rdsib_buf_put(span.buf);
+	if (!rdsib_link_reserve(link->link)) {
+		rdsib_link_queue_frame(link->link, &(struct rdsib_span) { buf, buf->data, len }, 1,
+				       len);
+		rdsib_link_signal_last(link->link);
+		rdsib_link_post_queued(link->link);
+	}
+	rdsib_buf_put(buf);
 }
 
 /* Returns false if the frame cannot go. */
@@ -88,7 +92,7 @@ static bool finish_frame(const struct step *step)
 /* Returns the payload that fits in the frame, if that may have @size bytes. */
 static u32 room_for_payload(u32 size, u8 flags)
 {
-	u32 used = building.len + building.bulk + rdsib_packet_header_size(flags);
+	u32 used = building.len + building.bulk + rdsib_packet_header_size(RDSIB_PACKET_DATA, flags);
 
 	return size > used ? (size - used) & -RDSIB_PACKET_ALIGN : 0;
 }

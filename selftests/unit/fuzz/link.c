@@ -23,7 +23,6 @@ static struct raw_link *create_link(void)
 	struct raw_link *link = sim_alloc(NULL, sizeof(*link), __GFP_ZERO);
 
 	link->control.limit = 1;
-	link->move.done = true;
 	return link;
 }
 
@@ -75,6 +74,10 @@ static void ignore_event(struct rdsib_peer *owner)
 {
 }
 
+static void ignore_completion(struct rdsib_peer *owner, u32 requests, u32 bytes)
+{
+}
+
 static void wake_script(struct rdsib_peer *owner)
 {
 	sim_wake(owner);
@@ -89,7 +92,7 @@ static const struct rdsib_upcalls upcalls = {
 	.changed = wake_script,
 	.control = raw_take_control,
 	.frame = raw_take_frame,
-	.frame_sent = ignore_event,
+	.sent = ignore_completion,
 	.batch_done = raw_respond,
 };
 

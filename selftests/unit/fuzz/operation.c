@@ -18,13 +18,22 @@ void operations_begin(void)
 		pages[i] = &page;
 }
 
+/* A link makes a key only once it has been asked for one that it lacks. */
+static void make_key(struct raw_link *link)
+{
+	spin_lock_bh(&raw.lock);
+	rdsib_transfer_reserve(link->link);
+	spin_unlock_bh(&raw.lock);
+	rdsib_link_tend_keys(link->link);
+}
+
 void operations_expose_windows(struct raw_link *link)
 {
 	for (int inbound = 0; inbound < 2; inbound++) {
 		struct rdsib_transfer *window = &link->windows[inbound];
 
 		*window = (struct rdsib_transfer) { { pages, 0, RDSIB_MAX_STEP }, inbound };
-		rdsib_transfer_prepare(link->link, window);
+		make_key(link);
 		spin_lock_bh(&raw.lock);
 		rdsib_transfer_expose(link->link, window);
 		spin_unlock_bh(&raw.lock);
@@ -99,17 +108,20 @@ static void move_data(struct raw_link *link, const struct step *step,
 {
 	u32 len = min_t(u32, be32_to_cpu(op->rdma.length) + step->amount, RDSIB_MAX_STEP);
 
-	if (rdsib_op_is_atomic(op->kind) || !link->move.done || !script_afford(len))
+	if (rdsib_op_is_atomic(op->kind) || link->move.busy || !script_afford(len))
 		return;
 	link->move = (struct rdsib_transfer) {
 		{ pages, 0, len }, op->kind == RDSIB_OP_WRITE,
 		.addr = be64_to_cpu(op->rdma.addr), .rkey = be32_to_cpu(op->rdma.rkey),
 	};
-	rdsib_transfer_prepare(link->link, &link->move);
 	spin_lock_bh(&raw.lock);
-	rdsib_transfer_move(link->link, &link->move);
+	while (link->move.queued < len && !rdsib_link_reserve(link->link)) {
+		rdsib_transfer_queue(link->link, &link->move, len);
+		rdsib_link_signal_last(link->link);
+	}
+	rdsib_link_post_queued(link->link);
 	spin_unlock_bh(&raw.lock);
-	sim_wait_until(link, link->move.done, sim_now + NSEC_PER_MSEC);
+	sim_wait_until(link, !link->move.busy, sim_now + NSEC_PER_MSEC);
 }
 
 /* With no request to answer, this returns one that has been answered, or zeros. */

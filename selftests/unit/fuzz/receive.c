@@ -95,4 +95,6 @@ void raw_respond(struct rdsib_peer *owner)
 
 	if (link->greeted && (link->ack_owed || running_low))
 		say(link, RDSIB_ACK);
+	if (!link->move.busy)
+		sim_wake(link);
 }

@@ -6,6 +6,7 @@
 #define max(a, b)	({ __auto_type c_ = (a); __auto_type d_ = (b); c_ > d_ ? c_ : d_; })
 #define min_t(type, a, b)	min((type)(a), (type)(b))
 #define max_t(type, a, b)	max((type)(a), (type)(b))
+#define clamp_t(type, value, least, most)	min_t(type, max_t(type, value, least), most)
 #define swap(a, b)	do { __auto_type was_ = (a); (a) = (b); (b) = was_; } while (0)
 
 #endif

@@ -13,5 +13,6 @@ typedef __u64 u64;
 typedef __s32 s32;
 
 #define __packed	__attribute__((packed))
+#define fallthrough	__attribute__((__fallthrough__))
 
 #endif
