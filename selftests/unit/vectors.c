@@ -13,7 +13,7 @@ VECTORS(X)
 struct bytes from_hex(const char *text, size_t zeros)
 {
 	static void *buffer;
-	u8 parsed[RDSIB_CONTROL_SIZE];
+	u8 parsed[MAX_VECTOR];
 	size_t length = 0;
 	int used;
 

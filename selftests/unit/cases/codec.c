@@ -203,6 +203,50 @@ TEST(frame_is_checked)
 		CHECK_EQ(count_packets(from_hex(row->hex, row->zeros)), row->packets);
 }
 
+/* The body is cut after the length, and 16 bytes of zeros complete it. */
+#define STEP(datalen, kind, length) \
+	INLINE("05", "00", datalen, NONE) NONE kind "000000" ID ZERO ZERO NONE length
+
+TEST(framed_operations_are_checked)
+{
+	static const struct {
+		const char *name, *hex;
+		size_t zeros;
+		int packets;
+	} rows[] = {
+		{ "read", STEP("0000", "01", "00000008"), 16, 1 },
+		{ "step cut", STEP("0000", "01", "00000008"), 12, REFUSED },
+		{ "longest read", STEP("0000", "01", "00010000"), 16, 1 },
+		{ "read too long", STEP("0000", "01", "00010001"), 16, REFUSED },
+		{ "read with data", STEP("0004", "01", "00000004"), 20, REFUSED },
+		{ "write", STEP("0005", "02", "00000005"), 24, 1 },
+		{ "write not padded", STEP("0005", "02", "00000005"), 21, REFUSED },
+		{ "write lacks data", STEP("0004", "02", "00000005"), 20, REFUSED },
+		{ "write has more", STEP("0004", "02", "00000003"), 20, REFUSED },
+		{ "write's length wraps", STEP("0004", "02", "00010004"), 20, REFUSED },
+		{ "add", STEP("0000", "03", "ffffffff"), 16, 1 },
+		{ "swap", STEP("0000", "04", "ffffffff"), 16, 1 },
+		{ "atomic with data", STEP("0008", "03", "00000008"), 24, REFUSED },
+		{ "kind 0", STEP("0000", "00", NONE), 16, REFUSED },
+		{ "kind 5", STEP("0000", "05", NONE), 16, REFUSED },
+		{ "result", INLINE("06", "00", "0000", NONE), 16, 1 },
+		{ "result cut", INLINE("06", "00", "0000", NONE), 12, REFUSED },
+		{ "result with data", INLINE("06", "00", "0001", NONE), 20, 1 },
+		{ "result lacks data", INLINE("06", "00", "0001", NONE), 16, REFUSED },
+		{ "result with bulk", FRAME("0003") PACKET("06", "02", "0003", NONE), 19, 1 },
+		{ "body in bulk", FRAME("0010") PACKET("06", "02", "0010", NONE), 16, REFUSED },
+		{ "follower", INLINE("07", "09", "0000", NONE), 8, 1 },
+		{ "follower of no step", INLINE("07", "01", "0000", NONE), 0, REFUSED },
+		{ "follower not first", INLINE("07", "08", "0000", NONE), 8, REFUSED },
+		{ "follower of 16 MiB", INLINE("07", "09", "0400", "00fffc00"), 1032, 1 },
+		{ "follower too long", INLINE("07", "09", "0400", "00fffc01"), 1032, REFUSED },
+		{ "follower's small piece", INLINE("07", "09", "03ff", "00000001"), 1032, REFUSED },
+	}, *row;
+
+	for_each_row(row, rows)
+		CHECK_EQ(count_packets(from_hex(row->hex, row->zeros)), row->packets);
+}
+
 TEST(torn_ack_word_acks_nothing)
 {
 	struct rdsib_wire_ack_word word = {}, next;

@@ -239,11 +239,13 @@ TEST(golden_operations)
 	check_body(&control, sizeof(control.result), golden_op_result);
 }
 
-static const struct {
+struct packet_row {
 	const char *name;
 	struct rdsib_packet packet;
 	const char *payload;
-} packets[] = {
+};
+
+static const struct packet_row *row, packets[] = {
 	{ "inline", { .type = RDSIB_PACKET_DATA, .flags = RDSIB_PACKET_FIRST | RDSIB_PACKET_REPORT,
 		      .datalen = 5, .sendport = 0x0102, .recvport = 0x0304 }, "hello" },
 	{ "cookie", { .type = RDSIB_PACKET_DATA, .cookie = 0x5152535455565758,
@@ -254,7 +256,34 @@ static const struct {
 	{ "abort", { .type = RDSIB_PACKET_ABORT, .sendport = 0x0d0e, .recvport = 0x0f10 }, "" },
 	{ "no port", { .type = RDSIB_PACKET_NO_PORT, .sendport = 0x1112, .recvport = 0x1314 }, "" },
 	{ "release", { .type = RDSIB_PACKET_RELEASE, .remaining = 0xa1a2a3 }, "" },
-}, *row;
+};
+
+/* Returns the frame's new length. The caller adds the bulk. */
+static size_t put_packet(u8 *frame, size_t length)
+{
+	length += rdsib_packet_encode(frame + length, &row->packet);
+	if (row->packet.flags & RDSIB_PACKET_BULK)
+		return length;
+	memcpy(frame + length, row->payload, row->packet.datalen);
+	return length + ALIGN(row->packet.datalen, RDSIB_PACKET_ALIGN);
+}
+
+static void check_next_packet(struct rdsib_frame_reader *reader)
+{
+	struct rdsib_packet packet;
+
+	CHECK_EQ(rdsib_frame_next(reader, &packet), 1);
+	CHECK_EQ(packet.type, row->packet.type);
+	CHECK_EQ(packet.flags, row->packet.flags);
+	CHECK_EQ(packet.datalen, row->packet.datalen);
+	CHECK_EQ(packet.sendport, row->packet.sendport);
+	CHECK_EQ(packet.recvport, row->packet.recvport);
+	CHECK_EQ(packet.remaining, row->packet.remaining);
+	CHECK_EQ(packet.cookie, row->packet.cookie);
+	CHECK(!memcmp(reader->frame + packet.offset, row->payload, packet.datalen));
+	if (row->packet.body)
+		CHECK(!memcmp(packet.body, row->packet.body, rdsib_packet_body_size(packet.type)));
+}
 
 TEST(golden_frames_sent)
 {
@@ -270,13 +299,8 @@ TEST(golden_frames_sent)
 	posted.bulk_length = cpu_to_be16(5);
 	post_frame(GOLDEN_BUFID, true);
 	memcpy(frame, &posted, sizeof(posted));
-	for_each_row(row, packets) {
-		length += rdsib_packet_encode(frame + length, &row->packet);
-		if (row->packet.flags & RDSIB_PACKET_BULK)
-			continue;
-		memcpy(frame + length, row->payload, row->packet.datalen);
-		length += ALIGN(row->packet.datalen, RDSIB_PACKET_ALIGN);
-	}
+	for_each_row(row, packets)
+		length = put_packet(frame, length);
 	memcpy(frame + length, "abcde", 5);
 	check_bytes(frame, length + 5, golden_frame);
 }
@@ -294,17 +318,64 @@ TEST(golden_frame_heard)
 	CHECK_EQ(proto.acked, GOLDEN_ACK);
 	CHECK_EQ(proto.link.data.limit, GOLDEN_DATA_LIMIT);
 	CHECK_EQ(proto.link.peer_ack_wanted, GOLDEN_BUFID);
-	for_each_row(row, packets) {
-		CHECK_EQ(rdsib_frame_next(&reader, &packet), 1);
-		CHECK_EQ(packet.type, row->packet.type);
-		CHECK_EQ(packet.flags, row->packet.flags);
-		CHECK_EQ(packet.datalen, row->packet.datalen);
-		CHECK_EQ(packet.sendport, row->packet.sendport);
-		CHECK_EQ(packet.recvport, row->packet.recvport);
-		CHECK_EQ(packet.remaining, row->packet.remaining);
-		CHECK_EQ(packet.cookie, row->packet.cookie);
-		CHECK(!memcmp((u8 *)frame.data + packet.offset, row->payload, packet.datalen));
-	}
+	for_each_row(row, packets)
+		check_next_packet(&reader);
+	CHECK_EQ(rdsib_frame_next(&reader, &packet), 0);
+}
+
+#define BE32(number)	__constant_cpu_to_be32(number)
+#define BE64(number)	__constant_cpu_to_be64(number)
+
+static const struct rdsib_wire_op write_step = {
+	.id = BE32(0x41424344), .kind = RDSIB_OP_WRITE,
+	.cookie = BE64(0x5152535455565758), .offset = BE64(0x6162636465666768),
+	.rdma = { .length = BE32(5), .rest = BE32(0x40506) },
+}, swap_step = {
+	.id = BE32(0x41424345), .kind = RDSIB_OP_COMPARE_SWAP,
+	.cookie = BE64(0x5152535455565758), .offset = BE64(0x6162636465666768),
+	.atomic = { .value = BE64(0x7172737475767778), .mask = BE64(0x8182838485868788),
+		    .compare = BE64(0x9192939495969798), .compare_mask = BE64(0xa1a2a3a4a5a6a7a8) },
+};
+
+static const struct rdsib_wire_result refusal = {
+	.id = BE32(0x41424344), .refused = BE32(0x51525354), .value = BE64(0x6162636465666768),
+}, read_result = { .id = BE32(0x41424346) };
+
+static const struct packet_row op_packets[] = {
+	{ "write", { .type = RDSIB_PACKET_STEP, .body = &write_step, .datalen = 5 }, "hello" },
+	{ "follower", { .type = RDSIB_PACKET_FOLLOWER, .cookie = 0x41424344,
+			.flags = RDSIB_PACKET_FIRST | RDSIB_PACKET_COOKIE,
+			.datalen = 3, .sendport = 0x0102, .recvport = 0x0304 }, "abc" },
+	{ "swap", { .type = RDSIB_PACKET_STEP, .body = &swap_step }, "" },
+	{ "refusal", { .type = RDSIB_PACKET_RESULT, .body = &refusal }, "" },
+	{ "read", { .type = RDSIB_PACKET_RESULT, .body = &read_result,
+		    .flags = RDSIB_PACKET_BULK, .datalen = 2 }, "de" },
+};
+
+TEST(golden_framed_operations_sent)
+{
+	u8 frame[MAX_VECTOR] = {};
+	size_t length = sizeof(posted);
+
+	golden_session();
+	posted.bulk_length = cpu_to_be16(2);
+	post_frame(GOLDEN_BUFID, false);
+	memcpy(frame, &posted, sizeof(posted));
+	for_each_row(row, op_packets)
+		length = put_packet(frame, length);
+	memcpy(frame + length, "de", 2);
+	check_bytes(frame, length + 2, golden_op_frame);
+}
+
+TEST(golden_framed_operations_heard)
+{
+	struct bytes frame = from_hex(golden_op_frame, 0);
+	struct rdsib_frame_reader reader;
+	struct rdsib_packet packet;
+
+	CHECK(rdsib_frame_open(&reader, frame.data, frame.length));
+	for_each_row(row, op_packets)
+		check_next_packet(&reader);
 	CHECK_EQ(rdsib_frame_next(&reader, &packet), 0);
 }
 
@@ -318,4 +389,8 @@ TEST(golden_constants)
 	CHECK_EQ(RDSIB_REJECT_MALFORMED, 1);
 	CHECK_EQ(RDSIB_MAX_OPS, 4);
 	CHECK_EQ(RDSIB_MAX_STEP, MIB);
+	CHECK_EQ(RDSIB_FEATURE_FRAMED_OPS, 0x20);
+	CHECK_EQ(RDSIB_MAX_STEPS, 64);
+	CHECK_EQ(RDSIB_MAX_FRAMED_READ, 65536);
+	CHECK_EQ(RDSIB_MAX_FRAMED_READS, MIB / 2);
 }

@@ -221,6 +221,18 @@ TEST(stuck_frames_end_a_link)
 	CHECK_OK(rdsib_proto_check_life(&proto, now + 1));
 }
 
+/* No completion is to come, so none is late. */
+TEST(unsignalled_frame_is_never_stuck)
+{
+	bring_up();
+	rdsib_pace_add(&proto.link.pace, 1, true);
+	now += TIMEOUT_MS;
+	CHECK_OK(hear(RDSIB_HEARTBEAT));
+	CHECK_OK(rdsib_proto_check_life(&proto, now));
+	rdsib_window_signal(&proto, now);
+	CHECK_OK(rdsib_proto_check_life(&proto, now + TIMEOUT_MS - 1));
+}
+
 TEST(close_waits_for_what_is_under_way)
 {
 	bring_up();
@@ -259,6 +271,56 @@ TEST(close_is_answered_and_final)
 	CHECK_EQ(say(), RDSIB_CLOSE_SESSION);
 	CHECK(rdsib_proto_closed(&proto));
 	CHECK_OK(take_frame(1));
+	CHECK_EQ(take_frame(2), RDSIB_FAIL_BAD_SEQUENCE);
+}
+
+static void bring_up_with(u32 ours, u32 theirs)
+{
+	new_session();
+	config.features |= ours;
+	new_link();
+	CHECK_OK(handshake(&(struct script) { .features = theirs }));
+}
+
+/* The far end's steps may still need results. What such a frame may hold is the channel's rule. */
+TEST(frames_pass_a_close_only_if_both_ends_frame_operations)
+{
+	static const struct {
+		const char *name;
+		u32 ours, theirs;
+		enum rdsib_next_frame next;
+		enum rdsib_failure failure;
+	} rows[] = {
+#define FRAMED	RDSIB_FEATURE_FRAMED_OPS
+		{ "both", FRAMED, FRAMED, RDSIB_NEXT_NEW, RDSIB_OK },
+		{ "only we", FRAMED, 0, RDSIB_NEXT_NONE, RDSIB_FAIL_BAD_SEQUENCE },
+		{ "only the peer", 0, FRAMED, RDSIB_NEXT_NONE, RDSIB_FAIL_BAD_SEQUENCE },
+	}, *row;
+
+	for_each_row(row, rows) {
+		bring_up_with(row->ours, row->theirs);
+		proto.close_wanted = true;
+		CHECK_EQ(say(), RDSIB_CLOSE_SESSION);
+		CHECK_EQ(rdsib_window_next(&proto), row->next);
+
+		bring_up_with(row->ours, row->theirs);
+		CHECK_OK(hear(RDSIB_CLOSE_SESSION));
+		CHECK_EQ(take_frame(1), row->failure);
+		CHECK_EQ(fresh, !row->failure);
+
+		/* This frame left after the CLOSE, and has overtaken it. */
+		bring_up_with(row->ours, row->theirs);
+		CHECK_OK(take_frame(1));
+		CHECK_EQ(hear(RDSIB_CLOSE_SESSION, .number = 0), row->failure);
+	}
+}
+
+TEST(close_with_framed_operations_allows_no_gap)
+{
+	bring_up_with(FRAMED, FRAMED);
+	CHECK_EQ(hear(RDSIB_CLOSE_SESSION, .number = 1), RDSIB_FAIL_BAD_SEQUENCE);
+	bring_up_with(FRAMED, FRAMED);
+	CHECK_OK(hear(RDSIB_CLOSE_SESSION));
 	CHECK_EQ(take_frame(2), RDSIB_FAIL_BAD_SEQUENCE);
 }
 

@@ -65,6 +65,20 @@ TEST(frames_wait_for_completions)
 	CHECK_EQ(rdsib_window_next(&proto), RDSIB_NEXT_NEW);
 }
 
+TEST(frames_wait_for_room_in_bytes)
+{
+	struct rdsib_pace *pace = &proto.link.pace;
+
+	bring_up();
+	CHECK_EQ(pace->max_window, SEND_WINDOW * proto.packet_size);
+	CHECK_EQ(pace->timeout_us, ACK_TIMEOUT_US);
+	rdsib_pace_add(pace, pace->window, false);
+	rdsib_window_signal(&proto, now);
+	CHECK_EQ(rdsib_window_next(&proto), RDSIB_NEXT_NONE);
+	rdsib_window_completed(&proto, 1, pace->window, now);
+	CHECK_EQ(rdsib_window_next(&proto), RDSIB_NEXT_NEW);
+}
+
 TEST(frames_wait_for_acks_and_ask_once_at_half)
 {
 	bring_up();
