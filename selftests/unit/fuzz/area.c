@@ -101,6 +101,14 @@ static bool is_untouched(const u8 *start, size_t len)
 	return *start == GUARD_BYTE && !memcmp(start, start + 1, len - 1);
 }
 
+/* One patch can put a guard's byte into a region, but not a run of them. */
+void areas_check_read(const u8 *data, u32 len)
+{
+	static const u8 run[] = { GUARD_BYTE, GUARD_BYTE, GUARD_BYTE, GUARD_BYTE };
+
+	sim_require(!memmem(data, len, run, sizeof(run)), "the peer reads bytes that are not lent");
+}
+
 void areas_audit(void)
 {
 	for (int i = 0; i < area_count; i++)

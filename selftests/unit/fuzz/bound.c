@@ -9,13 +9,14 @@
 #define PIN_FACTOR	4
 #define HEADER_FACTOR	16
 
-static u64 links, granted, sent;
+static u64 links, granted, sent, read_bytes;
 
 void bound_begin(void)
 {
 	links = 0;
 	granted = 0;
 	sent = 0;
+	read_bytes = 0;
 }
 
 /* A link may bring a new session, which learns of a full port only by delivering to it. */
@@ -34,6 +35,20 @@ void bound_add_grant(u64 asked)
 void bound_add_message(u32 len)
 {
 	sent += len;
+}
+
+void bound_add_read(u32 len)
+{
+	read_bytes += len;
+}
+
+/* What framed reads have found waits for a frame, and then for that frame's ack. */
+static u64 answer_bytes(void)
+{
+	const struct rdsib_net_tunables *tunables = node_tunables(NODE_HOST);
+	u64 unacked = tunables->data_send_buffers * tunables->packet_size;
+
+	return min(read_bytes, links * (RDSIB_MAX_FRAMED_READS + unacked));
 }
 
 /* Returns the bytes of the frames that may come after a stall, with the one that causes it. */
@@ -66,7 +81,8 @@ void bound_check(void)
 {
 	u64 payload = SOCKETS * rcvbuf_size() + reassembly_bytes() + sent;
 	u64 frames = links * node_tunables(NODE_HOST)->data_send_buffers * RDSIB_SEND_BUFFER_SIZE;
-	u64 most = FIXED_BYTES + PIN_FACTOR * payload + HEADER_FACTOR * credited_bytes() + frames;
+	u64 most = FIXED_BYTES + PIN_FACTOR * payload + HEADER_FACTOR * credited_bytes() + frames +
+		   answer_bytes();
 	u64 held = sim_allocated_bytes(NODE_HOST);
 
 	for (int i = 0; i < SOCKETS; i++)

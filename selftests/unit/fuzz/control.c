@@ -5,7 +5,7 @@
 
 #define PEER_TOKEN	0x746f6b656eULL
 #define PEER_TIMEOUT_MS	3000
-#define ALL_FEATURES	(2 * RDSIB_FEATURE_NODE_ID - 1)
+#define ALL_FEATURES	(2 * RDSIB_FEATURE_FRAMED_OPS - 1)
 
 u64 control_current_ack(void)
 {
@@ -41,7 +41,7 @@ static void post_bytes(struct raw_link *link, const struct rdsib_wire_control *c
 	if (!slot)
 		return;
 	if (control->code == RDSIB_OP_REQUEST)
-		operation_note_request(link, &control->op);
+		request_note(link, &control->op);
 	if (control->code == RDSIB_GRANT_ASK)
 		bound_add_grant(be64_to_cpu(control->number));
 	link->greeted |= control->code == RDSIB_READY;
@@ -73,7 +73,7 @@ static size_t compose_hello(const struct raw_link *link, const struct step *step
 		.hello.packet_size = cpu_to_be32(packet_size_of(setup.peer_packet_order +
 								step->target)),
 		.hello.timeout_ms = cpu_to_be32(scaled(step->size) ?: PEER_TIMEOUT_MS),
-		.hello.features = cpu_to_be32(ALL_FEATURES & ~setup.missing_features),
+		.hello.features = cpu_to_be32(ALL_FEATURES & ~raw.missing_features),
 		.node_id = cpu_to_be64(raw.incarnation / 2 + 1),
 	};
 	return sizeof(control->node_hello);

@@ -37,6 +37,21 @@ static void append_payload(struct frame *frame, u32 len)
 	frame->len += len;
 }
 
+/* The checks see the frame after any patch. The node takes the packets before a bad one too. */
+static void note_frame(const void *frame, size_t len)
+{
+	struct rdsib_frame_reader reader;
+	struct rdsib_packet packet;
+
+	if (!rdsib_frame_open(&reader, frame, len))
+		return;
+	while (rdsib_frame_next(&reader, &packet) > 0) {
+		if (packet.type == RDSIB_PACKET_STEP)
+			request_note_step(packet.body);
+		lengths_note_packet(&packet);
+	}
+}
+
 static void post_bytes(struct raw_link *link, const struct step *step, const void *bytes, u32 len)
 {
 	struct rdsib_pool *pool = len <= raw.pool->size ? raw.pool :
@@ -45,7 +60,7 @@ static void post_bytes(struct raw_link *link, const struct step *step, const voi
 
 	memcpy(buf->data, bytes, len);
 	apply_patch(step, buf->data, len);
-	lengths_note_frame(buf->data, len);
+	note_frame(buf->data, len);
 	link->data.sent++;
 	if (!rdsib_link_reserve(link->link)) {
 		rdsib_link_queue_frame(link->link, &(struct rdsib_span) { buf, buf->data, len }, 1,
@@ -90,20 +105,32 @@ static bool finish_frame(const struct step *step)
 }
 
 /* Returns the payload that fits in the frame, if that may have @size bytes. */
-static u32 room_for_payload(u32 size, u8 flags)
+static u32 room_for_payload(u32 size, u8 type, u8 flags)
 {
-	u32 used = building.len + building.bulk + rdsib_packet_header_size(RDSIB_PACKET_DATA, flags);
+	u32 used = building.len + building.bulk + rdsib_packet_header_size(type, flags);
 
 	return size > used ? (size - used) & -RDSIB_PACKET_ALIGN : 0;
+}
+
+/* Returns the payload that @packet could bring in the frame that is being built. */
+u32 frame_room(const struct step *step, const struct rdsib_packet *packet)
+{
+	u32 size = min(packet_size_of(setup.node_packet_order),
+		       packet_size_of(setup.peer_packet_order));
+
+	return room_for_payload((step->flags & OVERDRAW) ? RDSIB_MAX_PACKET_SIZE : size,
+				packet->type, packet->flags);
+}
+
+static bool is_data(const struct rdsib_packet *packet)
+{
+	return packet->type == RDSIB_PACKET_DATA || packet->type == RDSIB_PACKET_FOLLOWER;
 }
 
 /* A first packet begins a message of @size bytes. A later one takes @size, or all that fits. */
 static void cut_data(const struct step *step, struct rdsib_packet *packet, u32 *remaining)
 {
-	u32 size = min(packet_size_of(setup.node_packet_order),
-		       packet_size_of(setup.peer_packet_order));
-	u32 room = room_for_payload((step->flags & OVERDRAW) ? RDSIB_MAX_PACKET_SIZE : size,
-				    packet->flags);
+	u32 room = frame_room(step, packet);
 
 	if (packet->flags & RDSIB_PACKET_FIRST)
 		*remaining = scaled(step->size);
@@ -114,9 +141,17 @@ static void cut_data(const struct step *step, struct rdsib_packet *packet, u32 *
 	packet->remaining = *remaining;
 }
 
+/* A follower always needs a cookie, so here that flag takes it away. */
+static void make_follower(const struct step *step, struct rdsib_packet *packet)
+{
+	packet->type = RDSIB_PACKET_FOLLOWER;
+	packet->flags = (packet->flags | RDSIB_PACKET_FIRST) ^ RDSIB_PACKET_COOKIE;
+	packet->cookie = raw.next_id - 1 - step->amount;
+}
+
 static struct rdsib_packet compose_packet(const struct step *step)
 {
-	enum packet_kind kind = step->kind % (PACKET_RELEASE + 1);
+	enum packet_kind kind = step->kind % PACKET_KINDS;
 	u8 pair = step->target % (PORTS * PORTS);
 	struct rdsib_packet packet = {
 		.type = kind <= PACKET_NEXT ? RDSIB_PACKET_DATA : kind,
@@ -131,32 +166,41 @@ static struct rdsib_packet compose_packet(const struct step *step)
 	/* Without a cookie, @amount is the distance between the sending ports of the repeats. */
 	if (kind == PACKET_FIRST && !(step->flags & WITH_COOKIE))
 		packet.sendport += step->amount * step->repeats;
-	if (packet.type == RDSIB_PACKET_DATA)
+	if (kind == PACKET_FOLLOWER)
+		make_follower(step, &packet);
+	if (is_data(&packet))
 		cut_data(step, &packet, &raw.stream.remaining[pair]);
 	if (kind == PACKET_RELEASE)
 		packet.remaining = scaled(step->size);
 	packet.remaining += step->skew;
-	if (packet.type == RDSIB_PACKET_DATA)
+	if (is_data(&packet))
 		raw.stream.remaining[pair] = packet.remaining;
 	return packet;
 }
 
-/* A frame that is held has room for any header. Returns whether to repeat the step. */
+/* A frame that is held has room for any header. Returns false if the frame could not go. */
+bool frame_add(const struct step *step, const struct rdsib_packet *packet)
+{
+	bool full = packet->remaining > 0 && is_data(packet);
+
+	building.len += rdsib_packet_encode(building.bytes + building.len, packet);
+	if (packet->flags & RDSIB_PACKET_BULK)
+		building.bulk += packet->datalen;
+	else
+		append_payload(&building, ALIGN(packet->datalen, RDSIB_PACKET_ALIGN));
+	if (step->flags & HOLD && !full &&
+	    room_for_payload(RDSIB_MAX_PACKET_SIZE, RDSIB_PACKET_STEP, 0))
+		return true;
+	return finish_frame(step);
+}
+
+/* Returns whether to repeat the step. */
 bool frame_add_packet(const struct step *step)
 {
 	struct rdsib_packet packet = compose_packet(step);
-	bool full;
 
-	building.len += rdsib_packet_encode(building.bytes + building.len, &packet);
-	if (packet.flags & RDSIB_PACKET_BULK)
-		building.bulk += packet.datalen;
-	else
-		append_payload(&building, ALIGN(packet.datalen, RDSIB_PACKET_ALIGN));
-	full = packet.remaining > 0 && packet.type == RDSIB_PACKET_DATA;
-	if (step->flags & HOLD && !full &&
-	    room_for_payload(RDSIB_MAX_PACKET_SIZE, RDSIB_PACKET_COOKIE))
-		return true;
-	return finish_frame(step) && (packet.remaining || step->kind != PACKET_NEXT);
+	return frame_add(step, &packet) &&
+	       (packet.remaining || step->kind != PACKET_NEXT || (step->flags & HOLD));
 }
 
 void frame_send_raw(const struct step *step, const u8 *bytes, size_t len)

@@ -61,6 +61,7 @@ struct area *area_pick_loan(u8 index);
 u64 area_pick_cookie(u8 index);
 struct area *area_permitting(const struct rdsib_wire_op *op);
 void area_used(struct area *area, const struct rdsib_wire_op *op);
+void areas_check_read(const u8 *data, u32 len);
 void areas_audit(void);
 
 /* program.c and remote.c: the node's system calls. */
@@ -85,11 +86,12 @@ void bound_begin(void);
 void bound_add_link(void);
 void bound_add_grant(u64 asked);
 void bound_add_message(u32 len);
+void bound_add_read(u32 len);
 void bound_check(void);
 
 /* length.c */
 void lengths_begin(void);
-void lengths_note_frame(const void *frame, size_t len);
+void lengths_note_packet(const struct rdsib_packet *packet);
 void lengths_check(u32 len);
 
 struct lane_counts {
@@ -97,9 +99,10 @@ struct lane_counts {
 	u32 received, advertised;
 };
 
-struct sent_request {
-	struct rdsib_wire_op op;
-	struct area *area;		/* NULL if the node must refuse */
+/* The node's requests that the peer has yet to answer. */
+struct to_serve {
+	u32 count;
+	struct rdsib_wire_op ops[RDSIB_MAX_STEPS];
 };
 
 /* It lasts as long as the world. Only the script's task closes a link. */
@@ -113,10 +116,7 @@ struct raw_link {
 	u32 ack_rkey;
 	struct rdsib_transfer windows[2];	/* are exposed, and indexed by their direction */
 	struct rdsib_transfer move;
-	u32 requests_sent, requests_answered;
-	struct sent_request requests[32];
-	u32 nr_to_serve;
-	struct rdsib_wire_op to_serve[RDSIB_MAX_OPS];
+	struct to_serve requests;
 };
 
 /* This is what the peer remembers of one incarnation of the node. */
@@ -125,6 +125,7 @@ struct stream {
 	u64 sent, received, acked;	/* buffer ids */
 	u64 asked, node_asked;
 	u32 remaining[PORTS * PORTS];	/* of the open message of each pair of ports */
+	struct to_serve steps;		/* the framed ones */
 };
 
 struct raw_peer {
@@ -138,6 +139,8 @@ struct raw_peer {
 	u8 manners;
 	enum rdsib_reject answer;
 	u64 incarnation;
+	u32 missing_features;
+	u32 next_id;			/* of a request or a step */
 	struct stream stream;
 };
 
@@ -168,6 +171,8 @@ void control_write_ack(const struct step *step);
 
 /* frame.c */
 void frames_begin(void);
+u32 frame_room(const struct step *step, const struct rdsib_packet *packet);
+bool frame_add(const struct step *step, const struct rdsib_packet *packet);
 bool frame_add_packet(const struct step *step);
 void frame_send_raw(const struct step *step, const u8 *bytes, size_t len);
 void frame_replay(const struct step *step);
@@ -177,7 +182,15 @@ void operations_begin(void);
 void operations_expose_windows(struct raw_link *link);
 void operation_request(const struct step *step);
 void operation_answer(const struct step *step);
-void operation_note_request(struct raw_link *link, const struct rdsib_wire_op *op);
-void operation_check_result(struct raw_link *link, const struct rdsib_wire_result *result);
+bool operation_step(const struct step *step);
+bool operation_answer_in_frame(const struct step *step);
+
+/* request.c */
+void requests_begin(void);
+void request_note(const struct raw_link *link, const struct rdsib_wire_op *op);
+void request_note_step(const struct rdsib_wire_op *op);
+bool request_may_have_succeeded(u32 id);
+void request_check_result(const struct raw_link *link, const struct rdsib_wire_result *result,
+			  u32 datalen);
 
 #endif

@@ -13,17 +13,12 @@ void lengths_begin(void)
 	memset(announced, 0, sizeof(announced));
 }
 
-/* The node takes the packets before a malformed one too. */
-void lengths_note_frame(const void *frame, size_t len)
+/* The node must drop a message that follows a step which it has refused. */
+void lengths_note_packet(const struct rdsib_packet *packet)
 {
-	struct rdsib_frame_reader reader;
-	struct rdsib_packet packet;
-
-	if (!rdsib_frame_open(&reader, frame, len))
-		return;
-	while (rdsib_frame_next(&reader, &packet) > 0)
-		if (packet.type == RDSIB_PACKET_DATA && (packet.flags & RDSIB_PACKET_FIRST))
-			announced[(packet.datalen + packet.remaining) % SLOTS] = true;
+	if ((packet->type == RDSIB_PACKET_DATA && (packet->flags & RDSIB_PACKET_FIRST)) ||
+	    (packet->type == RDSIB_PACKET_FOLLOWER && request_may_have_succeeded(packet->cookie)))
+		announced[(packet->datalen + packet->remaining) % SLOTS] = true;
 }
 
 void lengths_check(u32 len)

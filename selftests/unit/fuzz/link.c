@@ -99,6 +99,7 @@ static const struct rdsib_upcalls upcalls = {
 void raw_begin(void)
 {
 	raw = (struct raw_peer) { .manners = setup.manners, .incarnation = 1 };
+	raw.missing_features = setup.missing_features;
 	raw.tally.node = &raw.stats;
 	INIT_LIST_HEAD(&raw.links);
 	raw.pool = rdsib_pool_create(packet_size_of(setup.node_packet_order), GFP_KERNEL);
@@ -149,6 +150,7 @@ void raw_connect(const struct step *step)
 	struct rdsib_link_setup link_setup = plan_request(step);
 	struct raw_link *link = create_link();
 
+	raw.missing_features ^= step->amount;
 	link->link = rdsib_link_connect(sim_host->net, &link_setup, (struct rdsib_peer *)link);
 	sim_wait_until(link, rdsib_link_established(link->link) || rdsib_link_failure(link->link),
 		       sim_now + CONNECT_NS);

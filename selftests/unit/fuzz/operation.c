@@ -43,7 +43,7 @@ void operations_expose_windows(struct raw_link *link)
 static struct rdsib_wire_op compose_request(const struct raw_link *link, const struct step *step)
 {
 	struct rdsib_wire_op op = {
-		.id = cpu_to_be32(link->requests_sent),
+		.id = cpu_to_be32(raw.next_id++),
 		.kind = 1 + step->kind % RDSIB_OP_COMPARE_SWAP,
 		.cookie = cpu_to_be64(area_pick_cookie(step->target)),
 	};
@@ -83,23 +83,27 @@ void operation_request(const struct step *step)
 	spin_unlock_bh(&raw.lock);
 }
 
-/* The node fails a link long before this many requests are unanswered, so the rest do not count. */
-void operation_note_request(struct raw_link *link, const struct rdsib_wire_op *op)
+/* A write is cut to what the frame holds. Returns whether to repeat the step. */
+bool operation_step(const struct step *step)
 {
-	if (link->requests_sent - link->requests_answered < ARRAY_SIZE(link->requests))
-		link->requests[link->requests_sent++ % ARRAY_SIZE(link->requests)] =
-			(struct sent_request) { *op, area_permitting(op) };
-}
+	struct rdsib_wire_op op;
+	struct rdsib_packet packet = {
+		.type = RDSIB_PACKET_STEP, .flags = step->flags & IN_BULK, .body = &op,
+	};
+	u32 room = frame_room(step, &packet);
 
-void operation_check_result(struct raw_link *link, const struct rdsib_wire_result *result)
-{
-	const struct sent_request *request;
-
-	sim_require(link->requests_answered < link->requests_sent, "a result answers no request");
-	request = &link->requests[link->requests_answered++ % ARRAY_SIZE(link->requests)];
-	sim_require(result->id == request->op.id, "the node answers out of order");
-	if (!result->refused)
-		area_used(request->area, &request->op);
+	if (!raw.link)
+		return false;
+	op = compose_request(raw.link, step);
+	if (op.kind == RDSIB_OP_READ && !script_afford(min(scaled(step->size), SZ_64K)))
+		return false;
+	if (op.kind == RDSIB_OP_WRITE) {
+		packet.datalen = min(room, scaled(step->size));
+		op.rdma.length = cpu_to_be32(packet.datalen);
+	}
+	if (step->flags & WRONG_DATA)
+		packet.datalen = min(room, scaled(step->amount));
+	return frame_add(step, &packet);
 }
 
 /* Do the RDMA that the node asks for, with a step's @amount more bytes. */
@@ -124,18 +128,31 @@ static void move_data(struct raw_link *link, const struct step *step,
 	sim_wait_until(link, !link->move.busy, sim_now + NSEC_PER_MSEC);
 }
 
-/* With no request to answer, this returns one that has been answered, or zeros. */
-static struct rdsib_wire_op take_request(struct raw_link *link, u8 index)
+/* With no request to answer, this is one that has been answered, or zeros. */
+static struct rdsib_wire_op *pick_request(struct to_serve *queue, const struct step *step)
 {
-	struct rdsib_wire_op *chosen = &link->to_serve[index % (link->nr_to_serve ?: 1)];
-	struct rdsib_wire_op op = *chosen;
+	return &queue->ops[step->target % (queue->count ?: 1)];
+}
 
-	if (link->nr_to_serve)
-		memmove(chosen, chosen + 1,
-			(link->to_serve + --link->nr_to_serve - chosen) * sizeof(op));
+static struct rdsib_wire_op take_request(struct to_serve *queue, const struct step *step)
+{
+	struct rdsib_wire_op *chosen = pick_request(queue, step), op = *chosen;
+
+	if (queue->count)
+		memmove(chosen, chosen + 1, (queue->ops + --queue->count - chosen) * sizeof(op));
 	return op;
 }
 
+static struct rdsib_wire_result compose_result(const struct step *step,
+					       const struct rdsib_wire_op *op)
+{
+	return (struct rdsib_wire_result) {
+		cpu_to_be32(be32_to_cpu(op->id) + step->skew), cpu_to_be32(step->flags & REFUSE),
+		cpu_to_be64(step->size),
+	};
+}
+
+/* With no request left, this answers a framed step, which the node must not take. */
 void operation_answer(const struct step *step)
 {
 	struct raw_link *link = raw_await_credit(step, RDSIB_LANE_CONTROL);
@@ -144,11 +161,11 @@ void operation_answer(const struct step *step)
 
 	if (!link)
 		return;
-	op = take_request(link, step->target);
-	control.result = (struct rdsib_wire_result) {
-		cpu_to_be32(be32_to_cpu(op.id) + step->skew), cpu_to_be32(step->flags & REFUSE),
-		cpu_to_be64(step->size),
-	};
+	if (link->requests.count || !raw.stream.steps.count)
+		op = take_request(&link->requests, step);
+	else
+		op = *pick_request(&raw.stream.steps, step);
+	control.result = compose_result(step, &op);
 	if (step->flags & MOVE_BEFORE)
 		move_data(link, step, &op);
 	spin_lock_bh(&raw.lock);
@@ -156,4 +173,48 @@ void operation_answer(const struct step *step)
 	spin_unlock_bh(&raw.lock);
 	if (step->flags & MOVE_AFTER)
 		move_data(link, step, &op);
+}
+
+static bool answer_request_in_frame(struct raw_link *link, const struct step *step)
+{
+	struct rdsib_wire_op op = take_request(&link->requests, step);
+	struct rdsib_wire_result result = compose_result(step, &op);
+	struct rdsib_packet packet = { .type = RDSIB_PACKET_RESULT, .body = &result };
+	bool sent;
+
+	if (step->flags & MOVE_BEFORE)
+		move_data(link, step, &op);
+	if (!(step->flags & (MOVE_BEFORE | MOVE_AFTER)))
+		packet.datalen = min(frame_room(step, &packet), scaled(step->amount));
+	sent = frame_add(step, &packet);
+	if (step->flags & MOVE_AFTER)
+		move_data(link, step, &op);
+	return sent;
+}
+
+/* A read stays to be served until all its bytes have gone. */
+static bool answer_step(const struct step *step)
+{
+	struct rdsib_wire_op *op = pick_request(&raw.stream.steps, step);
+	struct rdsib_wire_result result = compose_result(step, op);
+	struct rdsib_packet packet = {
+		.type = RDSIB_PACKET_RESULT, .flags = step->flags & IN_BULK, .body = &result,
+	};
+	u32 left = op->kind == RDSIB_OP_READ && !result.refused ? be32_to_cpu(op->rdma.length) : 0;
+
+	packet.datalen = min(frame_room(step, &packet),
+			     min(left, scaled(step->size) ?: left) + scaled(step->amount));
+	if (packet.datalen < left)
+		op->rdma.length = cpu_to_be32(left - packet.datalen);
+	else
+		take_request(&raw.stream.steps, step);
+	return frame_add(step, &packet);
+}
+
+/* Returns whether to repeat the step. */
+bool operation_answer_in_frame(const struct step *step)
+{
+	if (raw.stream.steps.count)
+		return answer_step(step);
+	return raw.link && answer_request_in_frame(raw.link, step);
 }

@@ -34,6 +34,12 @@ static void take_hello(struct raw_link *link, const struct rdsib_wire_control *c
 	link->ack_rkey = be32_to_cpu(hello->ack_rkey);
 }
 
+static void add_to_serve(struct to_serve *queue, const struct rdsib_wire_op *op)
+{
+	if (queue->count < ARRAY_SIZE(queue->ops))
+		queue->ops[queue->count++] = *op;
+}
+
 void raw_take_control(struct rdsib_peer *owner, const struct rdsib_wire_control *control,
 		      size_t len)
 {
@@ -53,16 +59,16 @@ void raw_take_control(struct rdsib_peer *owner, const struct rdsib_wire_control 
 			say(link, RDSIB_GRANT);
 		break;
 	case RDSIB_OP_REQUEST:
-		if (link->nr_to_serve < ARRAY_SIZE(link->to_serve))
-			link->to_serve[link->nr_to_serve++] = control->op;
+		add_to_serve(&link->requests, &control->op);
 		break;
 	case RDSIB_OP_RESULT:
-		operation_check_result(link, &control->result);
+		request_check_result(link, &control->result, 0);
 		break;
 	}
 }
 
-static bool frame_well_formed(const void *frame, size_t len)
+/* Returns whether the frame is well formed. Results are checked in a replayed one too. */
+static bool take_packets(const struct raw_link *link, const u8 *frame, size_t len, bool fresh)
 {
 	struct rdsib_frame_reader reader;
 	struct rdsib_packet packet;
@@ -70,21 +76,28 @@ static bool frame_well_formed(const void *frame, size_t len)
 
 	if (!rdsib_frame_open(&reader, frame, len))
 		return false;
-	while ((more = rdsib_frame_next(&reader, &packet)) > 0)
-		;
+	while ((more = rdsib_frame_next(&reader, &packet)) > 0) {
+		if (packet.type == RDSIB_PACKET_STEP && fresh)
+			add_to_serve(&raw.stream.steps, packet.body);
+		if (packet.type != RDSIB_PACKET_RESULT)
+			continue;
+		request_check_result(link, packet.body, packet.datalen);
+		areas_check_read(frame + packet.offset, packet.datalen);
+	}
 	return !more;
 }
 
 void raw_take_frame(struct rdsib_peer *owner, struct rdsib_buf *buf, size_t len)
 {
 	const struct rdsib_wire_frame *header = (const void *)buf->data;
+	bool fresh = be64_to_cpu(header->bufid) == raw.stream.received + 1;
 	struct raw_link *link = (struct raw_link *)owner;
 
-	sim_require(frame_well_formed(header, len), "the node sends a bad frame");
+	sim_require(take_packets(link, buf->data, len, fresh), "the node sends a bad frame");
 	link->data.received++;
 	link->ack_owed = true;
 	raise_limit(&link->data, header->data_limit);
-	raw.stream.received += be64_to_cpu(header->bufid) == raw.stream.received + 1;
+	raw.stream.received += fresh;
 }
 
 /* A batch of completions has ended. */

@@ -51,6 +51,7 @@ static void set_tunables(struct rdsib_net_tunables *tunables)
 	tunables->data_recv_buffers = 2 + (setup.data_ring + 2) % 8;
 	tunables->data_send_buffers = 2 + (setup.send_buffers + 6) % 16;
 	tunables->ctrl_recv_buffers = 4 + (setup.control_ring + 11) % 16;
+	tunables->remote_copy_kb = (const u32[]) { 64, 0, 1, 2048 }[setup.copy_order % 4];
 	tunables->multipath = !(setup.options & ONE_PATH);
 	if (setup.options & SHORT_TIMERS) {
 		tunables->peer_timeout_ms = 700;
@@ -135,6 +136,10 @@ static bool act(const struct step *step)
 	case DO_RESULT:
 		operation_answer(step);
 		return raw.link;
+	case DO_STEP:
+		return operation_step(step);
+	case DO_FRAMED_RESULT:
+		return operation_answer_in_frame(step);
 	case DO_RAW_FRAME:
 		send_following_bytes(step, frame_send_raw);
 		break;
@@ -222,7 +227,7 @@ static void run_script(void *unused)
 
 static void build_world(void)
 {
-	sim_world_begin(setup.seed[0] | setup.seed[1] << 8 | setup.seed[2] << 16, 2);
+	sim_world_begin(setup.seed[0] | setup.seed[1] << 8, 2);
 	sim_scheduling.preemption_odds = (setup.options & PREEMPT) ? 4 : 0;
 	fabric_begin();
 	fabric.honest = false;
@@ -235,6 +240,7 @@ static void build_world(void)
 	areas_begin();
 	bound_begin();
 	lengths_begin();
+	requests_begin();
 }
 
 void script_run(const u8 *data, size_t size)

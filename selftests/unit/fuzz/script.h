@@ -13,16 +13,18 @@
 
 /* Each comment names the fields that choose among the action's forms. */
 enum action {
-	/* The raw peer does these. For the first eight, it connects if it has no link. */
+	/* The raw peer does these. For the first ten, it connects if it has no link. */
 	DO_PACKET,		/* @kind is an enum packet_kind, and @target a pair of ports */
 	DO_CONTROL,		/* @kind is the code; @size and @amount go into the body */
 	DO_REQUEST,		/* @kind + 1 moves @size bytes at offset @amount of loan @target */
 	DO_RESULT,		/* answers the node's request number @target */
+	DO_STEP,		/* is a request in a frame */
+	DO_FRAMED_RESULT,	/* brings up to @size bytes of a read, and then @amount too many */
 	DO_RAW_FRAME,		/* the next @size steps, less @amount bytes, are the frame */
 	DO_RAW_CONTROL,		/* likewise */
 	DO_REPLAY,		/* sends the last frame again */
 	DO_ACK_WORD,
-	DO_CONNECT,		/* @kind is an enum identity, and @target the TOS */
+	DO_CONNECT,		/* as identity @kind, with TOS @target; @amount flips features */
 	DO_DISCONNECT,
 	DO_MANNERS,		/* @flags are the new manners, and @kind the answer to requests */
 	DO_WAIT,		/* for @size milliseconds */
@@ -39,25 +41,35 @@ enum action {
 	ACTIONS
 };
 
-/* The last three have the numbers of their types on the wire. */
-enum packet_kind { PACKET_FIRST, PACKET_NEXT, PACKET_ABORT, PACKET_NO_PORT, PACKET_RELEASE };
+enum packet_kind {
+	PACKET_FIRST,
+	PACKET_NEXT,
+	PACKET_ABORT = RDSIB_PACKET_ABORT,
+	PACKET_NO_PORT = RDSIB_PACKET_NO_PORT,
+	PACKET_RELEASE = RDSIB_PACKET_RELEASE,
+	PACKET_FOLLOWER,	/* names the step that came @amount before the last */
+	PACKET_KINDS
+};
+
 enum identity { SAME_PEER, RESTARTED_PEER, FORGETFUL_PEER, NAMELESS_PEER };
 enum loan_kind { LOAN_TO_PEER, LOAN_TO_ANYBODY, LOAN_TO_STRANGER, LOAN_BY_MESSAGE };
 
 /* Any step may have these flags. */
 #define HURRY		0x80	/* the next step follows before the node can react */
 #define OVERDRAW	0x40	/* it is sent without a credit, or beyond the packet size */
-/* The other flags depend on the action. */
-#define HOLD		0x01	/* packet: more will join its frame */
+/* These three are for whatever goes in a frame. */
+#define HOLD		0x01	/* more will join its frame */
 #define IN_BULK		RDSIB_PACKET_BULK
+#define ACK_AT_ONCE	0x10
+/* The other flags depend on the action. Those of requests and results hold in frames too. */
 #define WITH_REPORT	RDSIB_PACKET_REPORT
 #define WITH_COOKIE	RDSIB_PACKET_COOKIE	/* of loan @amount */
-#define ACK_AT_ONCE	0x10	/* packet */
-#define FROM_END	0x01	/* request: @amount counts back from the last offset that fits */
-#define WITH_REST	0x02	/* request: @amount is also what later steps will move */
-#define REFUSE		0x01	/* result */
-#define MOVE_BEFORE	0x02	/* result: the RDMA precedes it */
-#define MOVE_AFTER	0x04	/* result: the RDMA follows it */
+#define FROM_END	0x04	/* request: @amount counts back from the last offset that fits */
+#define WITH_REST	0x08	/* request: @amount is also what later steps will move */
+#define WRONG_DATA	0x20	/* step: it has @amount bytes of data, whatever it asks for */
+#define REFUSE		0x04	/* result */
+#define MOVE_BEFORE	0x08	/* result: the RDMA precedes it */
+#define MOVE_AFTER	0x20	/* result: the RDMA follows it */
 #define VERBATIM	0x01	/* raw bytes: no valid header is put before them */
 #define EMPTY		0x01	/* replay: an empty frame goes instead */
 #define WRONG_TOKEN	0x01	/* connect */
@@ -99,7 +111,8 @@ struct setup {
 	u8 data_ring, control_ring, send_buffers;
 	u8 rcvbuf_order;
 	u8 missing_features;
-	u8 seed[3];
+	u8 copy_order;		/* 1 has the node frame only its atomics */
+	u8 seed[2];
 };
 
 static_assert(sizeof(struct setup) == sizeof(struct step));

@@ -22,9 +22,14 @@ struct seed {
 #define PACKET(kind, ...)	{ DO_PACKET, PACKET_##kind, __VA_ARGS__ }
 #define REQUEST(kind, ...)	{ DO_REQUEST, RDSIB_OP_##kind - 1, __VA_ARGS__ }
 #define OPERATE(kind, ...)	{ DO_OPERATE, RDSIB_OP_##kind - 1, __VA_ARGS__ }
+#define STEP(kind, ...)		{ DO_STEP, RDSIB_OP_##kind - 1, __VA_ARGS__ }
+#define ANSWER(...)		{ DO_FRAMED_RESULT, 0, __VA_ARGS__ }
 #define MIB(count)		(13 << 12 | 128 * (count))
 #define WAIT(ms)		{ DO_WAIT, .size = (ms) }
 #define RESULTS			{ DO_RESULT, .flags = MOVE_BEFORE, .repeats = 1 }
+#define ANSWERS			ANSWER(.repeats = 1)
+#define RELEASED		.missing_features = RDSIB_FEATURE_FRAMED_OPS
+#define BY_RDMA			.copy_order = 1
 #define BIG_FRAMES		.node_packet_order = 4, .peer_packet_order = 4
 
 static const struct seed seeds[] = {
@@ -62,9 +67,9 @@ static const struct seed seeds[] = {
 	{ "tx_messages", { .manners = NO_GRANTS, BIG_FRAMES },
 	  STEPS({ DO_SEND, .size = KIB(257) }, SAY(GRANT), WAIT(1)) },
 	{ "acks_by_word", { .manners = NO_ACKS }, STEPS({ DO_ACK_WORD }, WAIT(100)) },
-	{ "rx_operations", {}, STEPS(REQUEST(WRITE, HURRY, .size = 100),
-				     REQUEST(READ, HURRY | FROM_END, .size = 200),
-				     REQUEST(FETCH_ADD, FROM_END), REQUEST(COMPARE_SWAP)) },
+	{ "rx_operations", { RELEASED },
+	  STEPS(REQUEST(WRITE, HURRY, .size = 100), REQUEST(READ, HURRY | FROM_END, .size = 200),
+		REQUEST(FETCH_ADD, FROM_END), REQUEST(COMPARE_SWAP)) },
 	{ "operations_refused", {}, STEPS(REQUEST(READ, .target = 2, .size = 8), { DO_TAKE_BACK },
 					  REQUEST(WRITE, .size = 8)) },
 	{ "rx_operations", {}, STEPS({ DO_LEND, LOAN_TO_ANYBODY, .size = KIB(1400) },
@@ -73,16 +78,15 @@ static const struct seed seeds[] = {
 	{ "operations_refused", {}, STEPS({ DO_LEND, LOAN_TO_ANYBODY, .size = KIB(1400) },
 					  REQUEST(READ, .target = 3, .size = KIB(1000)),
 					  { DO_TAKE_BACK, 3 }, WAIT(1)) },
-	{ "operations_refused", {}, STEPS(REQUEST(READ, HURRY, 2, 8, .repeats = 1)) },
-	{ "operations_dropped", { NO_PROLOGUE },
+	{ "operations_refused", { RELEASED }, STEPS(REQUEST(READ, HURRY, 2, 8, .repeats = 1)) },
+	{ "operations_dropped", { NO_PROLOGUE, RELEASED },
 	  STEPS(OPERATE(READ, .size = KIB(1025)), WAIT(1), { DO_RESULT }, { DO_DISCONNECT }) },
-	{ "drop_operation_failed", {}, STEPS({ DO_RESULT, .flags = MOVE_BEFORE },
-					     { DO_RESULT, .flags = REFUSE },
-					     OPERATE(WRITE, OVERLAP, .size = 9), RESULTS,
-					     { DO_RECEIVE, .target = 1 }) },
-	{ "sessions_closed", {}, STEPS(RESULTS, SAY(CLOSE_SESSION), { DO_DISCONNECT }) },
-	{ "rx_close_session", { PEER_LEADS }, STEPS(RESULTS, { DO_ADMINISTER, NODE_CLOSE },
-						    SAY(CLOSE_SESSION)) },
+	{ "drop_operation_failed", { RELEASED },
+	  STEPS({ DO_RESULT, .flags = MOVE_BEFORE }, { DO_RESULT, .flags = REFUSE },
+		OPERATE(WRITE, OVERLAP, .size = 9), RESULTS, { DO_RECEIVE, .target = 1 }) },
+	{ "sessions_closed", { RELEASED }, STEPS(RESULTS, SAY(CLOSE_SESSION), { DO_DISCONNECT }) },
+	{ "rx_close_session", { PEER_LEADS, RELEASED },
+	  STEPS(RESULTS, { DO_ADMINISTER, NODE_CLOSE }, SAY(CLOSE_SESSION)) },
 	{ "tx_frames_replayed", { .manners = NO_ACKS }, STEPS({ DO_DISCONNECT }, WAIT(200)) },
 	{ "rx_frames_duplicate", {}, STEPS(PACKET(FIRST), { DO_CONNECT }, { DO_REPLAY }) },
 	{ "drop_partial", {}, STEPS(PACKET(FIRST, .size = KIB(9)),
@@ -97,10 +101,63 @@ static const struct seed seeds[] = {
 	  STEPS(PACKET(FIRST, HOLD), { DO_FAIL_ALLOCATIONS, 1 }, PACKET(FIRST),
 		{ DO_FAIL_ALLOCATIONS }, { DO_CONNECT }, { DO_REPLAY }) },
 	{ "fail_silent", { .manners = NO_HEARTBEATS | NO_LEAVING },
-	  STEPS(RESULTS, { DO_CLOSE }, WAIT(3500)) },
+	  STEPS(ANSWERS, { DO_CLOSE }, WAIT(3500)) },
 	{ "rx_messages", {}, STEPS({ DO_RAW_FRAME, .size = 1 },
 				   { RDSIB_PACKET_DATA, RDSIB_PACKET_FIRST, .amount = 0xa00f }) },
 	{ "rx_stall", {}, STEPS({ DO_RAW_CONTROL, RDSIB_STALL, .size = 1 }, { 1, 2, 3, 4 }) },
+
+	/* The peer's framed steps, and the messages that follow them. */
+	{ "rx_operations", {}, STEPS(STEP(WRITE, HOLD | WITH_REST, .size = 100, .amount = 8),
+				     STEP(READ, HOLD | FROM_END, .size = KIB(5)),
+				     STEP(FETCH_ADD, HOLD | FROM_END), STEP(COMPARE_SWAP)) },
+	{ "rx_messages", {}, STEPS(STEP(WRITE, HOLD | IN_BULK | FROM_END, .size = 2000),
+				   PACKET(FOLLOWER, .size = KIB(5)), PACKET(NEXT), { DO_RECEIVE }) },
+	{ "operations_refused", {}, STEPS(STEP(WRITE, HOLD | FROM_END, .size = 9, .skew = 1),
+					  PACKET(FOLLOWER, .size = 77), STEP(READ, 0, 1, 8),
+					  STEP(READ, 0, 2, 8, .repeats = 1), { DO_RECEIVE }) },
+	{ "rx_operations", {}, STEPS(REQUEST(WRITE, HURRY, .size = KIB(6)), REQUEST(FETCH_ADD),
+				     STEP(READ, .size = 8), { DO_TAKE_BACK },
+				     STEP(WRITE, .size = 8)) },
+	{ "fail_bad_credit", { .manners = NO_CREDITS },
+	  STEPS(STEP(FETCH_ADD, HOLD, .repeats = 40), STEP(FETCH_ADD),
+		STEP(FETCH_ADD, HOLD, .repeats = 40), STEP(FETCH_ADD)) },
+	{ "fail_bad_credit", { .manners = NO_CREDITS },
+	  STEPS({ DO_LEND, LOAN_TO_PEER, .size = KIB(64) },
+		STEP(READ, HOLD, 3, KIB(64), .repeats = 42), STEP(READ, 0, 3, KIB(64))) },
+	{ "tx_frames_replayed", { .manners = NO_ACKS },
+	  STEPS(STEP(READ, 0, 2, 8), { DO_CONNECT }, { DO_REPLAY }, STEP(READ, .size = KIB(6)),
+		{ DO_CONNECT, RESTARTED_PEER }) },
+	{ "rx_operations", { .manners = NO_CREDITS },
+	  STEPS(STEP(READ, .size = 8), { DO_CONNECT, .amount = RDSIB_FEATURE_FRAMED_OPS }) },
+	{ "fail_bad_frame", { RELEASED }, STEPS(STEP(FETCH_ADD), ANSWER(), PACKET(FOLLOWER)) },
+	{ "fail_bad_frame", {}, STEPS(STEP(WRITE, WRONG_DATA, .size = 9, .amount = 8),
+				      STEP(READ, .size = KIB(65)), PACKET(FOLLOWER, WITH_COOKIE)) },
+
+	/* The node's framed steps, and results in frames. */
+	{ "tx_operations_framed", {},
+	  STEPS(ANSWER(HOLD, .size = 60), ANSWER(IN_BULK), ANSWER(), OPERATE(READ, .size = KIB(9)),
+		ANSWER(.repeats = 2), { DO_RECEIVE }, { DO_RECEIVE, .target = 1 }) },
+	{ "drop_operation_failed", {}, STEPS(ANSWERS, OPERATE(WRITE, OVERLAP, .size = KIB(5)),
+					     ANSWER(REFUSE, .repeats = 3), { DO_RECEIVE }) },
+	{ "operations_dropped", {}, STEPS(ANSWER(.size = 10), { DO_CANCEL, .target = 1 },
+					  { DO_RECEIVE, .target = 1 }, ANSWERS) },
+	{ "operations_dropped", {}, STEPS({ DO_CONNECT }, ANSWER(), { DO_CONNECT, RESTARTED_PEER },
+					  ANSWER()) },
+	{ "fail_bad_sequence", {}, STEPS(ANSWER(.amount = 1)) },
+	{ "fail_bad_sequence", {}, STEPS(ANSWER(.target = 1)) },
+	{ "fail_bad_control", {}, STEPS({ DO_RESULT }) },
+	{ "tx_operations_framed", { BY_RDMA },
+	  STEPS(ANSWER(MOVE_BEFORE, .repeats = 1), OPERATE(WRITE, .size = KIB(20)), WAIT(1),
+		ANSWER(MOVE_AFTER), { DO_RECEIVE, .target = 1 }) },
+	/* A close does not wait for the unanswered steps of the other socket. */
+	{ "drop_cancelled", {}, STEPS(OPERATE(READ, .size = KIB(65))) },
+
+	/* Only results may follow a CLOSE. */
+	{ "tx_close_session", {}, STEPS(SAY(CLOSE_SESSION), ANSWERS, WAIT(20), { DO_DISCONNECT }) },
+	{ "fail_bad_sequence", {}, STEPS(SAY(CLOSE_SESSION), STEP(FETCH_ADD)) },
+	{ "fail_bad_sequence", {}, STEPS(SAY(CLOSE_SESSION), PACKET(FIRST)) },
+	{ "rx_operations", { PEER_LEADS }, STEPS(ANSWERS, { DO_ADMINISTER, NODE_CLOSE },
+						 STEP(READ, .size = 8), SAY(CLOSE_SESSION)) },
 };
 
 static void write_input(const char *folder, int number, const void *data, size_t size)

@@ -75,7 +75,7 @@ static void insert_step(u8 *data, size_t count)
 {
 	u8 *place = data + sim_between(1, count) * STEP;
 	struct step step = {
-		sim_below(sim_one_in(2) ? DO_RESULT + 1 : ACTIONS), sim_below(32),
+		sim_below(sim_one_in(2) ? DO_FRAMED_RESULT + 1 : ACTIONS), sim_below(32),
 		.size = sim_one_in(2) ? draw_scaled() : 0,
 	};
 
