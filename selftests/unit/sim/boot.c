@@ -60,6 +60,7 @@ void crash_node(struct node *node)
 {
 	add_to_totals(node);
 	ledger_crash(node);
+	zerocopy_crash(node);
 	node_crash(node->host);
 	programs_crash(node);
 	node->running = false;

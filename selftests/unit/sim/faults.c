@@ -48,6 +48,7 @@ static void administer(struct node *node, void (*run)(struct node *))
 static void cancel_messages(struct program *program, void *unused)
 {
 	const struct endpoint *to = sim_one_in(2) ? NULL : program->endpoint->favourite;
+	u64 begun_at = sim_now;
 
 	if (xchg(&program->cancelling, true))
 		return;
@@ -55,6 +56,7 @@ static void cancel_messages(struct program *program, void *unused)
 	sim_trace("port %u cancels what it sent to port %d", program->endpoint->name.port,
 		  to ? (int)to->name.port : -1);
 	sim_require(!node_cancel(&program->sock, to ? &to->name : NULL), "a cancel fails");
+	zerocopy_cancelled(program, to, begun_at);
 	program->cancelling = false;
 }
 

@@ -159,7 +159,9 @@ u32 plan_length(void)
 static void plan_lengths(struct plan *plan)
 {
 	for (size_t i = 0; i < (plan->crowd || plan->backlog ? 2 : ARRAY_SIZE(classes)); i++) {
-		if (!sim_one_in(classes[i].odds) && !plan->heavy)
+		bool lent = plan->zerocopy && classes[i].least == SZ_32K;
+
+		if (!sim_one_in(classes[i].odds) && !plan->heavy && !lent)
 			continue;
 		plan->lengths |= BIT(i);
 		plan->longest = max(plan->longest, classes[i].most);
@@ -298,6 +300,7 @@ void plan_world(u64 seed)
 	plan->v6 = sim_one_in(4);
 	plan->multipath = sim_one_in(4);
 	plan->remote = sim_one_in(4);
+	plan->zerocopy = plan->heavy ? sim_one_in(2) : sim_one_in(6);
 	plan->small_budgets = sim_one_in(4);
 	plan->small_buffers = sim_one_in(2);
 	plan->slow_readers = sim_one_in(2);

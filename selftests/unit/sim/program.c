@@ -101,7 +101,7 @@ static void choose_options(struct program *program)
 		sk->sk_sndtimeo = sim_between(1, HZ);
 	if (sim_one_in(8))
 		sk->sk_rcvtimeo = sim_between(HZ, 4 * HZ);
-	if (sim_one_in(8))
+	if (world.plan.zerocopy || sim_one_in(8))
 		sock_set_flag(sk, SOCK_ZEROCOPY);
 	program->blocking = sim_one_in(2);
 	program->monitors = sim_one_in(2);

@@ -3,12 +3,10 @@
 
 #include "sim/ledger.h"
 
-static void take_completions(struct program *program, const struct rds_zcopy_cookies *done)
+static void take_completions(const struct program *program, const struct rds_zcopy_cookies *done)
 {
 	for (u32 i = 0; i < done->num; i++)
-		sim_require(done->cookies[i] == program->zerocopy_done++ &&
-			    program->zerocopy_done <= program->zerocopy_sent,
-			    "a zero-copy send completes out of turn");
+		zerocopy_completed(program, done->cookies[i]);
 }
 
 /* Returns the cookie that rode on the message, or 0. */
@@ -93,7 +91,8 @@ static void sleep_until_woken(struct program *program)
 void read_messages(struct program *program, void *unused)
 {
 	u8 *buffer = sim_alloc(sim_host, world.plan.longest, 0);
-	bool polls = sim_one_in(2);
+	/* A zero-copy completion by itself ends a poll, but not a blocking receive. */
+	bool polls = sim_one_in(2) || sock_flag(program->sock.sk, SOCK_ZEROCOPY);
 
 	if (program->asleep)
 		sleep_until_woken(program);

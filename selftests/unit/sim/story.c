@@ -139,7 +139,8 @@ static bool all_drained(void)
 	for_each_endpoint(endpoint)
 		if (!endpoint->program)
 			return false;
-	return !unfinished_program() && !node_with_unacked() && !ledger_outstanding(false);
+	return !unfinished_program() && !node_with_unacked() && !ledger_outstanding(false) &&
+	       !zerocopy_outstanding();
 }
 
 static void drain(void)
@@ -154,7 +155,10 @@ static void drain(void)
 	program = unfinished_program();
 	sim_require(!program, "the program on port %u of node %d hangs",
 		    program->endpoint->name.port, program->home->host->index + 1);
-	sim_fail("a message is never acked");
+	sim_require(!node_with_unacked(), "a message is never acked");
+	message = zerocopy_outstanding();
+	sim_require(!message, "message %u never completes, or stays pinned", message->id);
+	sim_fail("a port has no program");
 }
 
 /* The first endpoints are on the first addresses of the nodes. */
@@ -236,6 +240,7 @@ static void end_world(void)
 	sim_require(run_until(all_unloaded), "an unload hangs");
 	ledger_audit();
 	remote_audit();
+	zerocopy_audit();
 
 	totals->seeds++;
 	totals->events += sim_events_run;
@@ -251,6 +256,7 @@ void story_run(u64 seed)
 	plan_world(seed);
 	ledger_begin();
 	remote_begin();
+	zerocopy_begin();
 	boot_world();
 	sim_spawn(NULL, faults_run, NULL);
 	run_for(world.plan.duration);

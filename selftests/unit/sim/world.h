@@ -53,6 +53,7 @@ struct plan {
 	bool storm;			/* links end faster than their handshakes do */
 	bool backlog;			/* queues grow longer than one walk's budget */
 	u32 ping_odds;
+	bool zerocopy;			/* most sends are such */
 	bool v6, multipath, remote, small_budgets, small_buffers, slow_readers, crowd, heavy;
 };
 
@@ -103,7 +104,6 @@ struct program {
 	bool asleep;			/* it reads nothing until the story wakes it */
 	u64 read_pause;
 	u64 unstalled;			/* from RDS_CMSG_CONG_UPDATE */
-	u32 zerocopy_sent, zerocopy_done;
 	void *scratch;			/* a page whose cookie rides on messages */
 	struct loan *loan;		/* that it borrows */
 
@@ -173,6 +173,15 @@ void remote_borrow(struct program *program);
 void remote_status(struct program *program, const struct rds_rdma_notify *notify);
 void remote_program_gone(const struct program *program, bool crashed);
 void remote_audit(void);
+
+/* zerocopy.c */
+void zerocopy_begin(void);
+void zerocopy_prepare(struct message *message, struct node_message *call);
+void zerocopy_completed(const struct program *program, u32 cookie);
+void zerocopy_cancelled(const struct program *program, const struct endpoint *to, u64 begun_at);
+void zerocopy_crash(const struct node *node);
+const struct message *zerocopy_outstanding(void);
+void zerocopy_audit(void);
 
 /* faults.c */
 void faults_run(void *unused);

@@ -69,6 +69,8 @@ int write_message(struct program *program, struct message *message, struct node_
 	int result;
 
 	ledger_describe(message, call);
+	if (call->flags & MSG_ZEROCOPY)
+		zerocopy_prepare(message, call);
 	if (!program->blocking)
 		call->flags |= MSG_DONTWAIT;
 	program->sending = message;
@@ -118,17 +120,13 @@ static void write_plain_message(struct program *program)
 	struct message *message = choose_message(program);
 	u64 control[16];
 	struct node_message call = { .control = control };
-	bool zerocopy = sock_flag(program->sock.sk, SOCK_ZEROCOPY) && sim_one_in(4);
 
 	if (world.plan.remote && message->len >= NAMED_LENGTH && sim_one_in(8))
 		add_cookie(program, message, &call);
-	if (zerocopy) {
+	if (sock_flag(program->sock.sk, SOCK_ZEROCOPY) &&
+	    sim_below(4) < (world.plan.zerocopy ? 3 : 1))
 		call.flags = MSG_ZEROCOPY;
-		node_add_cmsg(&call, RDS_CMSG_ZCOPY_COOKIE, &program->zerocopy_sent, sizeof(u32));
-		program->zerocopy_sent++;
-	}
-	if (write_message(program, message, &call))
-		program->zerocopy_sent -= zerocopy;
+	write_message(program, message, &call);
 }
 
 /* A send from memory that faults must leave no trace. */
