@@ -6,11 +6,10 @@
 static void remote_update_operating(struct rdsib_peer *peer)
 {
 	const struct rdsib_remote *remote = peer->remote;
+	bool idle = list_empty(&remote->steps.list) && list_empty(&remote->responder.jobs) &&
+		    list_empty(&remote->requester.waiting) && list_empty(&remote->requester.begun);
 
-	rdsib_channel_set_operating(peer->channel, !list_empty(&remote->requester.waiting) ||
-						   !list_empty(&remote->requester.begun) ||
-						   !list_empty(&remote->steps.list) ||
-						   !list_empty(&remote->responder.jobs));
+	rdsib_channel_set_operating(peer->channel, !idle);
 }
 
 /* @msg is on its flow, where it waits for its operation. */
@@ -45,6 +44,7 @@ void rdsib_remote_work(struct rdsib_peer *peer)
 			rdsib_steps_reap(peer);
 			remote_advance(peer);
 		} while (rdsib_peer_spend(peer, &budget) && rdsib_steps_run_locally(peer));
+		rdsib_operations_finish_failed(peer);
 		/* Messages, or a close, may have waited for these. */
 		peer->ops->transmit(peer);
 	}
