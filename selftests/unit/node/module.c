@@ -161,6 +161,13 @@ void trace_rdsib_ack(const struct rdsib_session_key *key, u64 ack, const char *w
 	sim_trace(KEY_FORMAT ": %llu in %s", KEY_VALUES(key), ack, way);
 }
 
+void trace_rdsib_window(const struct rdsib_session_key *key, u64 round_trip_ns, u64 path_ns,
+			u32 window)
+{
+	sim_trace(KEY_FORMAT ": round trip %llu ns, path %llu ns, window %u", KEY_VALUES(key),
+		  round_trip_ns, path_ns, window);
+}
+
 void trace_rdsib_stall(const struct rdsib_session_key *key, bool ours, bool stalled, int port)
 {
 	sim_trace(KEY_FORMAT ": %s port %d %s", KEY_VALUES(key), ours ? "our" : "the peer's", port,
