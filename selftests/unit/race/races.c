@@ -118,11 +118,33 @@ static void idle_close_of_waiter(void)
 	sim_require(stage_read(FOLLOWER) == 1, "the message is lost");
 }
 
+/* The pages are the adapter's until the link is given up. Its frames still wait for the next. */
+static void cancel_of_loan_to_cut_peer(void)
+{
+	stage_send(LEADER);
+	sim_run_for(100 * MS);
+	fabric_cut(NULL, NULL, SIM_NEVER);
+	stage_send_lent(LEADER);
+	stage_cancel(LEADER);
+	stage_read(LEADER);
+	sim_require(stage_counter(LEADER, tx_bytes_lent), "the adapter has no page");
+	sim_require(!stage_completions(), "a send completes while the adapter has its pages");
+	sim_run_for((node_tunables(LEADER)->peer_timeout_ms + 100) * MS);
+	stage_read(LEADER);
+	sim_require(stage_completions() == 1 && !LEADER->mm.pins, "a cancel keeps the pages");
+
+	fabric_heal();
+	stage_send(LEADER);
+	sim_run_for(5 * NSEC_PER_SEC);
+	sim_require(stage_read(FOLLOWER) == 2, "the cancelled message arrives, or another is lost");
+}
+
 const struct race races[] = {
 	{ "stale_link_after_messages", stale_link_after_messages },
 	{ "stale_link_before_messages", stale_link_before_messages },
 	{ "stale_link_after_close", stale_link_after_close },
 	{ "second_path_after_close", second_path_after_close },
 	{ "idle_close_of_waiter", idle_close_of_waiter },
+	{ "cancel_of_loan_to_cut_peer", cancel_of_loan_to_cut_peer },
 	{}
 };

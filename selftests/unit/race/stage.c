@@ -10,6 +10,7 @@
 
 static struct socket sockets[2];
 static int messages_read;
+static u32 completions;
 static u8 payload[RDSIB_STANDING_GRANT + 1];
 
 static struct rdsib_endpoint name_on(int host)
@@ -61,6 +62,26 @@ void stage_send_long(struct sim_host *from)
 	run_on(from, send_to_other, &(int) { sizeof(payload) });
 }
 
+static void send_lent(void *unused)
+{
+	struct socket *sock = &sockets[sim_host->index];
+	u64 control[4];
+	u32 cookie = 0;
+	struct node_message message = {
+		name_on(!sim_host->index), { { sim_user_pages(sim_host, SZ_128K), SZ_128K } },
+		control, .flags = MSG_ZEROCOPY,
+	};
+
+	sock_set_flag(sock->sk, SOCK_ZEROCOPY);
+	node_add_cmsg(&message, RDS_CMSG_ZCOPY_COOKIE, &cookie, sizeof(cookie));
+	sim_require(node_send(sock, &message) == SZ_128K, "a send fails");
+}
+
+void stage_send_lent(struct sim_host *from)
+{
+	run_on(from, send_lent, NULL);
+}
+
 static void set_reassembly_budget(void *kb)
 {
 	struct rdsib_node_tunables budgets = rdsib_node_tunables;
@@ -106,12 +127,24 @@ void stage_fail_first_port(struct sim_host *host)
 
 static void read_all(void *unused)
 {
-	for (messages_read = 0;; messages_read++) {
-		struct node_message message = { .flags = MSG_DONTWAIT };
+	for (messages_read = 0;;) {
+		u64 control[8] = {};
+		const struct cmsghdr *cmsg = (const void *)control;
+		struct node_message message = {
+			.control = control, .control_len = sizeof(control), .flags = MSG_DONTWAIT,
+		};
 
 		if (node_receive(&sockets[sim_host->index], &message) < 0)
 			return;
+		messages_read += !ipv6_addr_any(&message.name.addr);
+		if (cmsg->cmsg_type == RDS_CMSG_ZCOPY_COMPLETION)
+			completions += ((struct rds_zcopy_cookies *)CMSG_DATA(cmsg))->num;
 	}
+}
+
+u32 stage_completions(void)
+{
+	return completions;
 }
 
 int stage_read(struct sim_host *host)
@@ -123,6 +156,7 @@ int stage_read(struct sim_host *host)
 static void run_race(const struct race *race)
 {
 	printf("%s\n", race->name);
+	completions = 0;
 	sim_world_begin(1, 2);
 	fabric_begin();
 	run_on(LEADER, open_node, NULL);

@@ -23,6 +23,7 @@ extern const struct race races[];
 /* Each of these takes a millisecond. */
 void stage_send(struct sim_host *from);
 void stage_send_long(struct sim_host *from);
+void stage_send_lent(struct sim_host *from);
 void stage_set_reassembly_budget(struct sim_host *host, unsigned int kb);
 void stage_cancel(struct sim_host *from);
 void stage_act(struct sim_host *host, enum node_action action);
@@ -30,6 +31,9 @@ void stage_fail_first_port(struct sim_host *host);
 
 /* Read all that has come to the host's socket. Returns how many messages that was. */
 int stage_read(struct sim_host *host);
+
+/* Returns how many zero-copy completions the reads have brought, in the whole race. */
+u32 stage_completions(void);
 
 #define stage_counter(host, name)	node_counter(host, RDSIB_STAT_##name)
 
