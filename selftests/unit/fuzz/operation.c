@@ -86,23 +86,22 @@ void operation_request(const struct step *step)
 /* A write is cut to what the frame holds. Returns whether to repeat the step. */
 bool operation_step(const struct step *step)
 {
-	struct rdsib_wire_op op;
-	struct rdsib_packet packet = {
-		.type = RDSIB_PACKET_STEP, .flags = step->flags & IN_BULK, .body = &op,
-	};
+	struct rdsib_packet packet = { .type = RDSIB_PACKET_STEP, .flags = step->flags & IN_BULK };
 	u32 room = frame_room(step, &packet);
+	struct rdsib_wire_op op;
 
 	if (!raw.link)
 		return false;
 	op = compose_request(raw.link, step);
 	if (op.kind == RDSIB_OP_READ && !script_afford(min(scaled(step->size), SZ_64K)))
 		return false;
-	if (op.kind == RDSIB_OP_WRITE) {
+	if (step->flags & WRONG_DATA) {
+		packet.datalen = min(room, scaled(step->amount));
+	} else if (op.kind == RDSIB_OP_WRITE) {
 		packet.datalen = min(room, scaled(step->size));
 		op.rdma.length = cpu_to_be32(packet.datalen);
 	}
-	if (step->flags & WRONG_DATA)
-		packet.datalen = min(room, scaled(step->amount));
+	packet.body = &op;
 	return frame_add(step, &packet);
 }
 

@@ -26,8 +26,10 @@ void requests_begin(void)
 
 void request_note(const struct raw_link *link, const struct rdsib_wire_op *op)
 {
+	struct sent_request request = { *op, area_permitting(op), link };
+
 	if (request_count < MAX_REQUESTS)
-		requests[request_count++] = (struct sent_request) { *op, area_permitting(op), link };
+		requests[request_count++] = request;
 }
 
 /* A replayed frame brings the same step again. */

@@ -111,9 +111,11 @@ static const struct seed seeds[] = {
 				     STEP(READ, HOLD | FROM_END, .size = KIB(5)),
 				     STEP(FETCH_ADD, HOLD | FROM_END), STEP(COMPARE_SWAP)) },
 	{ "rx_messages", {}, STEPS(STEP(WRITE, HOLD | IN_BULK | FROM_END, .size = 2000),
-				   PACKET(FOLLOWER, .size = KIB(5)), PACKET(NEXT), { DO_RECEIVE }) },
+				   PACKET(FOLLOWER, .size = KIB(5)), PACKET(NEXT),
+				   { DO_RECEIVE }) },
 	{ "operations_refused", {}, STEPS(STEP(WRITE, HOLD | FROM_END, .size = 9, .skew = 1),
 					  PACKET(FOLLOWER, .size = 77), STEP(READ, 0, 1, 8),
+					  STEP(READ, FROM_END, .size = 8, .skew = 1),
 					  STEP(READ, 0, 2, 8, .repeats = 1), { DO_RECEIVE }) },
 	{ "rx_operations", {}, STEPS(REQUEST(WRITE, HURRY, .size = KIB(6)), REQUEST(FETCH_ADD),
 				     STEP(READ, .size = 8), { DO_TAKE_BACK },
@@ -130,7 +132,7 @@ static const struct seed seeds[] = {
 	{ "rx_operations", { .manners = NO_CREDITS },
 	  STEPS(STEP(READ, .size = 8), { DO_CONNECT, .amount = RDSIB_FEATURE_FRAMED_OPS }) },
 	{ "fail_bad_frame", { RELEASED }, STEPS(STEP(FETCH_ADD), ANSWER(), PACKET(FOLLOWER)) },
-	{ "fail_bad_frame", {}, STEPS(STEP(WRITE, WRONG_DATA, .size = 9, .amount = 8),
+	{ "fail_bad_frame", {}, STEPS(STEP(WRITE, WRONG_DATA, .size = KIB(5), .amount = 8),
 				      STEP(READ, .size = KIB(65)), PACKET(FOLLOWER, WITH_COOKIE)) },
 
 	/* The node's framed steps, and results in frames. */
