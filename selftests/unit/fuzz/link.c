@@ -23,7 +23,6 @@ static struct raw_link *create_link(void)
 	struct raw_link *link = sim_alloc(NULL, sizeof(*link), __GFP_ZERO);
 
 	link->control.limit = 1;
-	link->move.done = true;
 	return link;
 }
 
@@ -75,6 +74,10 @@ static void ignore_event(struct rdsib_peer *owner)
 {
 }
 
+static void ignore_completion(struct rdsib_peer *owner, u32 requests, u32 bytes)
+{
+}
+
 static void wake_script(struct rdsib_peer *owner)
 {
 	sim_wake(owner);
@@ -89,13 +92,14 @@ static const struct rdsib_upcalls upcalls = {
 	.changed = wake_script,
 	.control = raw_take_control,
 	.frame = raw_take_frame,
-	.frame_sent = ignore_event,
+	.sent = ignore_completion,
 	.batch_done = raw_respond,
 };
 
 void raw_begin(void)
 {
 	raw = (struct raw_peer) { .manners = setup.manners, .incarnation = 1 };
+	raw.missing_features = setup.missing_features;
 	raw.tally.node = &raw.stats;
 	INIT_LIST_HEAD(&raw.links);
 	raw.pool = rdsib_pool_create(packet_size_of(setup.node_packet_order), GFP_KERNEL);
@@ -146,6 +150,7 @@ void raw_connect(const struct step *step)
 	struct rdsib_link_setup link_setup = plan_request(step);
 	struct raw_link *link = create_link();
 
+	raw.missing_features ^= step->amount;
 	link->link = rdsib_link_connect(sim_host->net, &link_setup, (struct rdsib_peer *)link);
 	sim_wait_until(link, rdsib_link_established(link->link) || rdsib_link_failure(link->link),
 		       sim_now + CONNECT_NS);
