@@ -250,6 +250,8 @@ void rdsib_dial_link_lost(struct rdsib_channel *channel, enum rdsib_failure fail
 
 	rdsib_dial_cancel(channel);
 	dialer->dormant |= said_goodbye || hung_up;
+	if (failure == RDSIB_FAIL_NO_SESSION)
+		rdsib_paths_forget(channel);
 	if (BIT_ULL(failure) & PATH_AT_FAULT)
 		rdsib_paths_advance(channel);
 	if (BIT_ULL(failure) & CONCLUSIVE)

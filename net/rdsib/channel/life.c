@@ -169,6 +169,7 @@ static struct rdsib_link_config channel_link_config(const struct rdsib_channel *
 
 	return (struct rdsib_link_config) {
 		.peer_incarnation = info->incoming ? setup->request.incarnation : promised,
+		.dialled = !info->incoming,
 		.node_id = ns->node_id,
 		.ack_addr = info->ack_addr,
 		.ack_rkey = info->ack_rkey,

@@ -138,8 +138,9 @@ enum rdsib_failure rdsib_proto_meet(struct rdsib_proto *proto,
 	struct rdsib_proto_link *link = &proto->link;
 	u64 ack = 0;
 
+	/* A token outlives a close, so a second path can reach the peer's next incarnation. */
 	if (link->config.peer_incarnation && link->config.peer_incarnation != incarnation)
-		return RDSIB_FAIL_BAD_HANDSHAKE;
+		return link->config.dialled ? RDSIB_FAIL_NO_SESSION : RDSIB_FAIL_BAD_HANDSHAKE;
 
 	/* Our HELLO may be lost. Only a new incarnation is sure to tell the peer. */
 	if (memories_differ(proto, hello)) {

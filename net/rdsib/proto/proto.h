@@ -23,6 +23,7 @@
 
 struct rdsib_link_config {
 	u64 peer_incarnation;	/* whom the handshake promised, or 0 */
+	bool dialled;
 	u64 node_id;
 	u64 ack_addr;
 	u32 ack_rkey;

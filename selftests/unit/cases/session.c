@@ -90,6 +90,29 @@ TEST(hello_must_match_the_request)
 	CHECK_OK(hear(RDSIB_HELLO, .incarnation = STRANGER));
 }
 
+TEST(second_path_may_meet_a_later_incarnation)
+{
+	new_session();
+	config.peer_incarnation = STRANGER;
+	config.dialled = true;
+	new_link();
+	CHECK_EQ(hear(RDSIB_HELLO), RDSIB_FAIL_NO_SESSION);
+}
+
+TEST(close_passes_unacked_results)
+{
+	bring_up();
+	rdsib_window_frame_built(&proto, false);
+	post_frames(1);
+	rdsib_window_frame_built(&proto, true);
+	post_frames(1);
+	rdsib_proto_want_close(&proto, true);
+	CHECK_EQ(say(), RDSIB_ACK);
+	CHECK_OK(hear(RDSIB_ACK, .ack = 1));
+	CHECK_EQ(say(), RDSIB_CLOSE_SESSION);
+	CHECK_EQ(be64_to_cpu(said.number), 1);
+}
+
 TEST(hello_names_a_peer_only_with_history)
 {
 	bring_up();
