@@ -51,6 +51,14 @@ static bool frame_take_grant(struct rdsib_channel *channel, struct rdsib_frame *
 	return false;
 }
 
+static void frame_end_message(struct rdsib_channel *channel, struct rdsib_frame *frame,
+			      struct rdsib_flow *flow)
+{
+	if (rdsib_outbox_sent(channel->peer, flow, channel->proto.built + 1,
+			      channel->proto.link.pace.window))
+		rdsib_frame_ask_ack(frame);
+}
+
 /* Returns false if the frame is full. Otherwise the flow has sent a packet, or waits. */
 static bool frame_put_data(struct rdsib_channel *channel, struct rdsib_frame *frame,
 			   struct rdsib_flow *flow)
@@ -90,9 +98,7 @@ static bool frame_put_data(struct rdsib_channel *channel, struct rdsib_frame *fr
 	}
 	if (!first)
 		rdsib_grant_end(&channel->proto.tx_grant, msg->len);
-	if (rdsib_outbox_sent(channel->peer, flow, channel->proto.built + 1,
-			      channel->proto.link.pace.window))
-		rdsib_frame_ask_ack(frame);
+	frame_end_message(channel, frame, flow);
 	return true;
 }
 
@@ -119,6 +125,8 @@ static bool frame_put_flow(struct rdsib_channel *channel, struct rdsib_frame *fr
 
 	if (flow->aborted)
 		frame_put_abort(channel, frame, flow);
+	else if (!flow->sent && rdsib_frame_put_whole(channel, frame, rdsib_flow_head(flow)))
+		frame_end_message(channel, frame, flow);
 	else if (!frame_put_data(channel, frame, flow))
 		return false;
 	channel->filler.op_lead -= min(channel->filler.op_lead, frame->len - len);

@@ -260,6 +260,30 @@ void rdsib_frame_put_cut(struct rdsib_channel *channel, struct rdsib_frame *fram
 		frame->payload += cut->len;
 }
 
+/* The usual small message takes this short way. Returns false if @msg needs a cut. */
+bool rdsib_frame_put_whole(struct rdsib_channel *channel, struct rdsib_frame *frame,
+			   const struct rdsib_msg *msg)
+{
+	struct rdsib_wire_packet *wire = (void *)frame_head_end(frame);
+
+	if (msg->first.buf || msg->first.next || msg->flags & RDSIB_PACKET_COOKIE || msg->tx.op ||
+	    sizeof(*wire) + ALIGN(msg->len, RDSIB_PACKET_ALIGN) > rdsib_frame_room(frame))
+		return false;
+	*wire = (struct rdsib_wire_packet) {
+		.type = msg->type,
+		.flags = msg->flags | RDSIB_PACKET_FIRST,
+		.datalen = cpu_to_be16(msg->len),
+		.sendport = cpu_to_be16(msg->sendport),
+		.recvport = cpu_to_be16(msg->recvport),
+	};
+	frame_grow_head(frame, sizeof(*wire));
+	memcpy(frame_grow_payload(frame, msg->len), msg->first.data, msg->len);
+	frame->packets++;
+	frame->payload += msg->len;
+	rdsib_count_n(&channel->peer->tally, tx_bytes_recopied, msg->len);
+	return true;
+}
+
 /* Returns how much data a step could bring, or less than 0 if none fits. */
 int rdsib_frame_step_room(const struct rdsib_frame *frame)
 {

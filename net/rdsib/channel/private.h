@@ -84,6 +84,8 @@ bool rdsib_frame_plan_cut(const struct rdsib_channel *channel, const struct rdsi
 			  struct rdsib_cut *cut);
 void rdsib_frame_put_cut(struct rdsib_channel *channel, struct rdsib_frame *frame,
 			 struct rdsib_cut *cut, struct rdsib_packet *packet);
+bool rdsib_frame_put_whole(struct rdsib_channel *channel, struct rdsib_frame *frame,
+			   const struct rdsib_msg *msg);
 void rdsib_frame_ask_ack(struct rdsib_frame *frame);
 struct rdsib_frame *rdsib_frame_seal(struct rdsib_channel *channel, struct rdsib_frame *frame);
 void rdsib_frame_free(struct rdsib_frame *frame);

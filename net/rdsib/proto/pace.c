@@ -6,7 +6,7 @@
  *
  * A queue that other links have built looks like a long path. What stops that from growing is
  * the adapter's ack timeout, since past it every link sends its whole window again. No path
- * counts as longer than a third of the timeout, and the allowance halves with each eighth.
+ * counts as longer than a third of the timeout, and the allowance halves with each tenth.
  */
 
 #include <linux/math64.h>
@@ -15,11 +15,11 @@
 #include "proto/pace.h"
 
 #define FIRST_WINDOW	(16 << 10)
-#define ALLOWANCE	(128 << 10)
+#define ALLOWANCE	(256 << 10)
 /* With less in flight the window does not matter, and no clock is read. */
 #define WORTH_TIMING	(RDSIB_MIN_WINDOW / 2)
 /* A full window asks for this many completions. */
-#define SIGNALS		4
+#define SIGNALS		2
 /* A pause lasts this many round trips. */
 #define PAUSE		8
 #define PATH_LIFE_NS	1000000000
@@ -101,7 +101,7 @@ bool rdsib_pace_completed(struct rdsib_pace *pace, u32 requests, u32 bytes)
 /* Between two halvings the allowance falls in a straight line. */
 static u32 pace_allowance(u64 round_trip_ns, u64 timeout_ns)
 {
-	u64 sixteenths = div64_u64(round_trip_ns * 8 * 16, timeout_ns);
+	u64 sixteenths = div64_u64(round_trip_ns * 10 * 16, timeout_ns);
 	u32 allowance = ALLOWANCE >> min_t(u64, sixteenths / 16, 31);
 
 	return allowance - allowance / 32 * (sixteenths % 16);
