@@ -64,7 +64,7 @@ bool rdsib_assoc_sent(struct rdsib_assoc *assoc, const struct rdsib_msg *msg, u3
 	WRITE_ONCE(assoc->window, window);
 	rdsib_load_add(unasked, msg->len, msg->memory);
 	if (!assoc->waiting && !rdsib_load_fills(unasked->payload, unasked->memory,
-						 rdsib_assoc_room(assoc->sndbuf, assoc) / 2))
+						 rdsib_sndbuf_room(assoc->sndbuf, assoc) / 2))
 		return false;
 	*unasked = (struct rdsib_load) {};
 	return true;

@@ -46,6 +46,7 @@ u64 rdsib_assoc_close(struct rdsib_peer *peer, struct rdsib_assoc *assoc);
 void rdsib_assoc_detach(struct rdsib_assoc *assoc);
 
 void rdsib_sndbuf_add(struct rdsib_sndbuf *sndbuf, long payload, long memory);
+u32 rdsib_sndbuf_room(const struct rdsib_sndbuf *sndbuf, const struct rdsib_assoc *assoc);
 void rdsib_sndbuf_unstalled(struct rdsib_sndbuf *sndbuf, u64 ports);
 
 void rdsib_event_report(struct rdsib_peer *peer, struct rdsib_port *port, struct rdsib_event event);
@@ -75,18 +76,6 @@ static inline void rdsib_load_add(struct rdsib_load *load, long payload, long me
 {
 	WRITE_ONCE(load->payload, load->payload + payload);
 	WRITE_ONCE(load->memory, load->memory + memory);
-}
-
-/* Unless the program has chosen a size, the buffer holds a window and the next one. */
-static inline u32 rdsib_assoc_room(const struct rdsib_sndbuf *sndbuf,
-				   const struct rdsib_assoc *assoc)
-{
-	u32 size = rdsib_sndbuf_size(sndbuf);
-
-	/* This bit field has no READ_ONCE(), and either value will do. */
-	if (data_race(sndbuf->port->sk->sk_userlocks) & SOCK_SNDBUF_LOCK)
-		return size;
-	return max(size, 2 * READ_ONCE(assoc->window));
 }
 
 /* Returns whether this much fills a send buffer of @size bytes. */

@@ -5,6 +5,8 @@
 
 /* The send buffer counts for each host, and this many times over all of them. */
 #define SNDBUF_HOSTS	16
+/* An ack is asked for in each half of a host's room, and the other half keeps the lane busy. */
+#define SNDBUF_WINDOWS	4
 
 void rdsib_sndbuf_init(struct rdsib_sndbuf *sndbuf, struct rdsib_port *port)
 {
@@ -21,19 +23,40 @@ void rdsib_sndbuf_add(struct rdsib_sndbuf *sndbuf, long payload, long memory)
 	rdsib_queue_add(RDSIB_UNSENT, &sndbuf->port->payer, memory);
 }
 
+/* Returns whether it holds @times its size, over all hosts. */
+static bool sndbuf_holds(const struct rdsib_sndbuf *sndbuf, u32 times)
+{
+	return rdsib_load_fills(atomic_long_read(&sndbuf->payload) / times,
+				atomic_long_read(&sndbuf->memory) / times,
+				rdsib_sndbuf_size(sndbuf));
+}
+
+/*
+ * Returns how much one host may hold. Unless the program has chosen a size, that follows the
+ * window. It stops at half of the total, so that a few dead hosts cannot block all the others.
+ */
+u32 rdsib_sndbuf_room(const struct rdsib_sndbuf *sndbuf, const struct rdsib_assoc *assoc)
+{
+	u32 size = rdsib_sndbuf_size(sndbuf);
+
+	/* This bit field has no READ_ONCE(), and either value will do. */
+	if (data_race(sndbuf->port->sk->sk_userlocks) & SOCK_SNDBUF_LOCK ||
+	    sndbuf_holds(sndbuf, SNDBUF_HOSTS / 2))
+		return size;
+	return max(size, SNDBUF_WINDOWS * READ_ONCE(assoc->window));
+}
+
 /* Returns whether it is full over all hosts, or for that of @assoc, which may be NULL. */
 bool rdsib_sndbuf_full(const struct rdsib_sndbuf *sndbuf, const struct rdsib_assoc *assoc)
 {
 	const struct rdsib_load *parked = assoc ? &assoc->flows.parked : NULL;
 
-	if (rdsib_load_fills(atomic_long_read(&sndbuf->payload) / SNDBUF_HOSTS,
-			     atomic_long_read(&sndbuf->memory) / SNDBUF_HOSTS,
-			     rdsib_sndbuf_size(sndbuf)))
+	if (sndbuf_holds(sndbuf, SNDBUF_HOSTS))
 		return true;
 	return assoc &&
 	       rdsib_load_fills(READ_ONCE(assoc->held.payload) - READ_ONCE(parked->payload),
 				READ_ONCE(assoc->held.memory) - READ_ONCE(parked->memory),
-				rdsib_assoc_room(sndbuf, assoc));
+				rdsib_sndbuf_room(sndbuf, assoc));
 }
 
 /* Returns whether the user, namespace or cgroup has spent its share. If so, it will be woken. */

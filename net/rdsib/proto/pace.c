@@ -18,8 +18,6 @@
 #define ALLOWANCE	(256 << 10)
 /* With less in flight the window does not matter, and no clock is read. */
 #define WORTH_TIMING	(RDSIB_MIN_WINDOW / 2)
-/* A full window asks for this many completions. */
-#define SIGNALS		2
 /* A pause lasts this many round trips. */
 #define PAUSE		8
 #define PATH_LIFE_NS	1000000000
@@ -50,6 +48,7 @@ void rdsib_pace_init(struct rdsib_pace *pace, u32 max_requests, u32 packet_size,
 		.path_ns = timeout_us * 1000ULL,
 	};
 	pace->cut = pace_cut(pace);
+	pace->stride = pace->window / 2;
 }
 
 /* Count a request. Returns whether it must be signalled, whatever follows it. */
@@ -64,8 +63,8 @@ bool rdsib_pace_add(struct rdsib_pace *pace, u32 bytes, bool single)
 	pace->unsignalled++;
 	pace->unsignalled_bytes += bytes;
 	return (first && bytes >= WORTH_TIMING) ||
-	       pace->unsignalled >= pace->max_requests / SIGNALS ||
-	       pace->unsignalled_bytes >= pace->window / SIGNALS;
+	       pace->unsignalled >= pace->max_requests / 2 ||
+	       pace->unsignalled_bytes >= pace->stride;
 }
 
 /* The last request is signalled. Returns whether the caller is to begin timing it. */
@@ -122,6 +121,7 @@ void rdsib_pace_end_timing(struct rdsib_pace *pace, u64 now_ns)
 {
 	u64 round_trip = max_t(u64, now_ns - pace->timed_at, 1);
 	u64 timeout = pace->timeout_us * 1000ULL;
+	u32 allowance = pace_allowance(round_trip, timeout);
 	u64 path, target;
 
 	if (round_trip <= pace->path_ns || pace_path_outdated(pace)) {
@@ -130,11 +130,12 @@ void rdsib_pace_end_timing(struct rdsib_pace *pace, u64 now_ns)
 	}
 	pace->sampled_at = now_ns;
 	path = min(pace->path_ns + pace->path_ns / 2, pace->timeout_us / 3 * 1000ULL);
-	target = div64_u64(pace->timed_bytes * path, round_trip) +
-		 pace_allowance(round_trip, timeout);
+	target = div64_u64(pace->timed_bytes * path, round_trip) + allowance;
 	pace->window = clamp_t(u64, min((pace->window + target) / 2, 2ULL * pace->window),
 			       RDSIB_MIN_WINDOW, pace->max_window);
 	if (round_trip > timeout - timeout / 4)
 		pace->resent_at = now_ns;
 	pace->cut = pace_cut(pace);
+	/* While a stride waits for its completion, the rest of the window must fill the path. */
+	pace->stride = clamp_t(u32, allowance / 2, pace->window / 4, pace->window / 2);
 }

@@ -14,6 +14,7 @@ struct rdsib_pace {
 	u32 timeout_us;			/* after which the adapter sends a request again */
 	u32 window;			/* in bytes */
 	u32 cut;			/* the most that one request should carry */
+	u32 stride;			/* the bytes from one signalled request to the next */
 
 	u32 requests, bytes;		/* posted, and not known to have completed */
 	u32 awaited;			/* those among them that are signalled */

@@ -48,7 +48,7 @@ static void line_fill(struct rdsib_pace *link)
 
 	CHECK(link->window >= RDSIB_MIN_WINDOW && link->window <= link->max_window);
 	while (rdsib_pace_has_room(link)) {
-		u32 bytes = min_t(u32, rdsib_pace_cut(link), link->max_window / link->max_requests);
+		u32 bytes = min_t(u32, link->cut, link->max_window / link->max_requests);
 
 		batch.requests++;
 		batch.bytes += bytes;
@@ -202,6 +202,35 @@ static void time_one_request(u32 bytes, u64 round_trip_ns)
 	rdsib_pace_end_timing(pace, NS_A_MS + round_trip_ns);
 }
 
+TEST(two_requests_fit_a_window_below_its_cap)
+{
+	for (u64 mbps = 1; mbps <= 1000; mbps *= 4) {
+		line_begin(mbps, NS_A_MS, 1);
+		for (int i = 0; i < 100; i++) {
+			CHECK(pace->window < CAP && pace->cut >= RDSIB_MIN_WINDOW);
+			CHECK(pace->cut <= max_t(u32, pace->window / 2, RDSIB_MIN_WINDOW));
+			line_run(1);
+		}
+	}
+	/* An administrator who allows one request still gets whole packets. */
+	rdsib_pace_init(pace, 1, PACKET, ACK_TIMEOUT_US);
+	for (int i = 0; i < 4; i++)
+		time_one_request(pace->window, NS_A_MS);
+	CHECK_EQ(pace->cut, PACKET);
+}
+
+TEST(requests_are_short_for_a_while_after_a_timeout)
+{
+	line_begin(1000, NS_A_MS, 1);
+	line_settle();
+	CHECK(pace->cut >= PACKET);
+	line.now += TIMEOUT_NS;
+	line_run(REQUESTS);
+	CHECK_EQ(pace->cut, RDSIB_MIN_WINDOW);
+	line_settle();
+	CHECK(pace->cut >= PACKET);
+}
+
 /* A coarse clock can make a round trip take no time. */
 TEST(least_settings_leave_room_for_one_request)
 {
@@ -228,19 +257,6 @@ TEST(room_ends_with_the_requests_or_the_bytes)
 	CHECK(rdsib_pace_has_room(pace));
 	rdsib_pace_add(pace, 1, false);
 	CHECK(!rdsib_pace_has_room(pace));
-}
-
-TEST(two_requests_fit_a_window_below_its_cap)
-{
-	rdsib_pace_init(pace, REQUESTS, PACKET, ACK_TIMEOUT_US);
-	for (pace->window = RDSIB_MIN_WINDOW; pace->window < CAP; pace->window += 1000) {
-		CHECK(rdsib_pace_cut(pace) >= RDSIB_MIN_WINDOW);
-		CHECK(rdsib_pace_cut(pace) <= max_t(u32, pace->window / 2, RDSIB_MIN_WINDOW));
-	}
-	/* An administrator who allows one request still gets whole packets. */
-	rdsib_pace_init(pace, 1, PACKET, ACK_TIMEOUT_US);
-	pace->window = PACKET;
-	CHECK_EQ(rdsib_pace_cut(pace), PACKET);
 }
 
 /* Returns how many of the requests that fill the window had to be signalled. */
