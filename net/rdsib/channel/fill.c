@@ -3,6 +3,9 @@
 
 #include "channel/private.h"
 
+/* The far end takes a frame in one hold of its lock. This many of 48 bytes fill one. */
+#define PACKETS_A_FRAME	(2 * RDSIB_WALK_BUDGET)
+
 /* Hand back what is granted and unused. The frame has room for the packet. */
 static void frame_put_release(struct rdsib_channel *channel, struct rdsib_frame *frame)
 {
@@ -157,7 +160,7 @@ static void frame_fill(struct rdsib_channel *channel, struct rdsib_frame *frame)
 	filler->release_due &= !channel->proto.link.close_sent;
 	if (filler->release_due && !peer->flows.waiting[true].count)
 		frame_put_release(channel, frame);
-	while (frame->packets < RDSIB_WALK_BUDGET &&
+	while (frame->packets < PACKETS_A_FRAME &&
 	       rdsib_frame_room(frame) >= sizeof(struct rdsib_wire_packet)) {
 		if (frame_put_operation(channel, frame))
 			continue;

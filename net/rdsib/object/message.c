@@ -175,9 +175,30 @@ struct rdsib_piece *rdsib_msg_append(struct rdsib_msg *msg, struct rdsib_piece *
 	return last->next ? fill_pieces(msg, last->next, buf, packet) : NULL;
 }
 
-void rdsib_msg_free(struct rdsib_msg *msg)
+static void release_payload(struct rdsib_msg *msg)
 {
 	free_pieces(msg->first.next);
 	rdsib_buf_put(msg->first.buf);
+}
+
+void rdsib_msg_free(struct rdsib_msg *msg)
+{
+	release_payload(msg);
 	kfree(msg);
+}
+
+/* This is rdsib_msg_free() for one of many. The caller flushes @batch after the last. */
+void rdsib_msg_free_batched(struct rdsib_msg_batch *batch, struct rdsib_msg *msg)
+{
+	release_payload(msg);
+	batch->msgs[batch->count++] = msg;
+	if (batch->count == ARRAY_SIZE(batch->msgs))
+		rdsib_msg_batch_flush(batch);
+}
+
+void rdsib_msg_batch_flush(struct rdsib_msg_batch *batch)
+{
+	if (batch->count)
+		kfree_bulk(batch->count, batch->msgs);
+	batch->count = 0;
 }

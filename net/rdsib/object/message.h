@@ -58,6 +58,15 @@ struct rdsib_piece *rdsib_msg_append(struct rdsib_msg *msg, struct rdsib_piece *
 				     struct rdsib_buf *buf, const struct rdsib_packet *packet);
 void rdsib_msg_free(struct rdsib_msg *msg);
 
+/* The allocator takes neighbours back together, for one atomic operation on their slab. */
+struct rdsib_msg_batch {
+	u32 count;
+	void *msgs[16];
+};
+
+void rdsib_msg_free_batched(struct rdsib_msg_batch *batch, struct rdsib_msg *msg);
+void rdsib_msg_batch_flush(struct rdsib_msg_batch *batch);
+
 static inline struct rdsib_msg *rdsib_msg_after(struct rdsib_msg *msg, struct list_head *list)
 {
 	return list_is_last(&msg->node, list) ? NULL : list_next_entry(msg, node);

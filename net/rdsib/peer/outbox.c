@@ -86,6 +86,7 @@ void rdsib_outbox_unlink(struct rdsib_peer *peer, struct rdsib_msg *msg, struct 
 /* Each run of one association's messages is refunded at once, which saves wake-ups. */
 void rdsib_outbox_free(struct rdsib_peer *peer, struct list_head *list)
 {
+	struct rdsib_msg_batch batch = {};
 	struct rdsib_load load = {};
 	struct rdsib_msg *msg, *next;
 	u32 count = 0;
@@ -96,7 +97,7 @@ void rdsib_outbox_free(struct rdsib_peer *peer, struct list_head *list)
 
 		count++;
 		rdsib_load_add(&load, msg->len, msg->memory);
-		rdsib_msg_free(msg);
+		rdsib_msg_free_batched(&batch, msg);
 		if (!list_entry_is_head(next, list, node) && next->tx.assoc == assoc)
 			continue;
 		if (assoc) {
@@ -106,6 +107,7 @@ void rdsib_outbox_free(struct rdsib_peer *peer, struct list_head *list)
 		load = (struct rdsib_load) {};
 		count = 0;
 	}
+	rdsib_msg_batch_flush(&batch);
 }
 
 /* The far end has every message up to @seq. */

@@ -97,6 +97,11 @@ bool rdsib_pace_completed(struct rdsib_pace *pace, u32 requests, u32 bytes)
 	return timed;
 }
 
+static u64 pace_longest_path(const struct rdsib_pace *pace)
+{
+	return pace->timeout_us / 3 * 1000ULL;
+}
+
 /* Between two halvings the allowance falls in a straight line. */
 static u32 pace_allowance(u64 round_trip_ns, u64 timeout_ns)
 {
@@ -116,6 +121,17 @@ static bool pace_path_outdated(const struct rdsib_pace *pace)
 				     pace->timed_at - pace->path_at > PATH_LIFE_NS);
 }
 
+/*
+ * Links that share a long queue take it for a path if they came late, and would then starve
+ * the early ones. So once the queue has outlasted a timeout, every link counts it as a path.
+ */
+static bool pace_queue_stands(struct rdsib_pace *pace, u64 now_ns)
+{
+	if (now_ns - pace->timed_at < pace_longest_path(pace) || !pace->short_at)
+		pace->short_at = now_ns;
+	return now_ns - pace->short_at > pace->timeout_us * 1000ULL;
+}
+
 /* Going half of the way each round trip keeps links that share a queue from swinging together. */
 void rdsib_pace_end_timing(struct rdsib_pace *pace, u64 now_ns)
 {
@@ -124,12 +140,13 @@ void rdsib_pace_end_timing(struct rdsib_pace *pace, u64 now_ns)
 	u32 allowance = pace_allowance(round_trip, timeout);
 	u64 path, target;
 
-	if (round_trip <= pace->path_ns || pace_path_outdated(pace)) {
+	if (pace_queue_stands(pace, now_ns) || round_trip <= pace->path_ns ||
+	    pace_path_outdated(pace)) {
 		pace->path_ns = round_trip;
 		pace->path_at = now_ns;
 	}
 	pace->sampled_at = now_ns;
-	path = min(pace->path_ns + pace->path_ns / 2, pace->timeout_us / 3 * 1000ULL);
+	path = min(pace->path_ns + pace->path_ns / 2, pace_longest_path(pace));
 	target = div64_u64(pace->timed_bytes * path, round_trip) + allowance;
 	pace->window = clamp_t(u64, min((pace->window + target) / 2, 2ULL * pace->window),
 			       RDSIB_MIN_WINDOW, pace->max_window);

@@ -174,6 +174,25 @@ TEST(links_share_a_port_within_the_ack_timeout_and_none_starves)
 	}
 }
 
+/* Those that come late never see the port without a queue. */
+TEST(links_that_join_a_crowded_port_get_no_more_than_the_others)
+{
+	u32 least = CAP, most = 0;
+
+	line_begin(100, NS_A_MS / 10, 8);
+	line_run(1000);
+	for (int i = 8; i < 16; i++) {
+		rdsib_pace_init(&links[i], REQUESTS, PACKET, ACK_TIMEOUT_US);
+		line_fill(&links[i]);
+	}
+	CHECK(line_settle() >= 95);
+	for (int i = 0; i < 16; i++) {
+		least = min(least, links[i].window);
+		most = max(most, links[i].window);
+	}
+	CHECK(most <= least + least / 2);
+}
+
 TEST(window_has_a_floor_and_a_cap)
 {
 	static const struct {

@@ -48,6 +48,7 @@ void *vmemdup_user(const void *from, size_t size);
 #define kvzalloc			kzalloc
 #define kfree(memory)			sim_free((void *)(memory))
 #define kvfree				kfree
+#define kfree_bulk(count, all)		({ for (size_t i_ = (count); i_--;) kfree((all)[i_]); })
 #define bitmap_zalloc(bits, gfp)	kzalloc((bits) / 8, gfp)
 #define bitmap_free			kfree
 
