@@ -46,6 +46,7 @@ void rdsib_pace_init(struct rdsib_pace *pace, u32 max_requests, u32 packet_size,
 		.timeout_us = timeout_us,
 		.window = min_t(u32, FIRST_WINDOW, max_requests * packet_size),
 		.path_ns = timeout_us * 1000ULL,
+		.usual_ns = timeout_us / 4 * 1000ULL,
 	};
 	pace->cut = pace_cut(pace);
 	pace->stride = pace->window / 2;
@@ -97,11 +98,6 @@ bool rdsib_pace_completed(struct rdsib_pace *pace, u32 requests, u32 bytes)
 	return timed;
 }
 
-static u64 pace_longest_path(const struct rdsib_pace *pace)
-{
-	return pace->timeout_us / 3 * 1000ULL;
-}
-
 /* Between two halvings the allowance falls in a straight line. */
 static u32 pace_allowance(u64 round_trip_ns, u64 timeout_ns)
 {
@@ -122,14 +118,16 @@ static bool pace_path_outdated(const struct rdsib_pace *pace)
 }
 
 /*
- * Links that share a long queue take it for a path if they came late, and would then starve
- * the early ones. So once the queue has outlasted a timeout, every link counts it as a path.
+ * Returns for how long the window should last. Links that come late to a standing queue take it
+ * for a path, and would starve the early ones unless those counted most of it too.
  */
-static bool pace_queue_stands(struct rdsib_pace *pace, u64 now_ns)
+static u64 pace_span(const struct rdsib_pace *pace, u64 round_trip_ns)
 {
-	if (now_ns - pace->timed_at < pace_longest_path(pace) || !pace->short_at)
-		pace->short_at = now_ns;
-	return now_ns - pace->short_at > pace->timeout_us * 1000ULL;
+	u64 span = pace->path_ns + pace->path_ns / 2;
+
+	if (pace->usual_ns > pace->timeout_us / 4 * 1000ULL)
+		span = max(span, round_trip_ns - round_trip_ns / 4);
+	return min(span, pace->timeout_us / 3 * 1000ULL);
 }
 
 /* Going half of the way each round trip keeps links that share a queue from swinging together. */
@@ -138,20 +136,21 @@ void rdsib_pace_end_timing(struct rdsib_pace *pace, u64 now_ns)
 	u64 round_trip = max_t(u64, now_ns - pace->timed_at, 1);
 	u64 timeout = pace->timeout_us * 1000ULL;
 	u32 allowance = pace_allowance(round_trip, timeout);
-	u64 path, target;
+	u32 bytes = min(pace->timed_bytes, pace->window);
+	u64 target;
 
-	if (pace_queue_stands(pace, now_ns) || round_trip <= pace->path_ns ||
-	    pace_path_outdated(pace)) {
+	/* Among long round trips a late ack is no sign of loss, and short requests add load. */
+	if (round_trip > timeout - timeout / 4 && pace->usual_ns < timeout / 5)
+		pace->resent_at = now_ns;
+	pace->usual_ns = (3 * pace->usual_ns + min(round_trip, timeout / 2)) / 4;
+	if (round_trip <= pace->path_ns || pace_path_outdated(pace)) {
 		pace->path_ns = round_trip;
 		pace->path_at = now_ns;
 	}
 	pace->sampled_at = now_ns;
-	path = min(pace->path_ns + pace->path_ns / 2, pace_longest_path(pace));
-	target = div64_u64(pace->timed_bytes * path, round_trip) + allowance;
+	target = div64_u64(bytes * pace_span(pace, round_trip), round_trip) + allowance;
 	pace->window = clamp_t(u64, min((pace->window + target) / 2, 2ULL * pace->window),
 			       RDSIB_MIN_WINDOW, pace->max_window);
-	if (round_trip > timeout - timeout / 4)
-		pace->resent_at = now_ns;
 	pace->cut = pace_cut(pace);
 	/* While a stride waits for its completion, the rest of the window must fill the path. */
 	pace->stride = clamp_t(u32, allowance / 2, pace->window / 4, pace->window / 2);

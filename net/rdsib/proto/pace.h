@@ -23,7 +23,7 @@ struct rdsib_pace {
 
 	u64 path_ns;			/* the round trip with no queue of our own */
 	u64 path_at, sampled_at;	/* when that was seen, and when any was last */
-	u64 short_at;			/* when one last took less than the longest path */
+	u64 usual_ns;			/* a moving average of round trips */
 	u64 resent_at;			/* when one took about as long as the timeout, or 0 */
 	u64 timed_at;			/* one request at a time is timed */
 	u32 timed_after;		/* it completes after so many more, or 0 if there is none */
