@@ -257,11 +257,12 @@ void rdsib_operations_finish_failed(struct rdsib_peer *peer)
 	if (!peer->remote->steps.framed && !(op && op->framed))
 		return;
 	list_for_each_entry_safe(op, next, &peer->remote->requester.begun, node) {
-		if (op->left || op->steps)
+		if (op->left || op->steps) {
 			held_up |= op->framed;
-		else if (!held_up || !rdsib_peer_spend(peer, &budget))
+			continue;
+		}
+		if (!held_up || !rdsib_peer_spend(peer, &budget))
 			return;
-		else
-			op_finish(peer, op);
+		op_finish(peer, op);
 	}
 }

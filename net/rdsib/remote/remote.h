@@ -71,7 +71,7 @@ struct rdsib_responder {
 	u32 unanswered;			/* jobs that are not stale */
 	u32 unfinished;			/* jobs that have yet to touch their regions, or still do */
 	u32 read_bytes;			/* held for the answers to framed reads */
-	u32 refused_rest;		/* what was to come after the last step, if it was refused */
+	u32 refused_rest;		/* what was to follow the last step, if refused */
 	__be64 refused_cookie;
 	u64 successes;			/* bit (id % 64), for the latest framed steps */
 };
