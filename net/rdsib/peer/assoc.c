@@ -50,10 +50,14 @@ void rdsib_assoc_charge(struct rdsib_assoc *assoc, const struct rdsib_msg *msg)
 	rdsib_sndbuf_add(assoc->sndbuf, msg->len, msg->memory);
 }
 
-/*
- * The channel has taken the message's last packet. Returns whether to ask for an ack:
- * one in each half of the send buffer keeps a steady sender from ever waiting.
- */
+/* An ack for each half of the host's room keeps a steady sender from ever waiting. */
+bool rdsib_assoc_needs_ack(const struct rdsib_assoc *assoc)
+{
+	return rdsib_load_fills(assoc->unasked.payload, assoc->unasked.memory,
+				rdsib_sndbuf_room(assoc->sndbuf, assoc) / 2);
+}
+
+/* The channel has taken the message's last packet. Returns whether to ask for an ack. */
 bool rdsib_assoc_sent(struct rdsib_assoc *assoc, const struct rdsib_msg *msg, u32 window)
 {
 	struct rdsib_load *unasked = &assoc->unasked;
@@ -63,8 +67,7 @@ bool rdsib_assoc_sent(struct rdsib_assoc *assoc, const struct rdsib_msg *msg, u3
 		return false;
 	WRITE_ONCE(assoc->window, window);
 	rdsib_load_add(unasked, msg->len, msg->memory);
-	if (!assoc->waiting && !rdsib_load_fills(unasked->payload, unasked->memory,
-						 rdsib_sndbuf_room(assoc->sndbuf, assoc) / 2))
+	if (!assoc->waiting && !rdsib_assoc_needs_ack(assoc))
 		return false;
 	*unasked = (struct rdsib_load) {};
 	return true;

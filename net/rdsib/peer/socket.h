@@ -92,6 +92,7 @@ void rdsib_peer_set_channel(struct rdsib_peer *peer, const struct rdsib_channel_
 void rdsib_peer_order_close(struct rdsib_peer *peer);
 void rdsib_pressure_alarm(struct rdsib_peer *peer);
 void rdsib_assoc_attach(struct rdsib_peer *peer, struct rdsib_assoc *assoc);
+bool rdsib_assoc_needs_ack(const struct rdsib_assoc *assoc);
 void rdsib_assoc_hurry(struct rdsib_peer *peer, struct rdsib_assoc *assoc);
 bool rdsib_orphans_adopt(struct rdsib_peer *peer, struct rdsib_assoc *assoc);
 void rdsib_refusal_add(struct rdsib_peer *peer, struct rdsib_assoc *assoc, u16 port, bool tell);

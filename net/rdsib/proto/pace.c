@@ -140,7 +140,7 @@ void rdsib_pace_end_timing(struct rdsib_pace *pace, u64 now_ns)
 	u64 target;
 
 	/* Among long round trips a late ack is no sign of loss, and short requests add load. */
-	if (round_trip > timeout - timeout / 4 && pace->usual_ns < timeout / 5)
+	if (round_trip > timeout - timeout / 4 && pace->usual_ns < pace->timeout_us / 5 * 1000ULL)
 		pace->resent_at = now_ns;
 	pace->usual_ns = (3 * pace->usual_ns + min(round_trip, timeout / 2)) / 4;
 	if (round_trip <= pace->path_ns || pace_path_outdated(pace)) {

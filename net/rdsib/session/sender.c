@@ -217,8 +217,8 @@ static int ticket_await_room(struct rdsib_ticket *ticket)
 	rdsib_sndbuf_want_room(sndbuf);
 	if (!rdsib_sndbuf_full(sndbuf, ticket->assoc))
 		return 0;
-	/* A full association has asked for an ack at each half, so a busy channel brings one. */
-	if (!busy || rdsib_sndbuf_full(sndbuf, NULL))
+	/* A busy channel brings the ack that was asked for, unless the room has shrunk since. */
+	if (!busy || rdsib_sndbuf_full(sndbuf, NULL) || rdsib_assoc_needs_ack(ticket->assoc))
 		rdsib_assoc_hurry(peer, ticket->assoc);
 	rdsib_count(&peer->tally, send_refused_full);
 	return -EAGAIN;
