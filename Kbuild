@@ -19,7 +19,7 @@ rdsib-y += $(call layer,object,pages allow addr stats)
 rdsib-y += $(call layer,proto,control proto window pace grant stall portset state wire failure)
 
 # For tests only: see net/rdsib/rdma/strict.c.
-rdsib-$(CONFIG_RDSIB_STRICT) += net/rdsib/rdma/strict.o
+rdsib-$(CONFIG_RDSIB_STRICT) += net/rdsib/rdma/strict.o net/rdsib/rdma/profile.o
 ccflags-$(CONFIG_RDSIB_STRICT) += -DCONFIG_RDSIB_STRICT
 
 ccflags-y += -I$(src)/net/rdsib -I$(src)/include/uapi -D'pr_fmt(fmt)=KBUILD_MODNAME ": " fmt'

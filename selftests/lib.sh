@@ -110,6 +110,18 @@ expect_status() {
 		fail "line ${BASH_LINENO[0]}: status $status, not $1, from ${*:2}"$'\n'"$output"
 }
 
+# expect_passes COUNT COMMAND...: a test program passes that many cases, and skips none.
+expect_passes() {
+	expect_status 0 "${@:2}"
+	[[ $output != *'# SKIP'* ]] || fail "$output"
+	expect_equal "$(grep -c '^ok ' <<<"$output")" "$1"
+}
+
+# borrow TEST CASE...: runs those cases of another test.
+borrow() {
+	expect_passes $(($# - 1)) "test_$1" "${@:2}"
+}
+
 # wait_for SECONDS COMMAND...: until it succeeds. The limit stretches on a slow kernel.
 wait_for() {
 	local deadline=$((SECONDS + $1 * RDSIB_TIME_SCALE))

@@ -46,20 +46,8 @@ mix() {
 	mark here peer
 }
 
-# Other tests' cases
-
-# expect_passes COUNT COMMAND...: a test program passes that many cases, and skips none.
-expect_passes() {
-	expect_status 0 "${@:2}"
-	[[ $output != *'# SKIP'* ]] || fail "$output"
-	expect_equal "$(grep -c '^ok ' <<<"$output")" "$1"
-}
-
-# borrow TEST CASE...: of this tree. They may read only the counters that every release
-# has, and expect only what every release does.
-borrow() {
-	expect_passes $(($# - 1)) "test_$1" "${@:2}"
-}
+# Other tests' cases. Those of this tree may read only the counters that every release has, and
+# expect only what every release does.
 
 # borrow_released TEST CASE...: of the release's tree, with its rdsctl on both nodes.
 borrow_released() {

@@ -6,6 +6,7 @@
 #ifndef _RDSIB_ADAPTER_H
 #define _RDSIB_ADAPTER_H
 
+#include <linux/sizes.h>
 #include <rdma/rdma_cm.h>
 
 /* One mapping of kmalloc()ed memory. @device is NULL while it is not mapped. */
@@ -17,8 +18,31 @@ struct rdsib_dma {
 	enum dma_data_direction direction;
 };
 
+/* This is what we need to know of a driver and its device. */
+struct rdsib_traits {
+	enum rdma_driver_id driver;
+	u32 sges, read_sges;
+	u32 key_pages;			/* the most in one key */
+	u32 key_page_size;
+	bool bounces;			/* its DMA goes through swiotlb */
+};
+
+static inline struct rdsib_traits rdsib_traits_of(struct ib_device *ib)
+{
+	return (struct rdsib_traits) {
+		.driver = ib->ops.driver_id,
+		.sges = ib->attrs.max_send_sge,
+		.read_sges = ib->attrs.max_sge_rd,
+		.key_pages = ib->attrs.max_fast_reg_page_list_len,
+		/* irdma takes a size that it lacks for 4 KiB, with no error. */
+		.key_page_size = ib->attrs.page_size_cap & PAGE_SIZE ? PAGE_SIZE : SZ_4K,
+		.bounces = !ib_uses_virt_dma(ib) && dma_max_mapping_size(ib->dma_device) < SIZE_MAX,
+	};
+}
+
 #ifdef CONFIG_RDSIB_STRICT
 
+extern typeof(rdsib_traits_of) rdsib_adapter_traits;
 extern typeof(ib_dma_map_single) rdsib_adapter_map;
 extern typeof(ib_dma_unmap_single) rdsib_adapter_unmap;
 extern typeof(ib_dma_sync_single_for_cpu) rdsib_adapter_sync_for_cpu;
@@ -39,6 +63,7 @@ void rdsib_adapter_leaving(struct ib_device *device);
 
 #else
 
+#define rdsib_adapter_traits		rdsib_traits_of
 #define rdsib_adapter_map		ib_dma_map_single
 #define rdsib_adapter_mapping_error	ib_dma_mapping_error
 #define rdsib_adapter_sync_for_cpu	ib_dma_sync_single_for_cpu

@@ -7,6 +7,7 @@
 
 /* This many RDMA READs may be under way on the data lane, in each direction. */
 #define MAX_READS	8
+#define SERVICE_LEVEL_MASK	0xf
 
 void rdsib_cm_params(struct rdma_conn_param *params, const struct rdma_cm_id *id,
 		     enum rdsib_lane lane, const void *data, u8 len)
@@ -38,7 +39,9 @@ static enum rdsib_failure resolve_address(struct rdsib_link *link, struct net *n
 	if (IS_ERR(id))
 		return RDSIB_FAIL_NO_MEMORY;
 	link->lane[lane].id = id;
-	rdma_set_service_type(id, link->setup.request.tos);
+	/* Setting 0 would override the port's default_roce_tos, which names the lossless class. */
+	if (link->setup.request.tos)
+		rdma_set_service_type(id, link->setup.request.tos);
 
 	rdsib_addr_to_sockaddr(&local, family, &path->local, path->scope, 0);
 	rdsib_addr_to_sockaddr(&peer, family, &path->peer, path->scope, rdsib_rdma_port());
@@ -54,6 +57,9 @@ static enum rdsib_failure send_request(struct rdsib_link *link, enum rdsib_lane 
 	struct rdsib_wire_request wire;
 	struct rdma_conn_param params;
 
+	/* Programs that come from Linux's RDS name an InfiniBand service level by their TOS. */
+	if (link->setup.request.tos && rdma_protocol_ib(id->device, id->port_num))
+		id->route.path_rec->sl = link->setup.request.tos & SERVICE_LEVEL_MASK;
 	if (rdsib_link_open_lane(link, lane))
 		return rdsib_link_failure(link);
 	link->setup.request.lane = lane;

@@ -28,14 +28,21 @@ static struct rdsib_device *find_device(const struct ib_device *ib)
 	return NULL;
 }
 
+static void describe_adapter(struct rdsib_link *link, const struct rdsib_traits *traits)
+{
+	/* hns has no request that invalidates a key, so it could never take a step's pages back. */
+	link->info.can_transfer = traits->key_pages >= rdsib_key_pages(traits) &&
+				  traits->driver != RDMA_DRIVER_HNS;
+	link->info.bounces = traits->bounces;
+	link->info.max_sges = min_t(u32, traits->sges, RDSIB_MAX_SGES);
+	link->max_read_sges = clamp(traits->read_sges, 1U, link->info.max_sges);
+}
+
 /* From here until it is freed, the link holds off the removal of @id's device. */
 int rdsib_device_attach(struct rdsib_link *link, struct rdma_cm_id *id)
 {
 	link->info.device_port = id->port_num;
 	link->info.numa_node = ibdev_to_node(id->device);
-	link->info.can_transfer = id->device->attrs.max_fast_reg_page_list_len >= RDSIB_STEP_PAGES;
-	link->info.max_sges = min(id->device->attrs.max_send_sge, RDSIB_MAX_SGES);
-	link->max_read_sges = clamp_t(u32, id->device->attrs.max_sge_rd, 1, link->info.max_sges);
 	strscpy(link->info.device, id->device->name, sizeof(link->info.device));
 
 	spin_lock(&devices_lock);
@@ -43,7 +50,22 @@ int rdsib_device_attach(struct rdsib_link *link, struct rdma_cm_id *id)
 	if (link->device)
 		list_add(&link->device_node, &link->device->links);
 	spin_unlock(&devices_lock);
-	return link->device ? 0 : -ENODEV;
+	if (!link->device)
+		return -ENODEV;
+	describe_adapter(link, &link->device->traits);
+	return 0;
+}
+
+/* Point the key at all of @sg. The peer is to learn an offset in a page, and no address. */
+int rdsib_device_map_key(const struct rdsib_device *device, struct ib_mr *mr,
+			 struct scatterlist *sg, int count)
+{
+	if (ib_map_mr_sg(mr, sg, count, NULL, device->traits.key_page_size) != count)
+		return -EIO;
+	/* ocrdma finds the offset by taking the first page's address from this one. */
+	if (device->traits.driver != RDMA_DRIVER_OCRDMA)
+		mr->iova &= device->traits.key_page_size - 1;
+	return 0;
 }
 
 /*
@@ -145,25 +167,34 @@ static void device_event(struct ib_event_handler *handler, struct ib_event *even
 		fail_links(device, 0, RDSIB_FAIL_TRANSPORT);
 }
 
-/* iWARP is left out: there the accepting side may not be the first to send. */
-static bool device_suits(struct ib_device *ib)
+/* Returns why we cannot use the device, or NULL. */
+static const char *device_objection(struct ib_device *ib)
 {
-	return rdma_cap_ib_cm(ib, rdma_start_port(ib)) &&
-	       ib->attrs.device_cap_flags & IB_DEVICE_MEM_MGT_EXTENSIONS &&
-	       ib->attrs.max_send_sge >= RDSIB_MIN_SGES;
+	/* On iWARP the accepting side may not be the first to send. */
+	if (!rdma_cap_ib_cm(ib, rdma_start_port(ib)))
+		return "it is neither InfiniBand nor RoCE";
+	if (!(ib->attrs.device_cap_flags & IB_DEVICE_MEM_MGT_EXTENSIONS))
+		return "it has no fast registration of memory";
+	if (rdsib_adapter_traits(ib).sges < RDSIB_MIN_SGES)
+		return "a send takes fewer than " __stringify(RDSIB_MIN_SGES) " SGEs";
+	return NULL;
 }
 
 static int device_arrives(struct ib_device *ib)
 {
+	const char *objection = device_objection(ib);
 	struct rdsib_device *device;
 	int i;
 
-	if (!device_suits(ib))
+	if (objection) {
+		pr_notice("cannot use %s: %s\n", dev_name(&ib->dev), objection);
 		return -EOPNOTSUPP;
+	}
 	device = kzalloc(sizeof(*device), GFP_KERNEL);
 	if (!device)
 		return -ENOMEM;
 	device->ib = ib;
+	device->traits = rdsib_adapter_traits(ib);
 	INIT_LIST_HEAD(&device->links);
 	INIT_LIST_HEAD(&device->parked);
 	for (i = 0; i < ARRAY_SIZE(device->mappings); i++)
@@ -218,7 +249,7 @@ int rdsib_rdma_check_address(struct net *net, const struct in6_addr *addr, u32 s
 		return PTR_ERR(id);
 	rdsib_addr_to_sockaddr(&name, rdsib_addr_family(addr), addr, scope, 0);
 	err = rdma_bind_addr(id, &name.sa);
-	if (err ? err != -ENOMEM : !id->device || !device_suits(id->device))
+	if (err ? err != -ENOMEM : !id->device || device_objection(id->device))
 		err = -EADDRNOTAVAIL;
 	rdma_destroy_id(id);
 	return err;

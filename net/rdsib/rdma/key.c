@@ -23,7 +23,7 @@ static struct rdsib_key *key_make(struct rdsib_link *link)
 
 	if (!key)
 		return NULL;
-	key->mr = ib_alloc_mr(link->pd, IB_MR_TYPE_MEM_REG, RDSIB_STEP_PAGES);
+	key->mr = ib_alloc_mr(link->pd, IB_MR_TYPE_MEM_REG, rdsib_key_pages(&link->device->traits));
 	if (IS_ERR(key->mr)) {
 		kvfree(key);
 		return NULL;
@@ -104,7 +104,7 @@ static int key_map(struct rdsib_link *link, struct rdsib_key *key,
 {
 	enum dma_data_direction direction = direction_of(transfer);
 	struct rdsib_extent extent = transfer->extent;
-	int i, mapped;
+	int i, mapped, err;
 
 	key->pages = rdsib_extent_pages(extent);
 	sg_init_table(key->sg, key->pages);
@@ -117,13 +117,10 @@ static int key_map(struct rdsib_link *link, struct rdsib_key *key,
 	mapped = rdsib_adapter_map_sg(link->device->ib, key->sg, key->pages, direction);
 	if (!mapped)
 		return -ENOMEM;
-	if (ib_map_mr_sg(key->mr, key->sg, mapped, NULL, PAGE_SIZE) != mapped) {
+	err = rdsib_device_map_key(link->device, key->mr, key->sg, mapped);
+	if (err)
 		rdsib_adapter_unmap_sg(link->device->ib, key->sg, key->pages, direction);
-		return -EIO;
-	}
-	/* The peer learns an offset in a page, and no address. */
-	key->mr->iova = offset_in_page(key->mr->iova);
-	return 0;
+	return err;
 }
 
 /*

@@ -70,10 +70,8 @@ static int create_ack_word(struct rdsib_link *link)
 	sg_init_one(&sg, link->ack_word.cpu, sizeof(struct rdsib_wire_ack_word));
 	sg_dma_address(&sg) = link->ack_word.addr;
 	sg_dma_len(&sg) = sg.length;
-	if (ib_map_mr_sg(mr, &sg, 1, NULL, PAGE_SIZE) != 1)
+	if (rdsib_device_map_key(link->device, mr, &sg, 1))
 		return -EIO;
-	/* The peer learns an offset in a page, and no address. */
-	mr->iova = offset_in_page(mr->iova);
 	ib_update_fast_reg_key(mr, get_random_u8());
 	link->info.ack_addr = mr->iova;
 	link->info.ack_rkey = mr->rkey;

@@ -46,6 +46,7 @@ struct rdsib_link_info {
 	u8 service_level;
 	bool incoming;
 	bool can_transfer;
+	bool bounces;			/* the kernel copies whatever the adapter moves */
 	ktime_t begun_at;
 	u64 ack_addr;
 	u32 ack_rkey;

@@ -38,6 +38,7 @@ enum rdsib_work {
 struct rdsib_device {
 	struct list_head node;
 	struct ib_device *ib;
+	struct rdsib_traits traits;
 	struct ib_event_handler events;
 	struct list_head links;		/* these two are under the devices' lock */
 	struct list_head parked;	/* closed links that cannot yet tell the peer */
@@ -140,6 +141,8 @@ extern atomic_t rdsib_links_closing;
 /* device.c */
 int rdsib_device_attach(struct rdsib_link *link, struct rdma_cm_id *id);
 void rdsib_device_release(struct rdsib_link *link);
+int rdsib_device_map_key(const struct rdsib_device *device, struct ib_mr *mr,
+			 struct scatterlist *sg, int count);
 bool rdsib_link_can_disconnect(const struct rdsib_link *link);
 
 /* mapping.c */
@@ -192,6 +195,12 @@ static inline struct ib_qp *rdsib_qp(const struct rdsib_link *link, enum rdsib_l
 static inline bool rdsib_link_is_soft_roce(const struct rdsib_link *link)
 {
 	return link->device && link->device->ib->ops.driver_id == RDMA_DRIVER_RXE;
+}
+
+/* Returns how many of the adapter's pages an unaligned step can touch. */
+static inline u32 rdsib_key_pages(const struct rdsib_traits *traits)
+{
+	return RDSIB_MAX_STEP / traits->key_page_size + 1;
 }
 
 static inline u32 rdsib_ring_next(const struct rdsib_ring *ring)

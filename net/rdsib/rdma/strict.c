@@ -13,11 +13,10 @@
 #include <linux/sched/task_stack.h>
 
 #include "rdma/private.h"
+#include "rdma/profile.h"
 
 #define POISON		0xd5
 #define MAX_SLOTS	512
-/* As adapters do, it refuses a queue pair that asks for more inline data, and gives some none. */
-#define MAX_INLINE	96
 
 struct shadow {
 	struct rb_node node;
@@ -25,7 +24,7 @@ struct shadow {
 	enum dma_data_direction direction;
 	u8 *cpu;
 	u8 *memory;
-	u8 *start;		/* in @memory, at the same offset in its page as @cpu */
+	u8 *start;		/* in @memory, at @cpu's offset in a page unless it bounces */
 	size_t len;
 };
 
@@ -120,7 +119,7 @@ u64 rdsib_adapter_map(struct ib_device *device, void *cpu, size_t len,
 		.direction = direction,
 		.cpu = cpu,
 		.memory = memory,
-		.start = memory + offset_in_page(cpu),
+		.start = memory + (rdsib_profile->traits.bounces ? 0 : offset_in_page(cpu)),
 		.len = len,
 	};
 	memset(memory, POISON, size);
@@ -242,6 +241,13 @@ static struct send_queue *queue_of(const struct ib_qp *qp)
 	return queue;
 }
 
+static bool capacity_is_refused(const struct ib_qp_cap *cap)
+{
+	return cap->max_send_sge > rdsib_profile->traits.sges ||
+	       (cap->max_inline_data > rdsib_profile->max_inline &&
+		rdsib_profile->excess != RDSIB_INLINE_CUT);
+}
+
 int rdsib_adapter_create_qp(struct rdma_cm_id *id, struct ib_pd *pd, struct ib_qp_init_attr *attr)
 {
 	struct send_queue *queue = kzalloc(sizeof(*queue), GFP_KERNEL);
@@ -251,12 +257,13 @@ int rdsib_adapter_create_qp(struct rdma_cm_id *id, struct ib_pd *pd, struct ib_q
 		return -ENOMEM;
 	queue->cap = attr->cap;
 	INIT_KFIFO(queue->signalled);
-	err = attr->cap.max_inline_data > MAX_INLINE ? -EINVAL : rdma_create_qp(id, pd, attr);
+	err = capacity_is_refused(&attr->cap) ? -EINVAL : rdma_create_qp(id, pd, attr);
 	if (err) {
 		kfree(queue);
 		return err;
 	}
-	if (id->qp->qp_num % 3 == 0)
+	queue->cap.max_inline_data = min(queue->cap.max_inline_data, rdsib_profile->max_inline);
+	if (rdsib_profile->excess == RDSIB_INLINE_ERRATIC && id->qp->qp_num % 3 == 0)
 		queue->cap.max_inline_data = 0;
 	attr->cap.max_inline_data = queue->cap.max_inline_data;
 	queue->qp = id->qp;
@@ -296,10 +303,23 @@ static void check_inline(const struct send_queue *queue, const struct ib_sge *sg
 	WARN(mapped || sge->length > queue->cap.max_inline_data, "rdsib: bad inline data\n");
 }
 
+static void check_driver(const struct ib_send_wr *wr)
+{
+	const struct rdsib_traits *traits = &rdsib_profile->traits;
+
+	WARN(wr->opcode == IB_WR_RDMA_READ && wr->num_sge > traits->read_sges,
+	     "rdsib: too many SGEs in a READ\n");
+	WARN(wr->opcode == IB_WR_LOCAL_INV && traits->driver == RDMA_DRIVER_HNS,
+	     "rdsib: hns cannot invalidate a key\n");
+	WARN(wr->opcode == IB_WR_REG_MR && traits->driver == RDMA_DRIVER_OCRDMA &&
+	     reg_wr(wr)->mr->iova < PAGE_SIZE, "rdsib: ocrdma needs a key's true address\n");
+}
+
 static void check_send(struct send_queue *queue, const struct ib_send_wr *wr)
 {
 	bool read = wr->opcode == IB_WR_RDMA_READ;
 
+	check_driver(wr);
 	WARN(wr->num_sge > queue->cap.max_send_sge, "rdsib: too many SGEs\n");
 	WARN(++queue->posted - READ_ONCE(queue->freed) > queue->cap.max_send_wr,
 	     "rdsib: send queue overflow\n");

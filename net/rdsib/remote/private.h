@@ -42,15 +42,19 @@ u64 rdsib_serve_pending(struct rdsib_peer *peer);
 bool rdsib_serve_fill(struct rdsib_peer *peer, struct rdsib_frame *frame, bool with_data);
 void rdsib_serve_forget(struct rdsib_peer *peer, bool framed_too);
 
-/* Returns whether the operation's next step is framed. So is one that the link cannot move. */
+/*
+ * Returns whether the operation's next step is framed. So is one that the link cannot move, or
+ * that swiotlb would copy anyway: it loses offsets in pages, which leaves gaps in a key.
+ */
 static inline bool rdsib_op_framed(const struct rdsib_peer *peer, const struct rdsib_op *op)
 {
-	const struct rdsib_proto *proto = &peer->channel->proto;
+	const struct rdsib_channel *channel = peer->channel;
 
 	if (op->begun)
 		return op->framed;
-	return rdsib_proto_frames_ops(proto) &&
-	       (op->framed || !(proto->link.features & RDSIB_FEATURE_REMOTE));
+	return rdsib_proto_frames_ops(&channel->proto) &&
+	       (op->framed || !(channel->proto.link.features & RDSIB_FEATURE_REMOTE) ||
+		(channel->link && rdsib_link_info(channel->link)->bounces));
 }
 
 #endif

@@ -75,6 +75,7 @@ void fabric_host_dies(struct sim_host *host);
 
 /* How the host's adapters, and its module, differ from the best. At first none does. */
 struct fabric_adapter {
+	bool bounces;			/* so its long operations ride in frames */
 	bool cannot_transfer;		/* it has no keys for remote reads and writes */
 	bool few_sges;
 	bool no_inline;

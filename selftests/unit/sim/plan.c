@@ -267,6 +267,7 @@ static void plan_node(struct node *node, struct sim_host *host)
 		sim_address_add(&host->devices[i], &addr);
 	}
 	fabric_adapter_of(host)->cannot_transfer = sim_one_in(32);
+	fabric_adapter_of(host)->bounces = sim_one_in(16);
 	fabric_adapter_of(host)->few_sges = sim_one_in(4);
 	fabric_adapter_of(host)->no_inline = sim_one_in(4);
 	fabric_adapter_of(host)->released = sim_one_in(8);
