@@ -92,15 +92,30 @@ unknown_port() {
 	expect_match "$output" 'there is no InfiniBand port ibsim0/2'
 }
 
-# A mount gives our interface the link address that IPoIB would have on the simulated
-# port. The neighbour's is still Ethernet's, so the doctor falls back on our own GID.
-path_is_a_step_to_a_peer() {
+# Mounts give our interface the link addresses that IPoIB would have on the simulated port, in
+# partition $1. The neighbour's is still Ethernet's, so the doctor falls back on our own GID.
+pose_as_ipoib() {
+	local name
+
 	only_in_guests
 	echo 80:00:02:08:fe:80:00:00:00:00:00:00:00:00:00:00:00:10:00:03 >address
-	mount --bind address "/sys/class/net/$RDSIB_DEV/address"
-	defer umount "/sys/class/net/$RDSIB_DEV/address"
+	echo "00:ff:ff:ff:ff:12:40:1b:$1:00:00:00:00:00:00:ff:ff:ff:ff" >broadcast
+	for name in address broadcast; do
+		mount --bind "$name" "/sys/class/net/$RDSIB_DEV/$name"
+		defer umount "/sys/class/net/$RDSIB_DEV/$name"
+	done
+}
+
+path_is_a_step_to_a_peer() {
+	pose_as_ipoib 81:23
 	expect_status 0 on_near doctor -W $((10 * RDSIB_TIME_SCALE)) "$RDSIB_PEER"
 	expect_match "$output" "belongs to ibsim0/1.*not told its GID.*path to $near_gid.*answered"
+}
+
+path_of_another_partition_will_not_do() {
+	pose_as_ipoib 84:56
+	expect_status 1 on_near doctor -W $((10 * RDSIB_TIME_SCALE)) "$RDSIB_PEER"
+	expect_match "$output" "broken +subnet +.* knows no path from ibsim0/1 to $near_gid"
 }
 
 # The manager then holds four queries, which it answers with "no path" on waking.
@@ -135,5 +150,5 @@ trap stop_fabric EXIT
 wait_for 30 grep -qs 'simulator ready' ibsim.log
 
 run_cases port_waits_for_a_manager path_is_printed "no_path $absent_gid" "no_path $outsider_gid" \
-	unknown_port path_is_a_step_to_a_peer silent_manager_is_asked_four_times \
-	stale_answers_are_passed_over
+	unknown_port path_is_a_step_to_a_peer path_of_another_partition_will_not_do \
+	silent_manager_is_asked_four_times stale_answers_are_passed_over

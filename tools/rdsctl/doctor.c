@@ -54,7 +54,7 @@ static bool examine_subnet(const struct address *gid, const char *port_name)
 	for_each_port(port)
 		if (port->infiniband &&
 		    (port_name ? !strcmp(port->name, port_name) : port_is_active(port)))
-			return check_port_active(port) && check_subnet_path(port, gid);
+			return check_port_active(port) && check_subnet_path(port, gid, NULL);
 	return step_broken("subnet", "RoCE has no subnet manager: run rdsctl doctor PEER",
 			   "there is no InfiniBand port %s",
 			   escaped(port_name ?: "that is active"));

@@ -6,6 +6,7 @@
 
 #include "doctor.h"
 #include "file.h"
+#include "netlink.h"
 #include "output.h"
 #include "reach.h"
 #include "report.h"
@@ -84,8 +85,27 @@ static bool check_mtu(const struct probe *probe, const char *interface)
 		       mtu, escaped(interface), rdma_mtu);
 }
 
+/* As for rdma_cm, the partition is the ninth and tenth bytes of IPoIB's broadcast address. */
+static struct service service_of(const struct probe *probe, const char *interface)
+{
+	struct line broadcast = read_line("/sys/class/net/%s/broadcast", interface);
+	json_object *node = netlink_node();
+	struct service service = {
+		.port = get_number(node, "listen_port"),
+		.tos = probe->tos,
+		.ipv6 = !address_is_ipv4(&probe->peer),
+	};
+	unsigned char high, low;
+
+	json_object_put(node);
+	if (sscanf(broadcast.text, "%*24c%hhx:%hhx", &high, &low) == 2)
+		service.partition = high << 8 | low;
+	return service;
+}
+
 static bool check_subnet(const struct probe *probe, const char *interface, const struct port *port)
 {
+	struct service service = service_of(probe, interface);
 	struct address gid = port_gid(port);
 	struct link_address link;
 
@@ -96,7 +116,7 @@ static bool check_subnet(const struct probe *probe, const char *interface, const
 		memcpy(&gid.ip, link.bytes + IPOIB_GID_OFFSET, sizeof(gid.ip));
 	else
 		step_warning("subnet", "the peer has not told its GID; asking for our own instead");
-	return check_subnet_path(port, &gid);
+	return check_subnet_path(port, &gid, &service);
 }
 
 bool check_way(struct probe *probe)

@@ -14,13 +14,21 @@
 #define GENERAL_SERVICES_QP 1
 
 /* Which fields of a PathRecord a query fills in. */
+#define HAS_SERVICE_ID (3 << 0)
 #define HAS_DGID (1 << 2)
 #define HAS_SGID (1 << 3)
+#define HAS_TRAFFIC_CLASS (1 << 10)
 #define HAS_REVERSIBLE (1 << 11)
 #define HAS_PATH_COUNT (1 << 12)
+#define HAS_PARTITION (1 << 13)
+#define HAS_QOS_CLASS (1 << 14)
+
+/* An rdma_cm port in the TCP space is this service id plus its number. */
+#define TCP_SERVICES 0x01060000
 
 struct agent {
 	const struct port *port;
+	const struct service *service;
 	int fd, id;
 };
 
@@ -40,6 +48,17 @@ static const double gigabits[] = {
 	[IBV_RATE_800_GBPS] = 800,	[IBV_RATE_1200_GBPS] = 1200,
 };
 
+/* Adds the fields that rdma_cm fills in for a connection, and gives their mask. */
+static uint64_t name_service(struct ibv_path_record *wanted, const struct service *service)
+{
+	if (!service)
+		return 0;
+	wanted->service_id = htobe64(TCP_SERVICES + service->port);
+	wanted->pkey = htobe16(service->partition);
+	wanted->qosclass_sl = htobe16(service->ipv6 ? 0 : service->tos << 4);
+	return HAS_SERVICE_ID | HAS_PARTITION | (service->ipv6 ? HAS_TRAFFIC_CLASS : HAS_QOS_CLASS);
+}
+
 static int send_query(const struct agent *agent, const struct address *gid, uint32_t transaction)
 {
 	struct ibv_path_record wanted = { .reversible_numpath = IBV_PATH_RECORD_REVERSIBLE | 1 };
@@ -55,7 +74,8 @@ static int send_query(const struct agent *agent, const struct address *gid, uint
 		.tid = htobe64(transaction),
 		.attr_id = htobe16(UMAD_SA_ATTR_PATH_REC),
 	};
-	query->comp_mask = htobe64(HAS_DGID | HAS_SGID | HAS_REVERSIBLE | HAS_PATH_COUNT);
+	query->comp_mask = htobe64(HAS_DGID | HAS_SGID | HAS_REVERSIBLE | HAS_PATH_COUNT |
+				   name_service(&wanted, agent->service));
 	memcpy(&wanted.dgid, &gid->ip, sizeof(wanted.dgid));
 	memcpy(&wanted.sgid, &own.ip, sizeof(wanted.sgid));
 	memcpy(query->data, &wanted, sizeof(wanted));
@@ -143,9 +163,12 @@ static bool ask_and_report(const struct agent *agent, const struct address *gid)
 			   "the subnet manager refuses the query, with status 0x%04x", status);
 }
 
-bool check_subnet_path(const struct port *port, const struct address *gid)
+bool check_subnet_path(const struct port *port, const struct address *gid,
+		       const struct service *service)
 {
-	struct agent agent = { port, umad_open_port(port->umad.ca_name, port->umad.portnum), -1 };
+	struct agent agent = {
+		port, service, umad_open_port(port->umad.ca_name, port->umad.portnum), -1,
+	};
 	bool healthy;
 
 	if (agent.fd >= 0)

@@ -7,6 +7,15 @@
 
 #define START_MANAGER "start a subnet manager, such as opensm, on one node or switch"
 
-bool check_subnet_path(const struct port *port, const struct address *gid);
+/* What a connection is for. The subnet manager's answer can depend on each of these. */
+struct service {
+	uint16_t partition, port;
+	uint8_t tos;
+	bool ipv6;
+};
+
+/* With no @service, a path in any partition will do. */
+bool check_subnet_path(const struct port *port, const struct address *gid,
+		       const struct service *service);
 
 #endif
