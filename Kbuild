@@ -23,3 +23,22 @@ rdsib-$(CONFIG_RDSIB_STRICT) += net/rdsib/rdma/strict.o
 ccflags-$(CONFIG_RDSIB_STRICT) += -DCONFIG_RDSIB_STRICT
 
 ccflags-y += -I$(src)/net/rdsib -I$(src)/include/uapi -D'pr_fmt(fmt)=KBUILD_MODNAME ": " fmt'
+
+# OFED replaces the kernel's RDMA modules, so rdsib needs its headers and symbol versions.
+# OFED_DIR names their directory, or is "none". Otherwise this kernel's is looked for. OFED's
+# "default" often belongs to another kernel, so it counts only if it names this one.
+ofed_places := $(addsuffix /$(KERNELRELEASE),ofa_kernel/* ofa_kernel ofa_kernel-dkms/*)
+ofed_places += $(shell grep -qsxF 'KVERSION=$(KERNELRELEASE)' \
+	/usr/src/ofa_kernel/default/configure.mk.kernel && echo ofa_kernel/default)
+ofed_found := $(firstword $(wildcard $(ofed_places:%=/usr/src/%/Module.symvers)))
+ofed := $(filter-out none,$(or $(OFED_DIR),$(ofed_found:/Module.symvers=)))
+
+ifneq ($(ofed),)
+# Without this check, the compiler would silently fall back on the kernel's headers.
+$(foreach file,Module.symvers include/rdma/ib_verbs.h,\
+	$(if $(filter /%,$(wildcard $(ofed)/$(file))),,\
+	$(error There is no $(ofed)/$(file): set OFED_DIR to OFED's absolute path, or to "none")))
+LINUXINCLUDE := -I$(ofed)/include -I$(ofed)/include/uapi $(LINUXINCLUDE)
+ccflags-y += $(addprefix -include ,$(wildcard $(ofed)/include/linux/compat-2.6.h))
+KBUILD_EXTRA_SYMBOLS += $(ofed)/Module.symvers
+endif
