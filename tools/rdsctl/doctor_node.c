@@ -4,19 +4,40 @@
 #include <string.h>
 
 #include "doctor.h"
+#include "file.h"
 #include "netlink.h"
 #include "output.h"
 #include "report.h"
 #include "subnet.h"
 #include "version.h"
 
+#define DISAGREES "disagrees about version of symbol"
+#define REBUILD_CURE "rebuild rdsib for the kernel and the OFED, if any, that are running " \
+	"(see OFED in install.rst); then " NOT_LOADED_CURE
+
+/* If symbol versions differ, modprobe says only "Invalid argument", and the log says why. */
+static bool explain_absence(void)
+{
+	struct line symbol;
+
+	if (linux_rds_is_loaded())
+		return step_broken("clash", CLASH_CURE, CLASH);
+	if (!read_kernel_log("rdsib: " DISAGREES, &symbol))
+		return step_broken("module", NOT_LOADED_CURE "; if that fails, run doctor as root",
+				   NOT_LOADED);
+	if (*symbol.text)
+		return step_broken("module", REBUILD_CURE,
+				   NOT_LOADED ": the kernel logged that it " DISAGREES " %s",
+				   escaped(symbol.text));
+	return step_broken("module", NOT_LOADED_CURE, NOT_LOADED);
+}
+
 bool check_module(void)
 {
 	json_object *node;
 
 	if (!module_is_loaded())
-		return linux_rds_is_loaded() ? step_broken("clash", CLASH_CURE, CLASH) :
-					       step_broken("module", NOT_LOADED_CURE, NOT_LOADED);
+		return explain_absence();
 	node = netlink_node();
 	step_ok("module", "rdsib %s, protocol version %s", get_text(node, "version"),
 		get_text(node, "protocol"));

@@ -49,6 +49,34 @@ struct line read_process(int pid, const char *name, const char *label)
 	return line;
 }
 
+bool read_kernel_log(const char *label, struct line *rest)
+{
+	int fd = open("/dev/kmsg", O_RDONLY | O_NONBLOCK);
+	/* Each read gives one record, and fails unless the whole of it fits. */
+	char buffer[8192], record[256];
+	FILE *log;
+
+	*rest = (struct line){};
+	if (fd < 0)
+		return false;
+	/* This skips what "dmesg -C" has cleared. */
+	lseek(fd, 0, SEEK_DATA);
+	log = fdopen(fd, "r");
+	if (!log) {
+		close(fd);
+		return false;
+	}
+	setvbuf(log, buffer, _IOFBF, sizeof(buffer));
+	while (fgets(record, sizeof(record), log)) {
+		const char *message = strchr(record, ';');
+
+		if (message && !strncmp(message + 1, label, strlen(label)))
+			sscanf(message + 1 + strlen(label), " %127[^\n]", rest->text);
+	}
+	fclose(log);
+	return true;
+}
+
 uint64_t read_sysctl(const char *directory, const char *name)
 {
 	return strtoull(read_line("/proc/sys/%s/%s", directory, name).text, NULL, 10);
