@@ -39,6 +39,9 @@ uninstall: ## remove what install put there
 deb: ## rdsib-dkms and rdsib-tools, into build/deb
 	@tools/packaging/build-debs
 
+rpm: ## the same two as RPM packages, into build/rpm
+	@tools/packaging/build-rpms
+
 deps: ## install all Debian packages at once; each target below installs its own
 	@$(DEPS)
 
@@ -62,7 +65,7 @@ test-newest: ## the selftests on Debian's newest kernel; needs root or sudo
 	@$(DEPS) tests
 	@tools/dev/test newest $(TESTS)
 
-test-install: ## make install, lintian, DKMS, and the packages in a guest
+test-install: ## make install, the packages, DKMS and OFED, on the host and in guests
 	@$(DEPS) build kernels guests install
 	@selftests/install/run
 
@@ -97,6 +100,6 @@ help: ## this list
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-13s %s\n", $$1, $$2 }' Makefile
 
 .PHONY: all module tools vm-tools deps demo shell test test-debug bench lint clean help
-.PHONY: rdsctl install uninstall deb test-newest test-install cross docs
+.PHONY: rdsctl install uninstall deb rpm test-newest test-install cross docs
 .PHONY: soak bench-faults guest-tools releases
 .PHONY: $(PROGRAM_DIRS) selftests/vm/
