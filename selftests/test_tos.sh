@@ -12,10 +12,10 @@ set_default_tos() {
 	defer rmdir "$config"
 	mount -t configfs configfs "$config"
 	defer umount "$config"
-	mkdir "$config/rdma_cm/rxe0"
-	defer rmdir "$config/rdma_cm/rxe0"
-	defer here "echo 0 >$config/rdma_cm/rxe0/ports/1/default_roce_tos"
-	echo "$1" >"$config/rdma_cm/rxe0/ports/1/default_roce_tos"
+	mkdir "$config/rdma_cm/rxe1"
+	defer rmdir "$config/rdma_cm/rxe1"
+	defer here "echo 0 >$config/rdma_cm/rxe1/ports/1/default_roce_tos"
+	echo "$1" >"$config/rdma_cm/rxe1/ports/1/default_roce_tos"
 }
 
 # packets_carry SESSION_TOS IP_TOS: in both directions, with a default of 0x68 on this node.

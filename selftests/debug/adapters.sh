@@ -41,7 +41,7 @@ works_on() {
 
 unfit_adapter_is_named() {
 	imitate unfit
-	expect_match "$(new_log)" 'rdsib: cannot use rxe0: a send takes fewer than 3 SGEs'
+	expect_match "$(new_log)" 'rdsib: cannot use rxe1: a send takes fewer than 3 SGEs'
 	expect_status 1 rdsctl ping -c 1 "$RDSIB_PEER"
 }
 
