@@ -189,7 +189,8 @@ static void op_release_message(struct rdsib_peer *peer, struct rdsib_op *op)
 {
 	struct rdsib_msg *msg = op->msg;
 
-	if (op->left_from && op->result == RDS_RDMA_REMOTE_ERROR)
+	/* With no result to go by, a message that has left may have been refused with its write. */
+	if (op->left_from && op->result != RDS_RDMA_SUCCESS)
 		rdsib_peer_count_drops(peer, RDSIB_STAT_drop_operation_failed, 1);
 	if (!msg)
 		return;
