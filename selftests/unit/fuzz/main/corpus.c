@@ -141,6 +141,9 @@ static const struct seed seeds[] = {
 		ANSWER(.repeats = 2), { DO_RECEIVE }, { DO_RECEIVE, .target = 1 }) },
 	{ "drop_operation_failed", {}, STEPS(ANSWERS, OPERATE(WRITE, OVERLAP, .size = KIB(5)),
 					     ANSWER(REFUSE, .repeats = 3), { DO_RECEIVE }) },
+	/* The write's message has left, and a cancel comes before the result. */
+	{ "drop_operation_failed", {}, STEPS(ANSWERS, OPERATE(WRITE, .size = 10), WAIT(20),
+					     { DO_CANCEL }, { DO_CANCEL, .target = 1 }) },
 	{ "operations_dropped", {}, STEPS(ANSWER(.size = 10), { DO_CANCEL, .target = 1 },
 					  { DO_RECEIVE, .target = 1 }, ANSWERS) },
 	{ "operations_dropped", {}, STEPS({ DO_CONNECT }, ANSWER(), { DO_CONNECT, RESTARTED_PEER },
