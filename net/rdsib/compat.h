@@ -32,6 +32,9 @@
 	((iter_is_ubuf(iter) ? (iter)->ubuf : (iter)->iov->iov_base) + (iter)->iov_offset)
 #endif
 
+/* Soft-RoCE of 6.1 can fail a WRITE of several packets that is acked as it is being resent. */
+#define RDSIB_SOFT_ROCE_SPOILS_RESENDS	(KERNEL_VERSION(6, 2, 0) > LINUX_VERSION_CODE)
+
 /* In these kernels, soft-RoCE may send the wrong bytes for the kernel's inline requests. */
 #define RDSIB_SOFT_ROCE_SPOILS_INLINE \
 	(KERNEL_VERSION(6, 4, 0) <= LINUX_VERSION_CODE && \

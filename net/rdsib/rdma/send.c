@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Requests on the data lane: frames, and the RDMA that the owner of a region does. */
 
+#include "compat.h"
 #include "rdma/private.h"
 
 /* No mapping of a program's pages is longer, so a bounce buffer can be found for each. */
@@ -147,6 +148,8 @@ u32 rdsib_transfer_queue(struct rdsib_link *link, struct rdsib_transfer *transfe
 	u32 sges = transfer->inbound ? link->max_read_sges : link->info.max_sges;
 	struct rdsib_extent rest = transfer->extent, run;
 
+	if (RDSIB_SOFT_ROCE_SPOILS_RESENDS && rdsib_link_is_soft_roce(link) && !transfer->inbound)
+		most = min_t(u32, most, SZ_4K);
 	rest = rdsib_extent_part(rest, transfer->queued, min(most, rest.len - transfer->queued));
 	do {
 		run = rdsib_extent_take(&rest, rdsib_extent_run(rest, MAX_RUN));
