@@ -6,7 +6,7 @@
 
 #include "entry/socket.h"
 
-/* Below this length, pinning and mapping the pages costs more than copying them. */
+/* Below this length, pinning and mapping the pages is thought to cost more than a copy. */
 #define LEND_LENGTH	SZ_64K
 
 static bool worth_lending(const struct rdsib_ticket *ticket, const struct iov_iter *from, u32 len)
