@@ -123,6 +123,21 @@ enum {
 	RDSIB_A_ALLOW_MAX = (__RDSIB_A_ALLOW_MAX - 1)
 };
 
+/* A member on another node is told of once for each session with its address. */
+enum {
+	RDSIB_A_MEMBER_GROUP = 1,	/* address */
+	RDSIB_A_MEMBER_GROUP_PORT,	/* u16 */
+	RDSIB_A_MEMBER_ADDRESS,		/* address */
+	RDSIB_A_MEMBER_PORT,		/* u16 */
+	RDSIB_A_MEMBER_SCOPE,		/* u32: interface, if link-local */
+	RDSIB_A_MEMBER_LOCAL,		/* address: that session's; absent on this node */
+	RDSIB_A_MEMBER_TOS,		/* u8: likewise */
+	RDSIB_A_MEMBER_REASON,		/* u32: enum rdsib_down_reason, if it has left */
+
+	__RDSIB_A_MEMBER_MAX,
+	RDSIB_A_MEMBER_MAX = (__RDSIB_A_MEMBER_MAX - 1)
+};
+
 /* Session requests may narrow their reach with LOCAL, PEER and TOS. */
 enum {
 	RDSIB_CMD_NODE_GET = 1,		/* do */
@@ -134,6 +149,8 @@ enum {
 	RDSIB_CMD_ALLOW_GET,		/* dump */
 	RDSIB_CMD_ALLOW_ADD,		/* do */
 	RDSIB_CMD_ALLOW_DEL,		/* do */
+	RDSIB_CMD_MEMBER_GET,		/* dump */
+	RDSIB_CMD_MEMBER_NTF,		/* to the monitor group: a join or a leave */
 
 	__RDSIB_CMD_MAX,
 	RDSIB_CMD_MAX = (__RDSIB_CMD_MAX - 1)

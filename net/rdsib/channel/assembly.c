@@ -35,16 +35,40 @@ static struct rdsib_msg *assembly_end(struct rdsib_channel *channel, struct asse
 }
 
 /* The sender learns from its operation's result that a refused message was dropped. */
-static void assembly_deliver(struct rdsib_delivery *delivery, struct rdsib_msg *msg)
+static void assembly_deliver(struct rdsib_delivery *delivery, struct rdsib_msg *msg,
+			     struct rdsib_fan *fan)
 {
-	if (unlikely(msg->refused))
+	bool receipt = msg->flags & RDSIB_PACKET_RECEIPT, taken = !msg->refused;
+
+	if (unlikely(fan))
+		rdsib_fan_deliver(fan, delivery, msg);
+	else if (unlikely(msg->refused))
 		rdsib_msg_free(msg);
+	else if (unlikely(receipt))
+		taken = rdsib_deliver_now(delivery, msg);
 	else
 		rdsib_deliver(delivery, msg);
+	if (unlikely(receipt))
+		rdsib_receipts_give(&delivery->peer->channel->proto.receipts, taken);
+}
+
+/* The message is new, and has more than the usual flags or is of another type than DATA. */
+static void assembly_read_extras(struct rdsib_channel *channel, struct rdsib_msg *msg,
+				 const struct rdsib_packet *packet)
+{
+	if (!(channel->proto.link.features & RDSIB_FEATURE_RECEIPTS))
+		msg->flags &= ~RDSIB_PACKET_RECEIPT;
+	if (packet->type == RDSIB_PACKET_DATA)
+		return;
+	msg->flags &= ~RDSIB_PACKET_COOKIE;
+	if (packet->type == RDSIB_PACKET_FOLLOWER)
+		msg->refused = !rdsib_op_hooks.succeeded(channel->peer, packet->cookie);
+	else
+		msg->type = RDSIB_PACKET_GROUP;
 }
 
 static enum rdsib_failure assembly_begin(struct rdsib_delivery *delivery, struct rdsib_buf *buf,
-					 const struct rdsib_packet *packet)
+					 const struct rdsib_packet *packet, struct rdsib_fan *fan)
 {
 	struct rdsib_channel *channel = delivery->peer->channel;
 	u32 len = packet->datalen + packet->remaining;
@@ -53,6 +77,8 @@ static enum rdsib_failure assembly_begin(struct rdsib_delivery *delivery, struct
 	struct rdsib_piece *last;
 	struct rdsib_msg *msg;
 
+	if (unlikely(packet->type == RDSIB_PACKET_GROUP))
+		horizon = min(horizon, rdsib_fan_horizon(channel->peer, packet->cookie));
 	if (unlikely(rdsib_proto_past_horizon(&channel->proto, horizon)))
 		return RDSIB_FAIL_BAD_STALL;
 	if (packet->remaining && !rdsib_grant_covers(&channel->proto.rx_grant, len))
@@ -60,12 +86,10 @@ static enum rdsib_failure assembly_begin(struct rdsib_delivery *delivery, struct
 	msg = rdsib_msg_from_packet(buf, packet, &last);
 	if (!msg)
 		return RDSIB_FAIL_NO_MEMORY;
-	if (unlikely(packet->type == RDSIB_PACKET_FOLLOWER)) {
-		msg->flags &= ~RDSIB_PACKET_COOKIE;
-		msg->refused = !rdsib_op_hooks.succeeded(channel->peer, packet->cookie);
-	}
+	if (unlikely(packet->type != RDSIB_PACKET_DATA || packet->flags & RDSIB_PACKET_RECEIPT))
+		assembly_read_extras(channel, msg, packet);
 	if (!packet->remaining) {
-		assembly_deliver(delivery, msg);
+		assembly_deliver(delivery, msg, fan);
 		return RDSIB_OK;
 	}
 
@@ -82,15 +106,17 @@ static enum rdsib_failure assembly_begin(struct rdsib_delivery *delivery, struct
 	return RDSIB_OK;
 }
 
-enum rdsib_failure rdsib_assembly_data(struct rdsib_delivery *delivery, struct rdsib_buf *buf,
-				       const struct rdsib_packet *packet)
+/* @assembly is NULL if none has begun. @fan is NULL unless this ends a message for a group. */
+static enum rdsib_failure assembly_add(struct rdsib_delivery *delivery, struct rdsib_buf *buf,
+				       const struct rdsib_packet *packet,
+				       struct assembly *assembly, struct rdsib_fan *fan)
 {
 	struct rdsib_channel *channel = delivery->peer->channel;
-	struct assembly *assembly = assembly_find(channel, packet);
 	struct rdsib_piece *piece;
 
 	if (packet->flags & RDSIB_PACKET_FIRST)
-		return assembly ? RDSIB_FAIL_BAD_SEQUENCE : assembly_begin(delivery, buf, packet);
+		return assembly ? RDSIB_FAIL_BAD_SEQUENCE :
+				  assembly_begin(delivery, buf, packet, fan);
 	if (!assembly || packet->datalen + packet->remaining != assembly->len - assembly->msg->len)
 		return RDSIB_FAIL_BAD_SEQUENCE;
 
@@ -101,8 +127,30 @@ enum rdsib_failure rdsib_assembly_data(struct rdsib_delivery *delivery, struct r
 	if (rdsib_grant_needed(assembly->len))
 		rdsib_grants_used(channel);
 	if (!packet->remaining)
-		assembly_deliver(delivery, assembly_end(channel, assembly));
+		assembly_deliver(delivery, assembly_end(channel, assembly), fan);
 	return RDSIB_OK;
+}
+
+enum rdsib_failure rdsib_assembly_data(struct rdsib_delivery *delivery, struct rdsib_buf *buf,
+				       const struct rdsib_packet *packet)
+{
+	struct assembly *assembly = assembly_find(delivery->peer->channel, packet);
+	u8 type = assembly ? assembly->msg->type : packet->type;
+	enum rdsib_failure failure;
+	struct rdsib_fan fan;
+
+	if (likely(type != RDSIB_PACKET_GROUP) || packet->remaining)
+		return assembly_add(delivery, buf, packet, assembly, NULL);
+
+	if (!rdsib_fan_prepare(&fan, delivery->peer,
+			       assembly ? assembly->msg->cookie : packet->cookie))
+		failure = RDSIB_FAIL_NO_MEMORY;
+	else if (delivery->fan_out + fan.count > RDSIB_MAX_FAN_OUT)
+		failure = RDSIB_FAIL_BAD_FRAME;
+	else
+		failure = assembly_add(delivery, buf, packet, assembly, &fan);
+	rdsib_fan_release(&fan);
+	return failure;
 }
 
 enum rdsib_failure rdsib_assembly_abort(struct rdsib_channel *channel,

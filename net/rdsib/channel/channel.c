@@ -69,6 +69,9 @@ static void channel_work(struct rdsib_peer *peer, u64 now)
 	struct rdsib_channel *channel = peer->channel;
 	const struct rdsib_proto *proto = &channel->proto;
 
+	/* Members stay while another path may yet reach them. */
+	if (peer->events.down && !channel->paths.next)
+		rdsib_notes_set_down(peer, true);
 	rdsib_grants_update(channel);
 	if (rdsib_grants_hoarded(channel, now))
 		rdsib_peer_end(peer, RDSIB_STAT_sessions_evicted);

@@ -5,6 +5,7 @@
 
 /* The far end takes a frame in one hold of its lock. This many of 48 bytes fill one. */
 #define PACKETS_A_FRAME	(2 * RDSIB_WALK_BUDGET)
+static_assert(PACKETS_A_FRAME + RDSIB_MAX_GROUP <= RDSIB_MAX_FAN_OUT);
 
 /* Hand back what is granted and unused. The frame has room for the packet. */
 static void frame_put_release(struct rdsib_channel *channel, struct rdsib_frame *frame)
@@ -62,6 +63,46 @@ static void frame_end_message(struct rdsib_channel *channel, struct rdsib_frame 
 		rdsib_frame_ask_ack(frame);
 }
 
+static bool wants_receipt(const struct rdsib_channel *channel, const struct rdsib_msg *msg)
+{
+	return unlikely(msg->tx.receipt) && channel->proto.link.features & RDSIB_FEATURE_RECEIPTS;
+}
+
+/* RECEIPTS has come, with a body of @len bytes. */
+void rdsib_fill_receipts(struct rdsib_channel *channel, const struct rdsib_wire_receipts *wire,
+			 size_t len)
+{
+	rdsib_outbox_receipts(channel->peer, channel->proto.receipts.heard,
+			      len >= sizeof(*wire) ? wire->refused : NULL);
+	if (channel->filler.receipts_spent)
+		rdsib_tx_stalls_changed(channel->peer);
+	channel->filler.receipts_spent = false;
+}
+
+/* Returns the header of the flow's next packet, but for its lengths. */
+static struct rdsib_packet packet_header(const struct rdsib_channel *channel,
+					 const struct rdsib_flow *flow)
+{
+	const struct rdsib_msg *msg = rdsib_flow_head(flow);
+	struct rdsib_packet packet = {
+		.type = msg->type,
+		.sendport = msg->sendport,
+		.recvport = msg->recvport,
+		.cookie = msg->cookie,
+	};
+
+	if (flow->sent)
+		return packet;
+	packet.flags = msg->flags | RDSIB_PACKET_FIRST;
+	if (wants_receipt(channel, msg))
+		packet.flags |= RDSIB_PACKET_RECEIPT;
+	if (unlikely(msg->tx.op || msg->is_copy)) {
+		packet.type = msg->is_copy ? RDSIB_PACKET_GROUP : RDSIB_PACKET_FOLLOWER;
+		packet.flags |= RDSIB_PACKET_COOKIE;
+	}
+	return packet;
+}
+
 /* Returns false if the frame is full. Otherwise the flow has sent a packet, or waits. */
 static bool frame_put_data(struct rdsib_channel *channel, struct rdsib_frame *frame,
 			   struct rdsib_flow *flow)
@@ -69,18 +110,14 @@ static bool frame_put_data(struct rdsib_channel *channel, struct rdsib_frame *fr
 	struct rdsib_progress progress = { flow->sent, flow->cursor };
 	struct rdsib_msg *msg = rdsib_flow_head(flow);
 	bool first = !flow->sent;
-	struct rdsib_packet packet = {
-		.type = msg->type,
-		.flags = first ? msg->flags | RDSIB_PACKET_FIRST : 0,
-		.sendport = msg->sendport,
-		.recvport = msg->recvport,
-		.cookie = msg->cookie,
-	};
+	struct rdsib_packet packet = packet_header(channel, flow);
+	bool receipt = wants_receipt(channel, msg);
 	struct rdsib_cut cut;
 
-	if (unlikely(msg->tx.op)) {
-		packet.type = RDSIB_PACKET_FOLLOWER;
-		packet.flags |= RDSIB_PACKET_COOKIE;
+	if (receipt && !rdsib_receipts_may_ask(&channel->proto.receipts)) {
+		channel->filler.receipts_spent = true;
+		rdsib_flow_pause(channel->peer, flow);
+		return true;
 	}
 	if (!rdsib_frame_plan_cut(channel, frame, msg, progress,
 				  rdsib_packet_header_size(packet.type, packet.flags), &cut))
@@ -101,7 +138,14 @@ static bool frame_put_data(struct rdsib_channel *channel, struct rdsib_frame *fr
 	}
 	if (!first)
 		rdsib_grant_end(&channel->proto.tx_grant, msg->len);
-	frame_end_message(channel, frame, flow);
+	if (unlikely(msg->is_copy))
+		rdsib_frame_count_fan_out(frame, rdsib_copy_of(msg)->members);
+	if (receipt)
+		rdsib_outbox_await_receipt(channel->peer, flow,
+					   rdsib_receipts_ask(&channel->proto.receipts),
+					   channel->proto.link.pace.window);
+	else
+		frame_end_message(channel, frame, flow);
 	return true;
 }
 
@@ -148,6 +192,19 @@ static bool frame_put_operation(struct rdsib_channel *channel, struct rdsib_fram
 	return true;
 }
 
+/* Notes are few and short, so they go first. */
+static void frame_put_notes(struct rdsib_peer *peer, struct rdsib_frame *frame)
+{
+	struct rdsib_wire_note note;
+	struct rdsib_packet packet = { .type = RDSIB_PACKET_NOTE, .body = &note };
+
+	while (rdsib_notes_pending(&peer->notes) &&
+	       rdsib_frame_room(frame) >= rdsib_packet_header_size(packet.type, 0)) {
+		rdsib_notes_next(peer, &note);
+		rdsib_frame_put_header(frame, &packet);
+	}
+}
+
 /* The budget bounds the turns that send nothing, and the frame those that do. */
 static void frame_fill(struct rdsib_channel *channel, struct rdsib_frame *frame)
 {
@@ -160,6 +217,8 @@ static void frame_fill(struct rdsib_channel *channel, struct rdsib_frame *frame)
 	filler->release_due &= !channel->proto.link.close_sent;
 	if (filler->release_due && !peer->flows.waiting[true].count)
 		frame_put_release(channel, frame);
+	if (may_begin)
+		frame_put_notes(peer, frame);
 	while (frame->packets < PACKETS_A_FRAME &&
 	       rdsib_frame_room(frame) >= sizeof(struct rdsib_wire_packet)) {
 		if (frame_put_operation(channel, frame))

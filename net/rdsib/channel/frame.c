@@ -267,6 +267,7 @@ bool rdsib_frame_put_whole(struct rdsib_channel *channel, struct rdsib_frame *fr
 	struct rdsib_wire_packet *wire = (void *)frame_head_end(frame);
 
 	if (msg->first.buf || msg->first.next || msg->flags & RDSIB_PACKET_COOKIE || msg->tx.op ||
+	    msg->tx.receipt || msg->is_copy ||
 	    sizeof(*wire) + ALIGN(msg->len, RDSIB_PACKET_ALIGN) > rdsib_frame_room(frame))
 		return false;
 	*wire = (struct rdsib_wire_packet) {
@@ -321,6 +322,12 @@ bool rdsib_frame_put_result(struct rdsib_channel *channel, struct rdsib_frame *f
 	rdsib_frame_put_cut(channel, frame, &cut, &packet);
 	*progress = (struct rdsib_progress) { progress->sent + cut.len, cut.after };
 	return true;
+}
+
+/* A message for a group costs the far end as much as one for each of its members there. */
+void rdsib_frame_count_fan_out(struct rdsib_frame *frame, u32 members)
+{
+	frame->packets += members;
 }
 
 void rdsib_frame_ask_ack(struct rdsib_frame *frame)

@@ -70,6 +70,8 @@ void rdsib_channel_synced(struct rdsib_channel *channel)
 	if (channel->paths.on_second)
 		rdsib_dial_put_off_probe(channel);
 	rdsib_events_set_down(peer, false);
+	rdsib_notes_set_down(peer, false);
+	rdsib_notes_set_supported(peer, channel->proto.link.features & RDSIB_FEATURE_PRESENCE);
 	rdsib_tx_stalls_changed(peer);
 	rdsib_peer_kick(peer);
 }
@@ -174,7 +176,8 @@ static struct rdsib_link_config channel_link_config(const struct rdsib_channel *
 		.ack_addr = info->ack_addr,
 		.ack_rkey = info->ack_rkey,
 		.features = RDSIB_FEATURE_ATOMICS | RDSIB_FEATURE_RETURNS | RDSIB_FEATURE_NODE_ID |
-			    RDSIB_FEATURE_FRAMED_OPS |
+			    RDSIB_FEATURE_FRAMED_OPS | RDSIB_FEATURE_RECEIPTS |
+			    RDSIB_FEATURE_PRESENCE |
 			    (info->can_transfer ? RDSIB_FEATURE_REMOTE : 0) |
 			    (rdsib_tunable(ns, multipath) ? RDSIB_FEATURE_PATHS : 0),
 		.heartbeat_ms = rdsib_tunable(ns, heartbeat_ms),

@@ -69,6 +69,8 @@ void rdsib_transmit_forget(struct rdsib_channel *channel);
 
 struct rdsib_frame *rdsib_fill_frame(struct rdsib_channel *channel, u64 pending);
 bool rdsib_fill_must_wait(const struct rdsib_peer *peer, u32 len);
+void rdsib_fill_receipts(struct rdsib_channel *channel, const struct rdsib_wire_receipts *wire,
+			 size_t len);
 void rdsib_fill_tidy(struct rdsib_channel *channel);
 
 int rdsib_frames_init(struct rdsib_frames *frames);
@@ -86,6 +88,7 @@ void rdsib_frame_put_cut(struct rdsib_channel *channel, struct rdsib_frame *fram
 			 struct rdsib_cut *cut, struct rdsib_packet *packet);
 bool rdsib_frame_put_whole(struct rdsib_channel *channel, struct rdsib_frame *frame,
 			   const struct rdsib_msg *msg);
+void rdsib_frame_count_fan_out(struct rdsib_frame *frame, u32 members);
 void rdsib_frame_ask_ack(struct rdsib_frame *frame);
 struct rdsib_frame *rdsib_frame_seal(struct rdsib_channel *channel, struct rdsib_frame *frame);
 void rdsib_frame_free(struct rdsib_frame *frame);

@@ -38,6 +38,9 @@ static enum rdsib_failure control_follow_up(struct rdsib_channel *channel,
 		return rdsib_op_hooks.request(peer, &control->op);
 	case RDSIB_OP_RESULT:
 		return rdsib_op_hooks.result(peer, &control->result);
+	case RDSIB_RECEIPTS:
+		rdsib_fill_receipts(channel, &control->receipts, len - RDSIB_CONTROL_HEADER);
+		break;
 	}
 	return RDSIB_OK;
 }
@@ -73,7 +76,9 @@ static enum rdsib_failure receive_packet(struct rdsib_delivery *delivery, struct
 {
 	struct rdsib_channel *channel = delivery->peer->channel;
 
-	if (unlikely(packet->type >= RDSIB_PACKET_STEP && !rdsib_proto_frames_ops(&channel->proto)))
+	if (unlikely(packet->type >= RDSIB_PACKET_STEP) &&
+	    !(channel->proto.link.features & (packet->type >= RDSIB_PACKET_NOTE ?
+					      RDSIB_FEATURE_PRESENCE : RDSIB_FEATURE_FRAMED_OPS)))
 		return RDSIB_FAIL_BAD_FRAME;
 	if (unlikely(channel->proto.link.close_received && packet->type != RDSIB_PACKET_RESULT))
 		return RDSIB_FAIL_BAD_SEQUENCE;
@@ -84,7 +89,10 @@ static enum rdsib_failure receive_packet(struct rdsib_delivery *delivery, struct
 		return rdsib_op_hooks.packet(channel->peer, packet, buf->data + packet->offset);
 	case RDSIB_PACKET_DATA:
 	case RDSIB_PACKET_FOLLOWER:
+	case RDSIB_PACKET_GROUP:
 		return rdsib_assembly_data(delivery, buf, packet);
+	case RDSIB_PACKET_NOTE:
+		return rdsib_notes_receive(channel->peer, packet->body);
 	case RDSIB_PACKET_ABORT:
 		return rdsib_assembly_abort(channel, packet);
 	case RDSIB_PACKET_NO_PORT:

@@ -155,6 +155,10 @@ static bool queue_new_frame(struct rdsib_channel *channel, struct run *run)
 	u64 pending = unlikely(channel->operating) ? rdsib_op_hooks.pending(channel->peer) : 0;
 	struct rdsib_frame *frame;
 
+	if (unlikely(rdsib_notes_pending(&channel->peer->notes))) {
+		pending += sizeof(struct rdsib_wire_note);
+		run->flush = true;
+	}
 	if (!rdsib_flows_any_ready(channel->peer) && !channel->filler.release_due && !pending) {
 		channel->urgency.flush = false;
 		return false;

@@ -126,7 +126,7 @@ static void list_link(struct listing *listing, struct rdsib_peer *peer)
 
 /* @key is the session's for an outgoing message, and otherwise NULL. */
 #define FILL_MESSAGE(record, key, local, msg) ({					\
-	(record)->seq = (key) ? (msg)->tx.seq : 0;					\
+	(record)->seq = (key) && (msg)->left ? (msg)->tx.seq : 0;			\
 	(record)->len = (msg)->len;							\
 	SET_ADDR((record)->laddr, local);						\
 	SET_ADDR((record)->faddr, (key) ? &(key)->addr.peer : &(msg)->rx.from);		\
@@ -202,7 +202,8 @@ static void list_unacked(struct listing *listing, struct rdsib_peer *peer)
 {
 	struct queue_view view = { &peer->lock, &peer->outbox.bookmark, peer };
 
-	list_queue(listing, &view, &peer->outbox.unacked, peer->outbox.messages);
+	list_queue(listing, &view, &peer->outbox.unacked[false], peer->outbox.messages);
+	list_queue(listing, &view, &peer->outbox.unacked[true], peer->outbox.messages);
 }
 
 static void list_unread(struct listing *listing, struct rdsib_sock *rs)

@@ -12,13 +12,20 @@ MODULE_PARM_DESC(port, "The rdma_cm port to listen on and to connect to; equal o
 
 static int __net_init net_init(struct net *net)
 {
-	int err = rdsib_net_init(net, &rdsib_initial_allow_list);
+	struct rdsib_net *ns = rdsib_net(net);
+	int err = rdsib_directory_init(ns, rdsib_netlink_member_notice);
 
 	if (err)
 		return err;
-	err = rdsib_sysctl_net_init(rdsib_net(net));
+	err = rdsib_net_init(net, &rdsib_initial_allow_list);
 	if (err)
-		rdsib_net_exit(net);
+		goto exit_directory;
+	err = rdsib_sysctl_net_init(ns);
+	if (!err)
+		return 0;
+	rdsib_net_exit(net);
+exit_directory:
+	rdsib_directory_exit(ns);
 	return err;
 }
 
@@ -26,6 +33,7 @@ static void __net_exit net_exit(struct net *net)
 {
 	rdsib_sysctl_net_exit(rdsib_net(net));
 	rdsib_net_exit(net);
+	rdsib_directory_exit(rdsib_net(net));
 }
 
 static struct pernet_operations net_operations = {
@@ -37,7 +45,7 @@ static struct pernet_operations net_operations = {
 
 static int __init sessions_init(void)
 {
-	return rdsib_sessions_init(port, rdsib_netlink_notice);
+	return rdsib_sessions_init(port, rdsib_netlink_notice, rdsib_directory_noted);
 }
 
 static int __init namespaces_init(void)

@@ -22,6 +22,18 @@ int rdsib_name_parse(struct rdsib_endpoint *name, const void *sockaddr, int len)
 	return name->scope ? 0 : -EINVAL;
 }
 
+/* Returns 0 if the socket is bound to an address from which it can reach @to. */
+int rdsib_name_check_reach(struct rdsib_sock *rs, const struct rdsib_endpoint *to)
+{
+	const struct rdsib_endpoint *from = &rs->port.name;
+
+	if (!rdsib_port_bound(&rs->port))
+		return -ENOTCONN;
+	if (rdsib_addr_family(&to->addr) != rdsib_addr_family(&from->addr))
+		return -EOPNOTSUPP;
+	return to->scope && from->scope && to->scope != from->scope ? -EINVAL : 0;
+}
+
 static int bind_locked(struct rdsib_sock *rs, const struct rdsib_endpoint *name)
 {
 	bool on_adapter = !rdsib_addr_is_loopback(&name->addr);
@@ -41,9 +53,11 @@ static int bind_locked(struct rdsib_sock *rs, const struct rdsib_endpoint *name)
 	if (err && on_adapter)
 		rdsib_net_unlisten(ns);
 	rs->on_adapter = on_adapter && !err;
-	if (!err)
-		rdsib_pressure_port_changed(&rs->port);
-	return err;
+	if (err)
+		return err;
+	rdsib_pressure_port_changed(&rs->port);
+	rdsib_presence_bound(&rs->presence);
+	return 0;
 }
 
 int rdsib_bind(struct socket *sock, rdsib_sockaddr_arg *sockaddr, int len)

@@ -50,6 +50,27 @@ int rdsib_netlink_reply(struct genl_info *info, size_t room,
 	return -EMSGSIZE;
 }
 
+/* Tell the monitors, if there are any. This does not sleep. */
+void rdsib_netlink_notify(struct net *net, u8 command,
+			  int (*fill)(struct sk_buff *skb, void *data), void *data)
+{
+	struct sk_buff *skb;
+	void *header;
+
+	if (!genl_has_listeners(&rdsib_genl, net, 0))
+		return;
+	skb = genlmsg_new(RDSIB_NOTICE_ROOM, GFP_ATOMIC | __GFP_NOWARN);
+	if (!skb) {
+		genl_set_err(&rdsib_genl, net, 0, 0, -ENOBUFS);
+		return;
+	}
+	header = genlmsg_put(skb, 0, 0, &rdsib_genl, 0, command);
+	if (rdsib_netlink_end_entry(skb, header, header && fill(skb, data)))
+		nlmsg_free(skb);
+	else
+		genlmsg_multicast_netns(&rdsib_genl, net, skb, 0, 0, GFP_ATOMIC);
+}
+
 static unsigned int count_sockets(struct rdsib_net *ns)
 {
 	struct rdsib_port *port;
@@ -227,6 +248,7 @@ static const struct genl_ops operations[] = {
 	{ .cmd = RDSIB_CMD_ALLOW_GET, .dumpit = allow_dump },
 	CHANGE(RDSIB_CMD_ALLOW_ADD, allow_change, allow_add),
 	CHANGE(RDSIB_CMD_ALLOW_DEL, allow_change, allow_del),
+	{ .cmd = RDSIB_CMD_MEMBER_GET, .dumpit = rdsib_netlink_member_dump },
 };
 
 static const struct genl_multicast_group groups[] = {

@@ -9,6 +9,7 @@
 
 /* This holds the largest message: a session or the node, with every counter. */
 #define RDSIB_NETLINK_ROOM	(7 * SZ_1K)
+#define RDSIB_NOTICE_ROOM	256
 
 extern struct genl_family rdsib_genl;
 
@@ -20,6 +21,12 @@ void *rdsib_netlink_begin_entry(struct sk_buff *skb, struct netlink_callback *cb
 int rdsib_netlink_end_entry(struct sk_buff *skb, void *header, int err);
 int rdsib_netlink_reply(struct genl_info *info, size_t room,
 			int (*fill)(struct sk_buff *skb, void *data), void *data);
+void rdsib_netlink_notify(struct net *net, u8 command,
+			  int (*fill)(struct sk_buff *skb, void *data), void *data);
+
+/* netlink_group.c */
+int rdsib_netlink_member_dump(struct sk_buff *skb, struct netlink_callback *cb);
+rdsib_group_observer_t rdsib_netlink_member_notice;
 
 /* netlink_session.c */
 int rdsib_netlink_session_start(struct netlink_callback *cb);

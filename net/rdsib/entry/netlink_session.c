@@ -4,7 +4,6 @@
 #include "entry/netlink.h"
 
 #define MAX_PORTS_SHOWN	64
-#define NOTICE_ROOM	256
 #define put_u64(skb, type, value)	nla_put_u64_64bit(skb, type, value, RDSIB_A_SESSION_PAD)
 
 static bool addr_matches(const struct nlattr *wanted, const struct in6_addr *addr)
@@ -187,12 +186,19 @@ int rdsib_netlink_session_change(struct sk_buff *skb, struct genl_info *info)
 		matched++;
 		cond_resched();
 	}
-	return rdsib_netlink_reply(info, NOTICE_ROOM, put_matched, &matched);
+	return rdsib_netlink_reply(info, RDSIB_NOTICE_ROOM, put_matched, &matched);
 }
 
-static int put_notice(struct sk_buff *skb, const struct rdsib_peer *peer,
-		      const struct rdsib_notice *notice)
+struct change {
+	const struct rdsib_peer *peer;
+	const struct rdsib_notice *notice;
+};
+
+static int put_notice(struct sk_buff *skb, void *change)
 {
+	const struct rdsib_notice *notice = ((struct change *)change)->notice;
+	const struct rdsib_peer *peer = ((struct change *)change)->peer;
+
 	if (put_key(skb, &peer->key) || nla_put_u32(skb, RDSIB_A_SESSION_NOTICE, notice->kind))
 		return -EMSGSIZE;
 
@@ -210,20 +216,6 @@ static int put_notice(struct sk_buff *skb, const struct rdsib_peer *peer,
 
 void rdsib_netlink_notice(const struct rdsib_peer *peer, const struct rdsib_notice *notice)
 {
-	struct net *net = peer->ns->net;
-	struct sk_buff *skb;
-	void *header;
-
-	if (!genl_has_listeners(&rdsib_genl, net, 0))
-		return;
-	skb = genlmsg_new(NOTICE_ROOM, GFP_ATOMIC | __GFP_NOWARN);
-	if (!skb) {
-		genl_set_err(&rdsib_genl, net, 0, 0, -ENOBUFS);
-		return;
-	}
-	header = genlmsg_put(skb, 0, 0, &rdsib_genl, 0, RDSIB_CMD_SESSION_NTF);
-	if (rdsib_netlink_end_entry(skb, header, header && put_notice(skb, peer, notice)))
-		nlmsg_free(skb);
-	else
-		genlmsg_multicast_netns(&rdsib_genl, net, skb, 0, 0, GFP_ATOMIC);
+	rdsib_netlink_notify(peer->ns->net, RDSIB_CMD_SESSION_NTF, put_notice,
+			     &(struct change) { peer, notice });
 }

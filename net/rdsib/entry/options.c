@@ -22,6 +22,63 @@ static int set_flag(bool *flag, sockptr_t value, unsigned int len)
 	return err;
 }
 
+static int set_events(struct rdsib_sock *rs, sockptr_t value, unsigned int len)
+{
+	int on, err = read_value(&on, sizeof(on), value, len);
+
+	if (!err)
+		rdsib_presence_set_events(&rs->presence, on);
+	return err;
+}
+
+static int reset_sessions(struct rdsib_sock *rs, const struct rdsib_session_key *wanted)
+{
+	bool any_peer = rdsib_addr_is_any(&wanted->addr.peer);
+	const struct rdsib_session_key *key;
+	struct rdsib_session *session;
+	unsigned long id;
+
+	if (!capable(CAP_NET_ADMIN))
+		return -EPERM;
+	rdsib_for_each_session(rs->sender.ns, id, session) {
+		key = &session->peer.key;
+		if (ipv6_addr_equal(&key->addr.local, &wanted->addr.local) &&
+		    (any_peer || (ipv6_addr_equal(&key->addr.peer, &wanted->addr.peer) &&
+				  key->tos == wanted->tos)))
+			rdsib_session_reset(session);
+		cond_resched();
+	}
+	return 0;
+}
+
+static int conn_reset(struct rdsib_sock *rs, sockptr_t value, unsigned int len)
+{
+	struct rdsib_session_key key;
+	struct rdsib_reset reset;
+	int err = read_value(&reset, sizeof(reset), value, len);
+
+	if (err)
+		return err;
+	key.tos = reset.tos;
+	ipv6_addr_set_v4mapped(reset.src, &key.addr.local);
+	ipv6_addr_set_v4mapped(reset.dst, &key.addr.peer);
+	return reset_sessions(rs, &key);
+}
+
+static int conn_reset6(struct rdsib_sock *rs, sockptr_t value, unsigned int len)
+{
+	struct rdsib_session_key key;
+	struct rdsib_reset6 reset;
+	int err = read_value(&reset, sizeof(reset), value, len);
+
+	if (err)
+		return err;
+	key.tos = reset.tos;
+	memcpy(&key.addr.local, reset.src, sizeof(key.addr.local));
+	memcpy(&key.addr.peer, reset.dst, sizeof(key.addr.peer));
+	return reset_sessions(rs, &key);
+}
+
 static int cancel_sent_to(struct rdsib_sock *rs, sockptr_t value, unsigned int len)
 {
 	size_t size = min_t(size_t, len, sizeof(union rdsib_sockaddr));
@@ -134,9 +191,14 @@ int rdsib_setsockopt(struct socket *sock, int level, int name, sockptr_t value, 
 	case RDS_CONG_MONITOR:
 		return set_flag(&rs->cong_monitor, value, len);
 	case RDSIB_EVENTS:
-		return set_flag(&rs->port.wants_events, value, len);
+		return set_events(rs, value, len);
+	case RDSIB_JOIN ... RDSIB_UNWATCH:
+		return rdsib_set_presence(rs, name, value, len);
 	case SO_RDS_TRANSPORT:
-		return set_transport(rs, value, len);
+		return len == sizeof(struct rdsib_reset) ? conn_reset(rs, value, len) :
+							   set_transport(rs, value, len);
+	case RDSIB_CONN_RESET6:
+		return conn_reset6(rs, value, len);
 	case SO_RDS_MSG_RXPATH_LATENCY:
 		return set_trace(rs, value, len);
 	default:
@@ -168,6 +230,8 @@ int rdsib_getsockopt(struct socket *sock, int level, int name, char __user *valu
 		return put_int(READ_ONCE(rs->cong_monitor), value, room, len);
 	case RDSIB_EVENTS:
 		return put_int(READ_ONCE(rs->port.wants_events), value, room, len);
+	case RDSIB_MEMBERS:
+		return rdsib_get_members(rs, value, room, len);
 	case SO_RDS_TRANSPORT:
 		return put_int(READ_ONCE(rs->transport_chosen) || rdsib_port_bound(&rs->port) ?
 			       RDS_TRANS_IB : RDS_TRANS_NONE, value, room, len);

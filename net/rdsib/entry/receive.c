@@ -166,7 +166,8 @@ int rdsib_recvmsg(struct socket *sock, struct msghdr *header, size_t size, int f
 	if (flags & MSG_OOB)
 		return -EOPNOTSUPP;
 	if (flags & MSG_ERRQUEUE)
-		return sock_recv_errqueue(&rs->sk, header, size, SOL_RDS, RDSIB_CMSG_EVENT);
+		return rdsib_port_tell_overflow(&rs->port) ?:
+		       sock_recv_errqueue(&rs->sk, header, size, SOL_RDS, RDSIB_CMSG_EVENT);
 	rdsib_clear_unstalled(rs);
 
 	while ((result = try_receive(rs, header, size, flags)) == -EAGAIN && blocking) {

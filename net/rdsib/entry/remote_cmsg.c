@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Control messages: the cookie or operation that rides on a send, and what comes back of it. */
+/* Control messages: what rides on a send, and what comes back of it. */
 
 #include <linux/compat.h>
 #include <net/compat.h>
@@ -20,6 +20,8 @@ static size_t size_of(int type)
 		return sizeof(struct rds_atomic_args);
 	case RDS_CMSG_ZCOPY_COOKIE:
 		return sizeof(u32);
+	case RDSIB_CMSG_RECEIPT:
+		return sizeof(struct rdsib_receipt_args);
 	default:
 		return 0;
 	}
@@ -29,6 +31,13 @@ static bool is_operation(const struct cmsghdr *cmsg)
 {
 	return cmsg && cmsg->cmsg_type != RDS_CMSG_RDMA_MAP &&
 	       cmsg->cmsg_type != RDS_CMSG_RDMA_DEST;
+}
+
+static struct cmsghdr **place_of(struct rdsib_riders *riders, int type)
+{
+	if (type == RDS_CMSG_ZCOPY_COOKIE)
+		return &riders->zerocopy;
+	return type == RDSIB_CMSG_RECEIPT ? &riders->receipt : &riders->remote;
 }
 
 int rdsib_remote_parse(struct rdsib_sock *rs, struct msghdr *header, struct rdsib_riders *riders)
@@ -43,13 +52,13 @@ int rdsib_remote_parse(struct rdsib_sock *rs, struct msghdr *header, struct rdsi
 		if (cmsg->cmsg_level != SOL_RDS)
 			continue;
 		size = size_of(cmsg->cmsg_type);
-		place = cmsg->cmsg_type == RDS_CMSG_ZCOPY_COOKIE ? &riders->zerocopy :
-								   &riders->remote;
+		place = place_of(riders, cmsg->cmsg_type);
 		if (!size || cmsg->cmsg_len < CMSG_LEN(size) || *place)
 			return -EINVAL;
 		*place = cmsg;
 	}
-	if (zerocopy != !!riders->zerocopy || (zerocopy && is_operation(riders->remote)))
+	if (zerocopy != !!riders->zerocopy ||
+	    ((zerocopy || riders->receipt) && is_operation(riders->remote)))
 		return -EINVAL;
 	return 0;
 }
@@ -100,16 +109,32 @@ static int send_operation(struct rdsib_sock *rs, struct rdsib_ticket *ticket,
 	return err;
 }
 
-/* This is like rdsib_ticket_use(), for a send with control messages. */
-int rdsib_remote_send(struct rdsib_sock *rs, struct rdsib_ticket *ticket, struct rdsib_msg *msg,
-		      const struct rdsib_riders *riders)
+static int prepare_receipt(struct rdsib_sock *rs, struct rdsib_msg *msg, struct cmsghdr *cmsg)
+{
+	struct rdsib_receipt_args args;
+	struct rdsib_status *receipt;
+
+	memcpy(&args, CMSG_DATA(cmsg), sizeof(args));
+	if (!(args.flags & RDSIB_RECEIPT_NOTIFY_ME) && !READ_ONCE(rs->recverr))
+		return 0;
+	receipt = rdsib_status_alloc(&rs->operations.statuses, args.user_token);
+	if (IS_ERR(receipt))
+		return PTR_ERR(receipt);
+	receipt->notify = args.flags & RDSIB_RECEIPT_NOTIFY_ME;
+	atomic_set(&receipt->awaited, 1);
+	msg->tx.receipt = receipt;
+	return 0;
+}
+
+/* The send goes by one of the two tickets, and the other is NULL. */
+static int send_with_statuses(struct rdsib_sock *rs, struct rdsib_ticket *ticket,
+			      struct rdsib_group_ticket *group, struct rdsib_msg *msg,
+			      const struct rdsib_riders *riders)
 {
 	struct rdsib_status *completion = NULL;
 	struct rdsib_loan *loan;
 	int err;
 
-	if (is_operation(riders->remote))
-		return send_operation(rs, ticket, msg, riders->remote);
 	if (riders->zerocopy)
 		completion = rdsib_status_alloc(&rs->completions,
 						*(u32 *)CMSG_DATA(riders->zerocopy));
@@ -117,11 +142,32 @@ int rdsib_remote_send(struct rdsib_sock *rs, struct rdsib_ticket *ticket, struct
 		return PTR_ERR(completion);
 
 	loan = rdsib_zerocopy_hold(msg);
-	err = riders->remote ? send_cookie(rs, ticket, msg, riders->remote) :
-			       rdsib_ticket_use(ticket, msg);
+	err = riders->receipt ? prepare_receipt(rs, msg, riders->receipt) : 0;
+	if (!err && group)
+		err = rdsib_group_ticket_use(group, msg);
+	else if (!err)
+		err = riders->remote ? send_cookie(rs, ticket, msg, riders->remote) :
+				       rdsib_ticket_use(ticket, msg);
+	if (err)
+		rdsib_status_free(&rs->operations.statuses, msg->tx.receipt);
 	if (completion)
 		rdsib_zerocopy_end(rs, loan, completion, !err);
 	return err;
+}
+
+/* These two are like the tickets' own calls, for a send that may have control messages. */
+int rdsib_remote_send(struct rdsib_sock *rs, struct rdsib_ticket *ticket, struct rdsib_msg *msg,
+		      const struct rdsib_riders *riders)
+{
+	if (is_operation(riders->remote))
+		return send_operation(rs, ticket, msg, riders->remote);
+	return send_with_statuses(rs, ticket, NULL, msg, riders);
+}
+
+int rdsib_remote_send_to_group(struct rdsib_sock *rs, struct rdsib_group_ticket *ticket,
+			       struct rdsib_msg *msg, const struct rdsib_riders *riders)
+{
+	return send_with_statuses(rs, NULL, ticket, msg, riders);
 }
 
 static bool has_room(const struct msghdr *header, size_t size)

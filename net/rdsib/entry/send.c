@@ -5,26 +5,23 @@
 
 /* An ordinary user's short messages share buffers only up to this part of its share. */
 #define POOLED_PERCENT	1
+/* This is send_destination()'s result for a multicast address. */
+#define TO_GROUP	1
 
 static int send_destination(struct rdsib_sock *rs, const struct msghdr *header,
 			    struct rdsib_endpoint *to)
 {
-	const struct rdsib_endpoint *from = &rs->port.name;
-
 	if (!header->msg_namelen) {
 		*to = rdsib_settings(rs).peer;
 		if (ipv6_addr_any(&to->addr))
 			return -ENOTCONN;
-	} else if (rdsib_name_parse(to, header->msg_name, header->msg_namelen) ||
-		   !rdsib_addr_is_unicast(&to->addr)) {
+	} else if (rdsib_name_parse(to, header->msg_name, header->msg_namelen)) {
 		return -EINVAL;
+	} else if (unlikely(!rdsib_addr_is_unicast(&to->addr))) {
+		return rdsib_addr_is_multicast(&to->addr) && !rdsib_name_check_reach(rs, to) ?
+		       TO_GROUP : -EINVAL;
 	}
-
-	if (!rdsib_port_bound(&rs->port))
-		return -ENOTCONN;
-	if (rdsib_addr_family(&to->addr) != rdsib_addr_family(&from->addr))
-		return -EOPNOTSUPP;
-	return to->scope && from->scope && to->scope != from->scope ? -EINVAL : 0;
+	return rdsib_name_check_reach(rs, to);
 }
 
 /*
@@ -62,9 +59,11 @@ static void count_in_advance(struct rdsib_sock *rs, long bytes)
 	local_bh_enable();
 }
 
+/* @ticket may be NULL. */
 static struct rdsib_msg *copy_message(struct rdsib_ticket *ticket, struct iov_iter *from, u32 len)
 {
-	struct rdsib_msg *msg = rdsib_msg_alloc_for_send(pool_for(ticket, len), len, GFP_KERNEL);
+	struct rdsib_pool *pool = ticket ? pool_for(ticket, len) : NULL;
+	struct rdsib_msg *msg = rdsib_msg_alloc_for_send(pool, len, GFP_KERNEL);
 
 	if (!msg)
 		return ERR_PTR(-ENOMEM);
@@ -96,16 +95,43 @@ static int send_with(struct rdsib_sock *rs, struct rdsib_ticket *ticket, struct 
 	return err;
 }
 
+static long send_timeout(const struct rdsib_sock *rs, const struct msghdr *header)
+{
+	return sock_sndtimeo(&rs->sk, header->msg_flags & MSG_DONTWAIT);
+}
+
+static int send_to_group(struct rdsib_sock *rs, const struct rdsib_endpoint *group,
+			 struct msghdr *header, u32 len, const struct rdsib_riders *riders)
+{
+	struct rdsib_group_ticket ticket = { &rs->presence, *group };
+	struct rdsib_msg *msg;
+	int err;
+
+	/* A region is lent to one host, and an operation is on one host's. */
+	err = riders->remote ? -EINVAL : rdsib_group_ticket_get(&ticket, send_timeout(rs, header));
+	if (err)
+		return err;
+	count_in_advance(rs, len);
+	msg = copy_message(rdsib_group_ticket_for_pool(&ticket), &header->msg_iter, len);
+	err = PTR_ERR_OR_ZERO(msg) ?: rdsib_remote_send_to_group(rs, &ticket, msg, riders);
+	if (err && !IS_ERR(msg))
+		rdsib_msg_free(msg);
+	count_in_advance(rs, -(long)len);
+	rdsib_group_ticket_put(&ticket, err);
+	return err ?: len;
+}
+
 int rdsib_sendmsg(struct socket *sock, struct msghdr *header, size_t len)
 {
 	struct rdsib_sock *rs = rdsib_sk(sock->sk);
 	struct rdsib_ticket ticket = { .sender = &rs->sender };
 	struct rdsib_riders riders = {};
-	int err;
+	int way, err;
 
 	if (header->msg_flags & MSG_OOB)
 		return -EOPNOTSUPP;
-	err = send_destination(rs, header, &ticket.to);
+	way = send_destination(rs, header, &ticket.to);
+	err = min(way, 0);
 	if (!err && unlikely(header->msg_controllen || header->msg_flags & MSG_ZEROCOPY))
 		err = rdsib_remote_parse(rs, header, &riders);
 	if (err)
@@ -113,8 +139,10 @@ int rdsib_sendmsg(struct socket *sock, struct msghdr *header, size_t len)
 	if (len > min_t(u32, RDSIB_MAX_MESSAGE, rdsib_sndbuf_size(&rs->sender.sndbuf)))
 		return -EMSGSIZE;
 	rdsib_clear_unstalled(rs);
+	if (unlikely(way == TO_GROUP))
+		return send_to_group(rs, &ticket.to, header, len, &riders);
 
-	err = rdsib_ticket_get(&ticket, sock_sndtimeo(&rs->sk, header->msg_flags & MSG_DONTWAIT));
+	err = rdsib_ticket_get(&ticket, send_timeout(rs, header));
 	if (err)
 		return err;
 	count_in_advance(rs, len);

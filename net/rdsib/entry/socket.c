@@ -36,7 +36,7 @@ static __poll_t rdsib_poll(struct file *file, struct socket *sock, poll_table *t
 		mask |= EPOLLIN | EPOLLRDNORM | EPOLLWRBAND;
 	if (rdsib_sender_writable(&rs->sender))
 		mask |= EPOLLOUT | EPOLLWRNORM;
-	if (!skb_queue_empty_lockless(&rs->sk.sk_error_queue))
+	if (!skb_queue_empty_lockless(&rs->sk.sk_error_queue) || READ_ONCE(rs->port.events_lost))
 		mask |= EPOLLERR;
 	return mask;
 }
@@ -66,12 +66,26 @@ static void close_remote(struct rdsib_sock *rs)
 	rdsib_status_queue_purge(&rs->completions);
 }
 
+/* Watchers hear of the close before the port is free, and so before they hear of its next owner. */
+static void close_port(struct rdsib_sock *rs)
+{
+	struct rdsib_net *ns = rs->sender.ns;
+	LIST_HEAD(watchers);
+	LIST_HEAD(unread);
+
+	rdsib_port_close(&rs->port, &unread, &watchers);
+	rdsib_presence_closed(&rs->presence, &unread,
+			      current->flags & PF_EXITING ? RDSIB_DOWN_EXITED : RDSIB_DOWN_CLOSED);
+	rdsib_net_count_n(ns, RDSIB_STAT_drop_unread,
+			  rdsib_port_unbind(&ns->ports, &rs->port, &unread));
+	rdsib_rx_stalls_end(&watchers);
+}
+
 /* The messages become orphans before the port is free, so that they precede its next owner's. */
 static int rdsib_release(struct socket *sock)
 {
 	struct rdsib_sock *rs;
 	struct rdsib_net *ns;
-	LIST_HEAD(watchers);
 
 	if (!sock->sk)
 		return 0;
@@ -80,9 +94,8 @@ static int rdsib_release(struct socket *sock)
 
 	rdsib_sender_close(&rs->sender, apply_linger(rs));
 	close_remote(rs);
-	rdsib_net_count_n(ns, RDSIB_STAT_drop_unread,
-			  rdsib_port_close(&ns->ports, &rs->port, &watchers));
-	rdsib_rx_stalls_end(&watchers);
+	if (rs->port.bound)
+		close_port(rs);
 	rdsib_pressure_port_changed(&rs->port);
 	rdsib_port_set_charge(&rs->port, SK_MEM_RECV, 0);
 	sk_mem_reclaim_final(&rs->sk);
@@ -159,7 +172,8 @@ static int rdsib_create(struct net *net, struct socket *sock, int protocol, int 
 	rs->operations.reaper = &rs->reaper;
 	rdsib_status_queue_init(&rs->operations.statuses, sk);
 	rdsib_status_queue_init(&rs->completions, sk);
-	rdsib_sender_init(&rs->sender, &rs->port);
+	rdsib_sender_init(&rs->sender, &rs->port, &rs->operations.statuses);
+	rs->presence.sender = &rs->sender;
 	err = rdsib_payer_init_sock(&rs->port.payer, &ns->payer, sk) ?:
 	      xa_alloc(&ns->sockets, &rs->id, &rs->port, xa_limit_32b, GFP_KERNEL_ACCOUNT);
 	if (err) {

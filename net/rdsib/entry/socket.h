@@ -5,7 +5,7 @@
 
 #include "compat.h"
 #include "object/loan.h"
-#include "session/session.h"
+#include "presence/presence.h"
 
 /* These settings are too wide to change in one store. */
 struct rdsib_settings {
@@ -18,6 +18,7 @@ struct rdsib_sock {
 	struct sock sk;
 	struct rdsib_port port;
 	struct rdsib_sender sender;
+	struct rdsib_presence presence;
 	struct mutex reader;		/* keeps the first message in place while it is copied */
 	u32 id;				/* in the namespace's list */
 	struct rdsib_regions regions;
@@ -40,6 +41,7 @@ struct rdsib_sock {
 struct rdsib_riders {
 	struct cmsghdr *remote;		/* a cookie or an operation */
 	struct cmsghdr *zerocopy;
+	struct cmsghdr *receipt;
 };
 
 static inline struct rdsib_sock *rdsib_sk(const struct sock *sk)
@@ -79,6 +81,7 @@ void rdsib_socket_exit(void);
 
 /* name.c */
 int rdsib_name_parse(struct rdsib_endpoint *name, const void *sockaddr, int len);
+int rdsib_name_check_reach(struct rdsib_sock *rs, const struct rdsib_endpoint *to);
 int rdsib_bind(struct socket *sock, rdsib_sockaddr_arg *sockaddr, int len);
 int rdsib_connect(struct socket *sock, rdsib_sockaddr_arg *sockaddr, int len, int flags);
 int rdsib_getname(struct socket *sock, struct sockaddr *sockaddr, int peer);
@@ -94,6 +97,10 @@ int rdsib_getsockopt(struct socket *sock, int level, int name, char __user *valu
 		     int __user *len);
 int rdsib_ioctl(struct socket *sock, unsigned int command, unsigned long arg);
 int rdsib_info(struct rdsib_net *ns, int name, char __user *value, int room, int __user *len);
+
+/* presence.c */
+int rdsib_set_presence(struct rdsib_sock *rs, int option, sockptr_t value, unsigned int len);
+int rdsib_get_members(struct rdsib_sock *rs, char __user *value, int room, int __user *len);
 
 /* zerocopy.c */
 struct rdsib_msg *rdsib_zerocopy_lend(struct rdsib_sock *rs, const struct rdsib_ticket *ticket,
@@ -115,6 +122,8 @@ struct rdsib_op *rdsib_remote_atomic(struct rdsib_sock *rs, int type,
 int rdsib_remote_parse(struct rdsib_sock *rs, struct msghdr *header, struct rdsib_riders *riders);
 int rdsib_remote_send(struct rdsib_sock *rs, struct rdsib_ticket *ticket, struct rdsib_msg *msg,
 		      const struct rdsib_riders *riders);
+int rdsib_remote_send_to_group(struct rdsib_sock *rs, struct rdsib_group_ticket *ticket,
+			       struct rdsib_msg *msg, const struct rdsib_riders *riders);
 int rdsib_remote_put_statuses(struct rdsib_sock *rs, struct msghdr *header);
 bool rdsib_remote_put_completions(struct rdsib_sock *rs, struct msghdr *header);
 

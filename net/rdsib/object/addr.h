@@ -57,6 +57,12 @@ static inline bool rdsib_addr_is_any(const struct in6_addr *addr)
 	return ipv6_addr_v4mapped(addr) ? !rdsib_addr_v4(addr) : ipv6_addr_any(addr);
 }
 
+static inline bool rdsib_addr_is_multicast(const struct in6_addr *addr)
+{
+	return ipv6_addr_v4mapped(addr) ? ipv4_is_multicast(rdsib_addr_v4(addr)) :
+					  ipv6_addr_is_multicast(addr);
+}
+
 static inline bool rdsib_addr_is_link_local(const struct in6_addr *addr)
 {
 	return (addr->s6_addr32[0] & htonl(0xffc00000)) == htonl(0xfe800000);

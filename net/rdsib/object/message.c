@@ -2,6 +2,8 @@
 
 #include <linux/slab.h>
 
+#include "object/budget.h"
+#include "object/group.h"
 #include "object/message.h"
 
 /* No allocation is larger than a page, so messages flow however fragmented memory is. */
@@ -156,7 +158,8 @@ struct rdsib_msg *rdsib_msg_from_packet(struct rdsib_buf *buf, const struct rdsi
 		return NULL;
 	msg->sendport = packet->sendport;
 	msg->recvport = packet->recvport;
-	msg->flags = packet->flags & (RDSIB_PACKET_REPORT | RDSIB_PACKET_COOKIE);
+	msg->flags = packet->flags &
+		     (RDSIB_PACKET_REPORT | RDSIB_PACKET_COOKIE | RDSIB_PACKET_RECEIPT);
 	msg->cookie = packet->cookie;
 	*last = fill_pieces(msg, &msg->first, buf, packet);
 	return msg;
@@ -175,10 +178,89 @@ struct rdsib_piece *rdsib_msg_append(struct rdsib_msg *msg, struct rdsib_piece *
 	return last->next ? fill_pieces(msg, last->next, buf, packet) : NULL;
 }
 
-static void release_payload(struct rdsib_msg *msg)
+static void release_pieces(struct rdsib_msg *msg)
 {
 	free_pieces(msg->first.next);
 	rdsib_buf_put(msg->first.buf);
+}
+
+/* The caller gives it its message, which it then owns. */
+struct rdsib_original *rdsib_original_alloc(gfp_t gfp)
+{
+	struct rdsib_original *original = kzalloc(sizeof(*original), gfp | __GFP_NOWARN);
+
+	if (original)
+		refcount_set(&original->refs, 1);
+	return original;
+}
+
+/* @original may be NULL. */
+void rdsib_original_put(struct rdsib_original *original)
+{
+	if (!original || !refcount_dec_and_test(&original->refs))
+		return;
+	if (original->msg)
+		release_pieces(original->msg);
+	kfree(original->msg);
+	kfree(original);
+}
+
+/* It is an empty message until it is filled, which cannot fail. */
+struct rdsib_msg *rdsib_copy_alloc(gfp_t gfp)
+{
+	struct rdsib_msg *msg = rdsib_msg_alloc(sizeof(struct rdsib_copy), gfp);
+
+	if (msg)
+		msg->len = 0;
+	return msg;
+}
+
+/*
+ * Each copy's holder is charged for the whole payload, since any may come to be the last. The
+ * node has it only once, so its own count is corrected for all but one. Otherwise one message
+ * for many members could spend the budget of every other user.
+ */
+static void copy_correct_node(const struct rdsib_copy *copy, s64 sign)
+{
+	static const struct rdsib_payer node_alone;
+
+	local_bh_disable();
+	rdsib_queue_add(copy->roster ? RDSIB_UNSENT : RDSIB_UNREAD, &node_alone,
+			sign * copy->original->msg->memory);
+	local_bh_enable();
+}
+
+/* An outgoing copy takes over the caller's reference to @roster. An incoming one has NULL. */
+void rdsib_copy_fill(struct rdsib_msg *msg, struct rdsib_original *original,
+		     struct rdsib_roster *roster)
+{
+	struct rdsib_copy *copy = rdsib_copy_of(msg);
+
+	*copy = (struct rdsib_copy) { original, roster };
+	refcount_inc(&original->refs);
+	if (atomic_inc_return(&original->copies[!!roster]) > 1)
+		copy_correct_node(copy, -1);
+	msg->is_copy = true;
+	msg->first = original->msg->first;
+	msg->len = original->msg->len;
+	msg->memory += original->msg->memory;
+	msg->sendport = original->msg->sendport;
+}
+
+static void release_copy(struct rdsib_copy *copy)
+{
+	if (!atomic_dec_and_test(&copy->original->copies[!!copy->roster]))
+		copy_correct_node(copy, 1);
+	rdsib_roster_put(copy->roster);
+	rdsib_original_put(copy->original);
+}
+
+static void release_payload(struct rdsib_msg *msg)
+{
+	if (unlikely(msg->is_copy))
+		release_copy(rdsib_copy_of(msg));
+	else
+		release_pieces(msg);
 }
 
 void rdsib_msg_free(struct rdsib_msg *msg)

@@ -27,15 +27,19 @@ struct rdsib_msg {
 	u16 sendport;
 	u16 recvport;
 	u8 type;		/* enum rdsib_packet_type */
-	u8 flags;		/* RDSIB_PACKET_REPORT and _COOKIE */
-	bool follows;		/* it may go ahead of its operation's result; @cookie is a step */
-	bool refused;		/* it has come behind a step that was refused */
+	u8 flags;		/* RDSIB_PACKET_REPORT, _COOKIE and _RECEIPT */
+	bool follows:1;		/* it may go ahead of its operation's result; @cookie is a step */
+	bool refused:1;		/* it has come behind a step that was refused */
+	bool left:1;		/* its last packet has, so it may arrive whatever we do */
+	bool is_copy;		/* @own is a struct rdsib_copy, and the pieces are not its own */
 	u64 cookie;
 	union {
 		struct {
 			struct rdsib_assoc *assoc;	/* NULL in the kernel's replies */
 			struct rdsib_op *op;		/* must succeed first */
-			u64 seq;			/* the ack that frees it */
+			struct rdsib_status *receipt;
+			/* The ack or the receipt that frees it. Until it leaves, see order.c. */
+			u64 seq;
 		} tx;
 		struct {
 			struct in6_addr from;
@@ -47,6 +51,25 @@ struct rdsib_msg {
 	struct rdsib_piece first;
 	u8 own[];
 };
+
+/* A message for a group is never queued itself. Its copies are, and they share its payload. */
+struct rdsib_copy {
+	struct rdsib_original *original;
+	struct rdsib_roster *roster;	/* whom an outgoing one is for */
+	u32 members;			/* at most so many of those get it */
+};
+
+struct rdsib_original {
+	struct rdsib_msg *msg;
+	refcount_t refs;
+	atomic_t copies[2];		/* by whether they are outgoing */
+};
+
+struct rdsib_original *rdsib_original_alloc(gfp_t gfp);
+void rdsib_original_put(struct rdsib_original *original);
+struct rdsib_msg *rdsib_copy_alloc(gfp_t gfp);
+void rdsib_copy_fill(struct rdsib_msg *msg, struct rdsib_original *original,
+		     struct rdsib_roster *roster);
 
 struct rdsib_msg *rdsib_msg_alloc(u32 len, gfp_t gfp);
 struct rdsib_msg *rdsib_msg_alloc_for_send(struct rdsib_pool *pool, u32 len, gfp_t gfp);
@@ -66,6 +89,17 @@ struct rdsib_msg_batch {
 
 void rdsib_msg_free_batched(struct rdsib_msg_batch *batch, struct rdsib_msg *msg);
 void rdsib_msg_batch_flush(struct rdsib_msg_batch *batch);
+
+static inline struct rdsib_copy *rdsib_copy_of(const struct rdsib_msg *msg)
+{
+	return (struct rdsib_copy *)msg->own;
+}
+
+/* Returns NULL unless the outgoing message is for a group. */
+static inline struct rdsib_roster *rdsib_msg_roster(const struct rdsib_msg *msg)
+{
+	return unlikely(msg->is_copy) ? rdsib_copy_of(msg)->roster : NULL;
+}
 
 static inline struct rdsib_msg *rdsib_msg_after(struct rdsib_msg *msg, struct list_head *list)
 {

@@ -239,8 +239,8 @@ void rdsib_port_consume(struct rdsib_port *port, struct rdsib_msg *msg, struct l
 	rdsib_msg_free(msg);
 }
 
-/* Queue @event on the socket's error queue, if it asked. Returns false if it was lost. */
-bool rdsib_port_report(struct rdsib_port *port, const struct rdsib_event *event)
+/* Returns false if the queue is full, or memory is short. */
+static bool queue_event(struct rdsib_port *port, const struct rdsib_event *event)
 {
 	static const u8 errors[] = {
 		[RDSIB_EVENT_PEER_DOWN] = EHOSTUNREACH,
@@ -248,12 +248,12 @@ bool rdsib_port_report(struct rdsib_port *port, const struct rdsib_event *event)
 		[RDSIB_EVENT_PEER_RESTARTED] = ECONNRESET,
 		[RDSIB_EVENT_NO_PORT] = ECONNREFUSED,
 		[RDSIB_EVENT_EVICTED] = ECONNABORTED,
+		[RDSIB_EVENT_PORT_UP] = ENOMSG,
+		[RDSIB_EVENT_PORT_DOWN] = ENOTCONN,
+		[RDSIB_EVENT_OVERFLOW] = ENOBUFS,
 	};
-	struct sk_buff *skb;
+	struct sk_buff *skb = alloc_skb(sizeof(*event), GFP_ATOMIC | __GFP_NOWARN);
 
-	if (!READ_ONCE(port->wants_events))
-		return true;
-	skb = alloc_skb(sizeof(*event), GFP_ATOMIC | __GFP_NOWARN);
 	if (!skb)
 		return false;
 	skb_put_data(skb, event, sizeof(*event));
@@ -267,26 +267,64 @@ bool rdsib_port_report(struct rdsib_port *port, const struct rdsib_event *event)
 	return false;
 }
 
-/* Returns how many messages were left unread. */
-u32 rdsib_port_close(struct rhashtable *table, struct rdsib_port *port, struct list_head *watchers)
+/*
+ * Queue @event on the socket's error queue, if it asked. Returns false if it was lost. After
+ * one loss all are lost until the program has been told, so that it knows where the gap is.
+ */
+bool rdsib_port_report(struct rdsib_port *port, const struct rdsib_event *event)
 {
-	struct rdsib_msg *msg, *next;
-	LIST_HEAD(unread);
+	bool queued;
 
-	if (!port->bound)
-		return 0;
-	rhashtable_remove_fast(table, &port->hash_node, table_params);
-	rdsib_budget_add_ports(-1);
+	if (!READ_ONCE(port->wants_events))
+		return true;
+	spin_lock_bh(&port->lock);
+	queued = !port->events_lost && queue_event(port, event);
+	if (!queued && port->events_lost < U32_MAX)
+		WRITE_ONCE(port->events_lost, port->events_lost + 1);
+	spin_unlock_bh(&port->lock);
+	if (!queued)
+		port->sk->sk_error_report(port->sk);
+	return queued;
+}
+
+/* Once the program has read all that came before a gap, queue the event that tells of it. */
+int rdsib_port_tell_overflow(struct rdsib_port *port)
+{
+	struct rdsib_event event = { RDSIB_EVENT_OVERFLOW };
+	int err = 0;
 
 	spin_lock_bh(&port->lock);
-	port->closed = true;
+	event.count = port->events_lost;
+	if (event.count && skb_queue_empty_lockless(&port->sk->sk_error_queue)) {
+		if (queue_event(port, &event))
+			WRITE_ONCE(port->events_lost, 0);
+		else
+			err = -ENOMEM;
+	}
+	spin_unlock_bh(&port->lock);
+	return err;
+}
+
+/* The port takes nothing more, but no other socket can have it until it is unbound. */
+void rdsib_port_close(struct rdsib_port *port, struct list_head *unread, struct list_head *watchers)
+{
+	spin_lock_bh(&port->lock);
+	WRITE_ONCE(port->closed, true);
 	port->bookmark = NULL;
-	list_splice_init(&port->queue, &unread);
+	list_splice_init(&port->queue, unread);
 	port_account(port, -port->payload, -port->memory);
 	port_review_stall(port, watchers);
 	spin_unlock_bh(&port->lock);
+}
 
-	list_for_each_entry_safe(msg, next, &unread, node) {
+/* Free the closed port, and what it left @unread. Returns how many those were. */
+u32 rdsib_port_unbind(struct rhashtable *table, struct rdsib_port *port, struct list_head *unread)
+{
+	struct rdsib_msg *msg, *next;
+
+	rhashtable_remove_fast(table, &port->hash_node, table_params);
+	rdsib_budget_add_ports(-1);
+	list_for_each_entry_safe(msg, next, unread, node) {
 		rdsib_msg_free(msg);
 		cond_resched();
 	}

@@ -29,6 +29,7 @@ struct rdsib_port {
 	bool full;			/* past SO_RCVBUF */
 	bool squeezed;			/* past its quota while the node is short */
 	bool closed;
+	u32 events_lost;		/* since the error queue overflowed, until that is told */
 	struct list_head watchers;	/* whom to tell when the stall ends */
 };
 
@@ -50,7 +51,9 @@ void rdsib_port_init(struct rdsib_port *port, struct sock *sk);
 void rdsib_port_set_charge(struct rdsib_port *port, int kind, long memory);
 int rdsib_port_bind(struct rhashtable *table, struct rdsib_port *port,
 		    const struct rdsib_endpoint *name);
-u32 rdsib_port_close(struct rhashtable *table, struct rdsib_port *port, struct list_head *watchers);
+void rdsib_port_close(struct rdsib_port *port, struct list_head *unread,
+		      struct list_head *watchers);
+u32 rdsib_port_unbind(struct rhashtable *table, struct rdsib_port *port, struct list_head *unread);
 struct rdsib_port *rdsib_port_find(struct rhashtable *table, const struct rdsib_endpoint *name);
 
 bool rdsib_port_enqueue(struct rdsib_port *port, struct rdsib_batch *batch);
@@ -60,6 +63,7 @@ struct rdsib_msg *rdsib_port_peek(struct rdsib_port *port);
 void rdsib_port_consume(struct rdsib_port *port, struct rdsib_msg *msg, struct list_head *watchers);
 void rdsib_port_review(struct rdsib_port *port, struct list_head *watchers);
 bool rdsib_port_report(struct rdsib_port *port, const struct rdsib_event *event);
+int rdsib_port_tell_overflow(struct rdsib_port *port);
 
 /* One of the socket's queues now takes @memory bytes. The cgroup's charge follows page by page. */
 static inline void rdsib_port_follow_charge(struct rdsib_port *port, int kind, long memory)

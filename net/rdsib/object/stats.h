@@ -95,7 +95,15 @@
 	X(tx_bytes_recopied)		\
 	X(rx_bytes_recopied)		\
 	X(tx_bytes_lent)		\
-	X(tx_operations_framed)
+	X(tx_operations_framed)		\
+	X(drop_member_gone)		\
+	X(tx_group_messages)		\
+	X(rx_group_messages)		\
+	X(tx_notes)			\
+	X(rx_notes)			\
+	X(notes_refused)		\
+	X(tx_announcements)		\
+	X(rx_announcements)
 
 enum rdsib_counter {
 #define X(name) RDSIB_STAT_##name,

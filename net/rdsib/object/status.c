@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 
+#include <linux/rds.h>
+
 #include "object/port.h"
 #include "object/status.h"
 
@@ -48,6 +50,21 @@ void rdsib_status_post(struct rdsib_status_queue *queue, struct rdsib_status *st
 	list_add_tail(&status->node, &queue->list);
 	spin_unlock_bh(&queue->lock);
 	rdsib_sock_wake_reader(queue->sk);
+}
+
+/* One of the receipt's messages has ended in this way. @queue is NULL if its socket has closed. */
+void rdsib_receipt_end(struct rdsib_status_queue *queue, struct rdsib_status *receipt, u8 value)
+{
+	if (value != RDS_RDMA_SUCCESS)
+		WRITE_ONCE(receipt->value, value);
+	if (!atomic_dec_and_test(&receipt->awaited))
+		return;
+	if (!queue)
+		kfree(receipt);
+	else if (receipt->notify || receipt->value != RDS_RDMA_SUCCESS)
+		rdsib_status_post(queue, receipt);
+	else
+		rdsib_status_free(queue, receipt);
 }
 
 /* Returns false if there is none. */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What a socket is yet to be told: how operations ended, or that buffers are its own again. */
+/* What a socket is yet to be told: how operations and messages ended, or that buffers are free. */
 #ifndef _RDSIB_STATUS_H
 #define _RDSIB_STATUS_H
 
@@ -8,7 +8,10 @@
 struct rdsib_status {
 	struct list_head node;
 	u64 token;
-	int value;
+	u8 value;
+	/* These two are for a receipt. */
+	bool notify;		/* of success too */
+	atomic_t awaited;	/* messages, which for a group are one for each node */
 };
 
 struct rdsib_status_queue {
@@ -23,6 +26,7 @@ void rdsib_status_queue_purge(struct rdsib_status_queue *queue);
 struct rdsib_status *rdsib_status_alloc(struct rdsib_status_queue *queue, u64 token);
 void rdsib_status_free(struct rdsib_status_queue *queue, struct rdsib_status *status);
 void rdsib_status_post(struct rdsib_status_queue *queue, struct rdsib_status *status);
+void rdsib_receipt_end(struct rdsib_status_queue *queue, struct rdsib_status *receipt, u8 value);
 bool rdsib_status_take(struct rdsib_status_queue *queue, struct rdsib_status *copy);
 
 static inline bool rdsib_status_pending(const struct rdsib_status_queue *queue)

@@ -34,6 +34,8 @@
 	X(max_user_sessions, clamp(memory_kb / 2048, 256UL, 4096UL), 1, 1048576) \
 	X(max_user_orphan_kb, 65536, 0, 1 << 30)		\
 	X(max_regions, max(memory_kb / (PAGE_SIZE / 1024), 65536UL), 1, 1 << 24) \
+	X(max_user_watches, 2048, 0, 1048576)			\
+	X(max_user_members, 1024, 0, 1048576)			\
 	X(reconnect_rate, 50, 1, 100000)
 
 #define RDSIB_TUNABLE_FIELD(name, initial, least, most)		unsigned int name;

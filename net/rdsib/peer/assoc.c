@@ -57,6 +57,11 @@ bool rdsib_assoc_needs_ack(const struct rdsib_assoc *assoc)
 				rdsib_sndbuf_room(assoc->sndbuf, assoc) / 2);
 }
 
+void rdsib_assoc_set_window(struct rdsib_assoc *assoc, u32 window)
+{
+	WRITE_ONCE(assoc->window, window);
+}
+
 /* The channel has taken the message's last packet. Returns whether to ask for an ack. */
 bool rdsib_assoc_sent(struct rdsib_assoc *assoc, const struct rdsib_msg *msg, u32 window)
 {
@@ -65,7 +70,7 @@ bool rdsib_assoc_sent(struct rdsib_assoc *assoc, const struct rdsib_msg *msg, u3
 	assoc->last_seq = msg->tx.seq;
 	if (!assoc->sndbuf)
 		return false;
-	WRITE_ONCE(assoc->window, window);
+	rdsib_assoc_set_window(assoc, window);
 	rdsib_load_add(unasked, msg->len, msg->memory);
 	if (!assoc->waiting && !rdsib_assoc_needs_ack(assoc))
 		return false;

@@ -24,8 +24,9 @@ void rdsib_deliver_no_port(struct rdsib_peer *peer, const struct rdsib_packet *r
 		rdsib_event_report(peer, port, event);
 }
 
-static void deliver_to_nobody(struct rdsib_peer *peer, struct rdsib_msg *msg)
+static void deliver_to_nobody(struct rdsib_delivery *delivery, struct rdsib_msg *msg)
 {
+	struct rdsib_peer *peer = delivery->peer;
 	struct rdsib_packet reply = {
 		.type = RDSIB_PACKET_NO_PORT,
 		.flags = msg->flags & RDSIB_PACKET_COOKIE,
@@ -34,6 +35,7 @@ static void deliver_to_nobody(struct rdsib_peer *peer, struct rdsib_msg *msg)
 		.cookie = msg->cookie,
 	};
 
+	delivery->strays++;
 	rdsib_peer_count_drops(peer, RDSIB_STAT_drop_no_port, 1);
 	if (msg->flags & RDSIB_PACKET_REPORT)
 		peer->ops->reply(peer, &reply);
@@ -105,7 +107,7 @@ void rdsib_deliver_flush(struct rdsib_delivery *delivery)
 		rdsib_pressure_check_budget(peer);
 	} else {
 		list_for_each_entry_safe(msg, next, &batch->messages, node)
-			deliver_to_nobody(peer, msg);
+			deliver_to_nobody(delivery, msg);
 	}
 	rdsib_batch_init(batch);
 }
@@ -125,9 +127,36 @@ void rdsib_deliver(struct rdsib_delivery *delivery, struct rdsib_msg *msg)
 		delivery->port = rdsib_peer_port(peer, msg->recvport);
 	}
 	if (unlikely(!delivery->port)) {
-		deliver_to_nobody(peer, msg);
+		deliver_to_nobody(delivery, msg);
 		return;
 	}
 	message_set_source(msg, peer->ops->local ? &addr->local : &addr->peer, addr->scope);
 	rdsib_batch_add(&delivery->batch, msg);
+}
+
+/* This is the same, but returns whether a socket took the message. A ping counts as taken. */
+bool rdsib_deliver_now(struct rdsib_delivery *delivery, struct rdsib_msg *msg)
+{
+	u32 strays;
+
+	rdsib_deliver_flush(delivery);
+	strays = delivery->strays;
+	/* The socket that had the port a moment ago may have given way to another. */
+	delivery->port = NULL;
+	rdsib_deliver(delivery, msg);
+	rdsib_deliver_flush(delivery);
+	return delivery->strays == strays;
+}
+
+/* Queue a copy of a group's message on this very socket, whoever has its port by now. */
+void rdsib_deliver_copy(struct rdsib_delivery *delivery, struct rdsib_port *port,
+			struct rdsib_msg *copy)
+{
+	rdsib_deliver_flush(delivery);
+	delivery->port = port;
+	delivery->fan_out++;
+	copy->recvport = port->name.port;
+	rdsib_deliver(delivery, copy);
+	rdsib_deliver_flush(delivery);
+	delivery->port = NULL;
 }

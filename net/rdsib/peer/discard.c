@@ -4,6 +4,8 @@
  * bounds the unacked messages and the begun flows, and the other walks have a budget.
  */
 
+#include <linux/rds.h>
+
 #include "object/region.h"
 #include "peer/private.h"
 
@@ -16,6 +18,14 @@ void rdsib_discard_cookie(struct rdsib_peer *peer, u64 cookie)
 		rdsib_count(&peer->tally, regions_undelivered);
 }
 
+/* Any reason but a cancel means that a group's members there have left, which is no failure. */
+static u8 receipt_value(const struct rdsib_msg *msg, enum rdsib_counter reason)
+{
+	if (reason != RDSIB_STAT_drop_cancelled)
+		return msg->is_copy ? RDS_RDMA_SUCCESS : RDS_RDMA_DROPPED;
+	return msg->left || msg->is_copy ? RDS_RDMA_DROPPED : RDS_RDMA_CANCELED;
+}
+
 /* Callers gather messages first and discard them last, since that can free an association. */
 void rdsib_discard_list(struct rdsib_peer *peer, struct list_head *list, enum rdsib_counter reason)
 {
@@ -26,6 +36,7 @@ void rdsib_discard_list(struct rdsib_peer *peer, struct list_head *list, enum rd
 		if (!msg->tx.assoc)
 			continue;
 		rdsib_events_count_drop(msg->tx.assoc, reason);
+		rdsib_outbox_end_receipt(msg, receipt_value(msg, reason));
 		if (msg->tx.op)
 			rdsib_hooks.op_dropped(peer, msg->tx.op,
 					       reason == RDSIB_STAT_drop_cancelled);
@@ -52,7 +63,7 @@ static void gather_from_flow(struct rdsib_peer *peer, struct rdsib_flow *flow,
 		if (msg->tx.assoc == flow->assoc)
 			rdsib_flow_drop(peer, flow, msg, list->next);
 	}
-	rdsib_flow_reschedule(peer, flow);
+	rdsib_tx_stall_update_flow(peer, flow);
 }
 
 /* Returns false if there are more than one budget's worth. */
@@ -76,6 +87,20 @@ static bool gather_unsent(struct rdsib_peer *peer, struct rdsib_assoc *assoc, in
 	return true;
 }
 
+static void gather_unacked(struct rdsib_peer *peer, const struct rdsib_assoc *assoc, int port,
+			   struct list_head *list)
+{
+	struct rdsib_msg *msg, *next;
+	int i;
+
+	rdsib_for_each_unacked(peer, i, msg, next) {
+		if (!rdsib_awaits_receipt(msg) && msg->tx.seq > assoc->last_seq)
+			break;
+		if (msg->tx.assoc == assoc && (port == RDSIB_ALL_PORTS || port == msg->recvport))
+			rdsib_outbox_unlink(peer, msg, list);
+	}
+}
+
 /*
  * Give up an open socket's messages for @port. Those that the channel has taken may still
  * arrive. Call until this returns true.
@@ -83,7 +108,6 @@ static bool gather_unsent(struct rdsib_peer *peer, struct rdsib_assoc *assoc, in
 bool rdsib_discard_assoc(struct rdsib_peer *peer, struct rdsib_assoc *assoc, int port,
 			 enum rdsib_counter reason)
 {
-	struct rdsib_msg *msg, *next;
 	LIST_HEAD(list);
 	bool done;
 
@@ -91,12 +115,8 @@ bool rdsib_discard_assoc(struct rdsib_peer *peer, struct rdsib_assoc *assoc, int
 	if (!assoc->messages)
 		return true;
 	done = gather_unsent(peer, assoc, port, &list);
-	list_for_each_entry_safe(msg, next, &peer->outbox.unacked, node) {
-		if (!done || msg->tx.seq > assoc->last_seq)
-			break;
-		if (msg->tx.assoc == assoc && (port == RDSIB_ALL_PORTS || port == msg->recvport))
-			rdsib_outbox_unlink(peer, msg, &list);
-	}
+	if (done)
+		gather_unacked(peer, assoc, port, &list);
 	rdsib_discard_list(peer, &list, reason);
 
 	/* There may be an ABORT to send, or nothing left to connect for. */
@@ -126,9 +146,10 @@ static void gather_begun(struct rdsib_peer *peer, struct list_head *list)
 {
 	struct rdsib_flow *flow, *next_flow;
 	struct rdsib_msg *msg, *next;
+	int i;
 
 	lockdep_assert_held(&peer->lock);
-	list_for_each_entry_safe(msg, next, &peer->outbox.unacked, node)
+	rdsib_for_each_unacked(peer, i, msg, next)
 		rdsib_outbox_unlink(peer, msg, list);
 	list_for_each_entry_safe(flow, next_flow, &peer->flows.begun, node) {
 		if (flow->sent)
@@ -145,6 +166,53 @@ void rdsib_discard_in_doubt(struct rdsib_peer *peer)
 	gather_begun(peer, &list);
 	rdsib_discard_list(peer, &list, RDSIB_STAT_drop_peer_restarted);
 	rdsib_tx_stalls_changed(peer);
+}
+
+static bool message_is_unwanted(const struct rdsib_peer *peer, const struct rdsib_msg *msg)
+{
+	return msg->is_copy && !rdsib_roster_live(peer, rdsib_msg_roster(msg));
+}
+
+/* Returns false if the budget ran out. Others of a flow are found when they come to its head. */
+static bool gather_unwanted(struct rdsib_peer *peer, struct list_head *list)
+{
+	struct rdsib_key_range *search = &peer->weeding.search;
+	int budget = RDSIB_WALK_BUDGET, i;
+	struct rdsib_flow *flow, *next_flow;
+	struct rdsib_msg *msg, *next;
+
+	flow = rdsib_flow_of(rdsib_tree_from(&peer->flows.tree, search->from));
+	for (; flow && flow->keyed.key < search->end; flow = next_flow) {
+		next_flow = rdsib_flow_of(rb_next(&flow->keyed.rb));
+		search->from = flow->keyed.key;
+		while (--budget >= 0 && flow->count &&
+		       message_is_unwanted(peer, rdsib_flow_head(flow)))
+			rdsib_flow_drop(peer, flow, rdsib_flow_head(flow), list);
+		rdsib_tx_stall_update_flow(peer, flow);
+		if (budget < 0)
+			return false;
+	}
+	rdsib_for_each_unacked(peer, i, msg, next)
+		if (message_is_unwanted(peer, msg))
+			rdsib_outbox_unlink(peer, msg, list);
+	return true;
+}
+
+/* The worker gives up the messages for groups that have no member left at the far end. */
+void rdsib_discard_weed(struct rdsib_peer *peer)
+{
+	struct rdsib_weeding *weeding = &peer->weeding;
+	LIST_HEAD(list);
+
+	if (!weeding->search.end && atomic_xchg(&weeding->asked, 0))
+		weeding->search = rdsib_keys_to(RDSIB_GROUP_PORT);
+	if (!weeding->search.end)
+		return;
+	if (gather_unwanted(peer, &list))
+		weeding->search.end = 0;
+	rdsib_discard_list(peer, &list, RDSIB_STAT_drop_member_gone);
+	if (weeding->search.end || atomic_read(&weeding->asked))
+		rdsib_peer_kick(peer);
 }
 
 /* The session is dead. Returns false if the budget ran out. */

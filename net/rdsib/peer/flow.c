@@ -68,6 +68,14 @@ void rdsib_flow_pause(struct rdsib_peer *peer, struct rdsib_flow *flow)
 	flow_set_turn(&peer->flows, flow, NULL);
 }
 
+/* The flow takes no turn until the first message of @ahead is gone, or it is rescheduled. */
+void rdsib_flow_wait_behind(struct rdsib_peer *peer, struct rdsib_flow *flow,
+			    struct rdsib_flow *ahead)
+{
+	rdsib_flow_pause(peer, flow);
+	list_move_tail(&flow->node, &ahead->behind);
+}
+
 /* The flow takes no turn until the far end may have room for its first message. */
 void rdsib_flow_wait(struct rdsib_peer *peer, struct rdsib_flow *flow)
 {
@@ -130,6 +138,14 @@ void rdsib_flow_reschedule(struct rdsib_peer *peer, struct rdsib_flow *flow)
 	kfree(flow);
 }
 
+/* After this, a flow can be opened without an allocation. */
+void rdsib_flows_add_spare(struct rdsib_peer *peer, struct rdsib_flow *spare)
+{
+	lockdep_assert_held(&peer->lock);
+	swap(peer->flows.spare, spare);
+	kfree(spare);
+}
+
 static struct rdsib_flow *flow_create(struct rdsib_peer *peer, u16 sendport, u16 recvport)
 {
 	struct rdsib_flow *flow;
@@ -142,6 +158,7 @@ static struct rdsib_flow *flow_create(struct rdsib_peer *peer, u16 sendport, u16
 		.queue = LIST_HEAD_INIT(flow->queue),
 		.turn = LIST_HEAD_INIT(flow->turn),
 		.node = LIST_HEAD_INIT(flow->node),
+		.behind = LIST_HEAD_INIT(flow->behind),
 		.stalled = rdsib_stall_view_has(&peer->stalls.view, recvport),
 	};
 	rdsib_tree_add(&peer->flows.tree, &flow->keyed, rdsib_port_pair(sendport, recvport));
@@ -172,6 +189,12 @@ struct rdsib_flow *rdsib_flow_open(struct rdsib_peer *peer, struct rdsib_assoc *
 
 void rdsib_flow_push(struct rdsib_peer *peer, struct rdsib_flow *flow, struct rdsib_msg *msg)
 {
+	if (unlikely(msg->recvport == RDSIB_GROUP_PORT)) {
+		peer->flows.group_messages += msg->is_copy;
+		flow->mixed = flow->count && (flow->mixed || rdsib_msg_roster(msg) !=
+					      rdsib_msg_roster(rdsib_flow_head(flow)));
+	}
+	msg->tx.seq = peer->flows.group_messages;
 	list_add_tail(&msg->node, &flow->queue);
 	flow_resize(&peer->flows, flow, msg->len, 1);
 	if (msg->tx.assoc)
@@ -199,14 +222,18 @@ void rdsib_flow_advance(struct rdsib_peer *peer, struct rdsib_flow *flow, u32 by
 	flow_resize(&peer->flows, flow, -(long)bytes, 0);
 }
 
-static void flow_remove(struct rdsib_flows *flows, struct rdsib_flow *flow, struct rdsib_msg *msg)
+static void flow_remove(struct rdsib_peer *peer, struct rdsib_flow *flow, struct rdsib_msg *msg)
 {
+	struct rdsib_flows *flows = &peer->flows;
 	long unsent = msg->len;
 
 	if (msg == rdsib_flow_head(flow)) {
 		unsent -= flow->sent;
 		flow->sent = 0;
 		flow_stop_waiting(flow);
+		while (unlikely(!list_empty(&flow->behind)))
+			rdsib_flow_reschedule(peer, list_first_entry(&flow->behind,
+								     struct rdsib_flow, node));
 	}
 	rdsib_msg_unlink(msg, &flow->queue, &flows->bookmark);
 	flow_resize(flows, flow, -unsent, -1);
@@ -222,7 +249,7 @@ struct rdsib_msg *rdsib_flow_pop(struct rdsib_peer *peer, struct rdsib_flow *flo
 	struct rdsib_msg *msg = rdsib_flow_head(flow);
 
 	flow->served += PACKET_HEADER + msg->len - flow->sent;
-	flow_remove(&peer->flows, flow, msg);
+	flow_remove(peer, flow, msg);
 	rdsib_flow_reschedule(peer, flow);
 	return msg;
 }
@@ -235,7 +262,7 @@ void rdsib_flow_drop(struct rdsib_peer *peer, struct rdsib_flow *flow, struct rd
 	/* The far end holds the start of a begun message, and must be told to discard it. */
 	if (flow->sent && msg == rdsib_flow_head(flow))
 		flow->aborted = msg->len;
-	flow_remove(&peer->flows, flow, msg);
+	flow_remove(peer, flow, msg);
 	list_add_tail(&msg->node, list);
 }
 
@@ -322,7 +349,7 @@ static bool flow_shed_replies(struct rdsib_peer *peer, struct rdsib_flow *flow)
 		if (peer->flows.replies <= MAX_PARKED_REPLIES || msg->tx.assoc ||
 		    count == RDSIB_WALK_BUDGET)
 			break;
-		flow_remove(&peer->flows, flow, msg);
+		flow_remove(peer, flow, msg);
 		rdsib_msg_free(msg);
 		count++;
 	}

@@ -29,12 +29,16 @@ void rdsib_peer_init(struct rdsib_peer *peer, struct rdsib_net *ns,
 			   .used_at = rdsib_now() },
 		.flows.ready = LIST_HEAD_INIT(peer->flows.ready),
 		.flows.begun = LIST_HEAD_INIT(peer->flows.begun),
-		.outbox.unacked = LIST_HEAD_INIT(peer->outbox.unacked),
+		.outbox.unacked[false] = LIST_HEAD_INIT(peer->outbox.unacked[false]),
+		.outbox.unacked[true] = LIST_HEAD_INIT(peer->outbox.unacked[true]),
 		.tx_stalls.refused = LIST_HEAD_INIT(peer->tx_stalls.refused),
 		.tx_stalls.waking = LIST_HEAD_INIT(peer->tx_stalls.waking),
 		.pressure.node = LIST_HEAD_INIT(peer->pressure.node),
 		.events.told = LIST_HEAD_INIT(peer->events.told),
 		.events.untold = LIST_HEAD_INIT(peer->events.untold),
+		.notes.in = LIST_HEAD_INIT(peer->notes.in),
+		.notes.out = LIST_HEAD_INIT(peer->notes.out),
+		.notes.node = LIST_HEAD_INIT(peer->notes.node),
 		.orphans.due_at = RDSIB_NEVER,
 		.tally.node = ns->stats,
 	};
@@ -104,11 +108,13 @@ void rdsib_peer_set_channel(struct rdsib_peer *peer, const struct rdsib_channel_
 	WRITE_ONCE(peer->ops, ops);
 	peer->moving = false;
 	rdsib_events_set_down(peer, false);
+	rdsib_notes_set_down(peer, false);
 }
 
 /* The far end has forgotten us. Sockets are not told of that if it was @expected. */
 void rdsib_peer_restarted(struct rdsib_peer *peer, bool expected)
 {
+	rdsib_notes_forget(peer);
 	rdsib_discard_in_doubt(peer);
 	if (expected)
 		return;
@@ -121,6 +127,7 @@ void rdsib_peer_restarted(struct rdsib_peer *peer, bool expected)
 void rdsib_peer_start_afresh(struct rdsib_peer *peer)
 {
 	peer->close_ordered = false;
+	rdsib_notes_forget(peer);
 	rdsib_events_set_node(peer, 0);
 	rdsib_tx_stalls_changed(peer);
 }
@@ -129,6 +136,9 @@ void rdsib_peer_start_afresh(struct rdsib_peer *peer)
 void rdsib_peer_work(struct rdsib_peer *peer, struct list_head *watchers, u64 now)
 {
 	rdsib_orphans_expire(peer, now);
+	rdsib_discard_weed(peer);
+	if (now < peer->notes.needed_until)
+		rdsib_timer_work_at(peer, peer->notes.needed_until);
 	rdsib_events_continue(peer);
 	rdsib_tx_stalls_continue(peer);
 	rdsib_sweep_continue(peer, watchers);
@@ -195,6 +205,7 @@ void rdsib_peer_end(struct rdsib_peer *peer, enum rdsib_counter reason)
 	peer->dead = true;
 	rdsib_tally_add(&peer->tally, reason, 1);
 	rdsib_hooks.ended(peer);
+	rdsib_notes_forget(peer);
 	if (peer->ops->stop)
 		peer->ops->stop(peer);
 	rdsib_peer_empty_some(peer);

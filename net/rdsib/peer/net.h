@@ -30,6 +30,8 @@ struct rdsib_net {
 	struct rdsib_allow_list allow;
 	struct rdsib_table sessions;
 	struct rhashtable ports;
+	struct xarray inboxes;		/* of groups, by their ids */
+	struct rdsib_directory *directory;	/* the folder presence/ alone sees into it */
 	struct xarray sockets;		/* the port of each socket, bound or not */
 	struct mutex listing;		/* lets one listing at a time use the queues' bookmarks */
 	struct rdsib_payer payer;

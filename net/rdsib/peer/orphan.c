@@ -45,14 +45,14 @@ static void orphans_search_flow(struct rdsib_peer *peer, struct rdsib_flow *flow
 			break;
 		rdsib_flow_drop(peer, flow, msg, expired);
 	}
-	rdsib_flow_reschedule(peer, flow);
+	rdsib_tx_stall_update_flow(peer, flow);
 }
 
 /* Returns false if the budget ran out. */
 static bool orphans_search(struct rdsib_peer *peer, u64 now, struct list_head *expired)
 {
 	struct rdsib_flow *flow, *next_flow;
-	int budget = RDSIB_WALK_BUDGET;
+	int budget = RDSIB_WALK_BUDGET, i;
 	struct rdsib_msg *msg, *next;
 
 	flow = rdsib_flow_of(rdsib_tree_from(&peer->flows.tree, peer->orphans.search.from));
@@ -63,7 +63,7 @@ static bool orphans_search(struct rdsib_peer *peer, u64 now, struct list_head *e
 		if (--budget < 0)
 			return false;
 	}
-	list_for_each_entry_safe(msg, next, &peer->outbox.unacked, node)
+	rdsib_for_each_unacked(peer, i, msg, next)
 		if (orphan_expired(peer, msg, now))
 			rdsib_outbox_unlink(peer, msg, expired);
 	return true;

@@ -33,12 +33,10 @@ void rdsib_peer_count_drops(struct rdsib_peer *peer, enum rdsib_counter reason, 
 	trace_rdsib_drop(&peer->key, rdsib_counter_name(reason), messages);
 }
 
-/* Find a port to deliver to, under RCU. A local channel delivers what the peer itself sends. */
+/* Find a port to deliver to, under RCU. */
 struct rdsib_port *rdsib_peer_port(const struct rdsib_peer *peer, u16 number)
 {
-	const struct rdsib_addr_pair *addr = &peer->key.addr;
-	const struct in6_addr *to = peer->ops->local ? &addr->peer : &addr->local;
-	struct rdsib_endpoint name = rdsib_peer_endpoint(peer, to, number);
+	struct rdsib_endpoint name = rdsib_peer_own_end(peer, number);
 
 	return rdsib_port_find(&peer->ns->ports, &name);
 }

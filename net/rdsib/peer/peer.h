@@ -59,11 +59,12 @@ struct rdsib_flows {
 	u64 ready_bytes;
 	u64 unsent_bytes;
 	u32 replies;			/* queued messages of the kernel's own */
+	u64 group_messages;		/* ever queued; see order.c */
 };
 
 /* Writer: peer/outbox.c. */
 struct rdsib_outbox {
-	struct list_head unacked;	/* messages that the channel has taken whole */
+	struct list_head unacked[2];	/* taken whole by the channel; see rdsib_awaits_receipt() */
 	struct rdsib_msg *bookmark;	/* belongs to a listing */
 	u32 messages;			/* of sockets, queued or unacked */
 };
@@ -96,6 +97,32 @@ struct rdsib_sweep {
 struct rdsib_orphans {
 	u64 due_at;			/* no orphan expires sooner */
 	struct rdsib_key_range search;	/* flows that are yet to be searched for expired ones */
+};
+
+/* Writer: peer/discard.c. It searches the flows to groups for messages that nobody will get. */
+struct rdsib_weeding {
+	struct rdsib_key_range search;
+	atomic_t asked;			/* for another search, after any that is under way */
+};
+
+enum rdsib_notes_state {
+	RDSIB_NOTES_UNKNOWN,		/* no link of this stream has been up */
+	RDSIB_NOTES_SUPPORTED,
+	RDSIB_NOTES_UNSUPPORTED,
+};
+
+/* Writer: peer/notes.c. Notes tell of watched ports and of members, for the folder presence/. */
+struct rdsib_notes {
+	struct list_head in, out;
+	u32 queued, sent, acked;	/* of ours; these six wrap */
+	u32 received, taken, told;	/* of the far end's */
+	u32 stream;			/* changes when either end forgets the other */
+	u32 outages;			/* how often @down has been set */
+	enum rdsib_notes_state state;
+	bool down;
+	bool attended;			/* somebody wants to hear of every change */
+	u64 needed_until;		/* the session must be kept up; or 0 */
+	struct list_head node;		/* while a change waits to be dealt with */
 };
 
 /* Writer: peer/event.c. */
@@ -142,7 +169,9 @@ struct rdsib_peer {
 	struct rdsib_pressure pressure;
 	struct rdsib_sweep sweep;
 	struct rdsib_orphans orphans;
+	struct rdsib_weeding weeding;
 	struct rdsib_events events;
+	struct rdsib_notes notes;
 	struct rdsib_tally tally;
 };
 
@@ -190,6 +219,7 @@ struct rdsib_hooks {
 	void (*ended)(struct rdsib_peer *peer);
 	void (*shared)(struct rdsib_peer *peer, struct rdsib_account *user);
 	rdsib_observer_t *notice;
+	void (*noted)(struct rdsib_peer *peer);		/* its notes have changed */
 	void (*op_dropped)(struct rdsib_peer *peer, struct rdsib_op *op, bool cancelled);
 };
 
@@ -234,16 +264,25 @@ static inline struct rdsib_endpoint rdsib_peer_endpoint(const struct rdsib_peer 
 	return (struct rdsib_endpoint) { *ip, rdsib_addr_scope(ip, peer->key.addr.scope), port };
 }
 
+/* Returns where the peer delivers. A local channel delivers what the peer itself sends. */
+static inline struct rdsib_endpoint rdsib_peer_own_end(const struct rdsib_peer *peer, u16 port)
+{
+	const struct rdsib_addr_pair *addr = &peer->key.addr;
+
+	return rdsib_peer_endpoint(peer, peer->ops->local ? &addr->peer : &addr->local, port);
+}
+
 /* Returns the state that the facts add up to. The worker soon announces it. */
 static inline enum rdsib_session_state rdsib_peer_state(const struct rdsib_peer *peer)
 {
 	return peer->dead ? RDSIB_SESSION_STATE_CLOSED : peer->ops->state(peer);
 }
 
-/* Returns whether forgetting the peer would lose a message or strand a sender. */
+/* Returns whether forgetting the peer would lose a message, or strand a sender or a watcher. */
 static inline bool rdsib_peer_owes(const struct rdsib_peer *peer)
 {
-	return peer->outbox.messages || rdsib_stall_view_any(&peer->stalls.view);
+	return peer->outbox.messages || rdsib_stall_view_any(&peer->stalls.view) ||
+	       (peer->notes.needed_until && rdsib_now() < peer->notes.needed_until);
 }
 
 #endif

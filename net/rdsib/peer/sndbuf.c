@@ -8,9 +8,11 @@
 /* An ack is asked for in each half of a host's room, and the other half keeps the lane busy. */
 #define SNDBUF_WINDOWS	4
 
-void rdsib_sndbuf_init(struct rdsib_sndbuf *sndbuf, struct rdsib_port *port)
+void rdsib_sndbuf_init(struct rdsib_sndbuf *sndbuf, struct rdsib_port *port,
+		       struct rdsib_status_queue *statuses)
 {
 	sndbuf->port = port;
+	sndbuf->statuses = statuses;
 	INIT_LIST_HEAD(&sndbuf->share_waiter.node);
 	sndbuf->share_waiter.sk = port->sk;
 }

@@ -8,6 +8,7 @@
 /* Writer: peer/sndbuf.c. Peers reach it under their own locks, until the socket closes. */
 struct rdsib_sndbuf {
 	struct rdsib_port *port;
+	struct rdsib_status_queue *statuses;	/* gets its receipts */
 	struct rdsib_share_waiter share_waiter;
 	atomic_t stale_assocs;		/* whose sessions have died */
 	atomic_long_t payload, memory;	/* not yet acked */
@@ -65,6 +66,11 @@ struct rdsib_assoc {
 	struct rdsib_told told;
 };
 
+struct rdsib_note {
+	struct list_head node;
+	struct rdsib_wire_note wire;
+};
+
 /* These do not need the peer's lock. */
 void rdsib_peer_init(struct rdsib_peer *peer, struct rdsib_net *ns,
 		     const struct rdsib_session_key *key, const struct rdsib_channel_ops *ops,
@@ -72,7 +78,9 @@ void rdsib_peer_init(struct rdsib_peer *peer, struct rdsib_net *ns,
 void rdsib_peer_destroy(struct rdsib_peer *peer);
 void rdsib_peer_empty(struct rdsib_peer *peer);
 struct rdsib_assoc *rdsib_assoc_alloc(struct rdsib_sndbuf *sndbuf, const struct rdsib_endpoint *to);
-void rdsib_sndbuf_init(struct rdsib_sndbuf *sndbuf, struct rdsib_port *port);
+void rdsib_sndbuf_init(struct rdsib_sndbuf *sndbuf, struct rdsib_port *port,
+		       struct rdsib_status_queue *statuses);
+void rdsib_sndbuf_unstalled(struct rdsib_sndbuf *sndbuf, u64 ports);
 void rdsib_sndbuf_want_room(struct rdsib_sndbuf *sndbuf);
 void rdsib_sndbuf_room_made(struct rdsib_sndbuf *sndbuf);
 bool rdsib_sndbuf_full(const struct rdsib_sndbuf *sndbuf, const struct rdsib_assoc *assoc);
@@ -103,6 +111,34 @@ bool rdsib_discard_assoc(struct rdsib_peer *peer, struct rdsib_assoc *assoc, int
 			 enum rdsib_counter reason);
 void rdsib_discard_message(struct rdsib_peer *peer, struct rdsib_msg *msg,
 			   enum rdsib_counter reason);
+void rdsib_flows_add_spare(struct rdsib_peer *peer, struct rdsib_flow *spare);
+int rdsib_roster_stalled_port(const struct rdsib_peer *peer, const struct rdsib_roster *roster,
+			      u16 sendport);
+void rdsib_notes_report(struct rdsib_peer *peer);
+void rdsib_notes_attend(struct rdsib_peer *peer, bool attended);
+void rdsib_notes_need_until(struct rdsib_peer *peer, u64 until);
+void rdsib_notes_send(struct rdsib_peer *peer, struct list_head *list, u32 stream);
+struct rdsib_note *rdsib_notes_take(struct rdsib_peer *peer);
+
+/* Returns whether the members are still there, and the far end still knows their cookie. */
+static inline bool rdsib_roster_live(const struct rdsib_peer *peer,
+				     const struct rdsib_roster *roster)
+{
+	return roster->count && roster->stream == peer->notes.stream;
+}
+
+/* A roster has lost members, so messages may be free to go, or be for nobody. */
+static inline void rdsib_weeding_ask(struct rdsib_peer *peer)
+{
+	atomic_set(&peer->weeding.asked, 1);
+	rdsib_peer_kick(peer);
+}
+
+/* Returns whether @port at the far end is our own port @sendport. */
+static inline bool rdsib_peer_is_self(const struct rdsib_peer *peer, u16 sendport, u16 port)
+{
+	return port == sendport && ipv6_addr_equal(&peer->key.addr.local, &peer->key.addr.peer);
+}
 
 /* The kernel doubles what setsockopt() was given. */
 static inline u32 rdsib_sndbuf_size(const struct rdsib_sndbuf *sndbuf)

@@ -29,7 +29,7 @@ static void stall_update_later(struct rdsib_peer *peer, struct rdsib_key_range k
 void rdsib_tx_stall_update_flow(struct rdsib_peer *peer, struct rdsib_flow *flow)
 {
 	u16 port = rdsib_flow_recvport(flow);
-	bool stalled = rdsib_stall_view_has(&peer->stalls.view, port);
+	bool stalled = rdsib_order_stalled(peer, flow);
 	u64 key = flow->keyed.key;
 
 	if (!rdsib_flow_set_stalled(peer, flow, stalled))
@@ -93,19 +93,23 @@ static void refusals_wake_earlier(struct rdsib_peer *peer, int *budget)
 	}
 }
 
+static void stall_update_range(struct rdsib_peer *peer, struct rdsib_key_range keys, int *budget)
+{
+	stall_update_flows(peer, &keys, budget);
+	if (keys.end)
+		stall_update_later(peer, keys);
+}
+
 /* The far end has stalled or unstalled @port, or RDSIB_ALL_PORTS. */
 void rdsib_tx_stall_changed(struct rdsib_peer *peer, int port, int *budget)
 {
 	const struct rdsib_stall_view *view = &peer->stalls.view;
+	const struct rdsib_key_range every = { 0, U32_MAX + 1ULL };
 	bool all = port == RDSIB_ALL_PORTS;
-	struct rdsib_key_range keys = {
-		.from = rdsib_port_pair(0, all ? 0 : port),
-		.end = rdsib_port_pair(U16_MAX, all ? U16_MAX : port) + 1ULL,
-	};
 
-	stall_update_flows(peer, &keys, budget);
-	if (keys.end)
-		stall_update_later(peer, keys);
+	stall_update_range(peer, all ? every : rdsib_keys_to(port), budget);
+	if (!all && unlikely(peer->flows.group_messages))
+		stall_update_range(peer, rdsib_keys_to(RDSIB_GROUP_PORT), budget);
 	if (all ? view->all : rdsib_stall_view_has(view, port))
 		return;
 	peer->tx_stalls.unstalled_ports |= all ? U64_MAX : PORT_BIT(port);

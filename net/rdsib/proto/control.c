@@ -97,7 +97,8 @@ static bool close_due(const struct rdsib_proto *proto)
 {
 	return rdsib_proto_closing(proto) && !proto->link.close_sent &&
 	       proto->built - proto->acked <= proto->trailing_results && !proto->operations &&
-	       !rdsib_grant_any_open(&proto->tx_grant);
+	       !rdsib_grant_any_open(&proto->tx_grant) &&
+	       proto->receipts.heard == proto->receipts.asked;
 }
 
 static bool header_due(const struct rdsib_proto *proto)
@@ -138,6 +139,11 @@ static int compose_next(struct rdsib_proto *proto, struct rdsib_wire_control *co
 		return compose_number(control, RDSIB_GRANT_ASK, proto->tx_grant.asked);
 	if (test_and_clear(&link->shrink_untold))
 		return compose_number(control, RDSIB_SHRINK, link->ring_target);
+	if (link->receipts_told != proto->receipts.given) {
+		link->receipts_told = proto->receipts.given;
+		control->code = RDSIB_RECEIPTS;
+		return rdsib_receipts_encode(&proto->receipts, &control->receipts);
+	}
 	if (close_due(proto)) {
 		link->close_sent = true;
 		return compose_number(control, RDSIB_CLOSE_SESSION, proto->acked);
@@ -258,6 +264,9 @@ static enum rdsib_failure obey_code(struct rdsib_proto *proto,
 					     RDSIB_FEATURE_ATOMICS : RDSIB_FEATURE_REMOTE);
 	case RDSIB_OP_RESULT:
 		return require_feature(link, RDSIB_FEATURE_REMOTE | RDSIB_FEATURE_ATOMICS);
+	case RDSIB_RECEIPTS:
+		return require_feature(link, RDSIB_FEATURE_RECEIPTS) ?:
+		       rdsib_receipts_hear(&proto->receipts, &control->receipts);
 	default:
 		return RDSIB_OK;
 	}
@@ -284,8 +293,8 @@ static enum rdsib_failure use_held_credits(struct rdsib_proto_link *link)
 /*
  * Take a control packet, whose buffer the caller reposts before it sends
  * anything. The bodies of ADDRESSES and the OP codes are left to the caller,
- * and so is acting on a change of proto->stalls->view. For *@restarted, see
- * rdsib_proto_meet().
+ * and so is acting on receipts or a change of proto->stalls->view. For
+ * *@restarted, see rdsib_proto_meet().
  */
 enum rdsib_failure rdsib_control_receive(struct rdsib_proto *proto,
 					 const struct rdsib_wire_control *control, size_t len,

@@ -21,6 +21,7 @@ static void forget_peer(struct rdsib_proto *proto)
 	proto->trailing_results = 0;
 	proto->received = 0;
 	proto->packets_done = 0;
+	proto->receipts = (struct rdsib_receipts) {};
 	rdsib_grant_clear(&proto->tx_grant);
 	rdsib_grant_clear(&proto->rx_grant);
 	rdsib_stall_view_clear(&proto->stalls->view);

@@ -13,6 +13,7 @@
 #include "proto/credit.h"
 #include "proto/grant.h"
 #include "proto/pace.h"
+#include "proto/receipt.h"
 #include "proto/stall.h"
 
 #define RDSIB_MIN_RING		2
@@ -57,6 +58,7 @@ struct rdsib_proto_link {
 	u64 ack_written;	/* by any means */
 	u64 peer_ack_addr;
 	u32 peer_ack_rkey;
+	u64 receipts_told;
 
 	u32 barrier;		/* control packets up to our last news of stalls */
 	u32 held_limit;		/* credits from a frame that overtook such news */
@@ -92,6 +94,7 @@ struct rdsib_proto {
 	u32 packets_done;			/* of the next frame, if a link fell in it */
 	struct rdsib_grant rx_grant;
 	u64 frames;				/* ever taken */
+	struct rdsib_receipts receipts;
 
 	struct rdsib_proto_link link;
 };

@@ -131,6 +131,8 @@ bool rdsib_control_well_formed(const struct rdsib_wire_control *control, size_t 
 		return len >= sizeof(control->op) && op_kind_known(&control->op);
 	case RDSIB_OP_RESULT:
 		return len >= sizeof(control->result);
+	case RDSIB_RECEIPTS:
+		return len == sizeof(control->receipts.count) || len >= sizeof(control->receipts);
 	default:
 		return false;
 	}
@@ -183,6 +185,10 @@ static bool packet_well_formed(const struct rdsib_packet *packet)
 		return false;
 
 	switch (packet->type) {
+	case RDSIB_PACKET_GROUP:
+		if (packet->recvport != RDSIB_GROUP_PORT)
+			return false;
+		fallthrough;
 	case RDSIB_PACKET_FOLLOWER:
 		if (!(packet->flags & RDSIB_PACKET_COOKIE))
 			return false;
@@ -194,6 +200,7 @@ static bool packet_well_formed(const struct rdsib_packet *packet)
 	case RDSIB_PACKET_NO_PORT:
 		return !packet->datalen && !packet->remaining;
 	case RDSIB_PACKET_RELEASE:
+	case RDSIB_PACKET_NOTE:
 		return !packet->datalen;
 	case RDSIB_PACKET_STEP:
 		return step_well_formed(packet->body, packet->datalen);

@@ -32,6 +32,18 @@
 #define RDSIB_MAX_STEPS		64
 #define RDSIB_MAX_FRAMED_READ	(64 << 10)
 #define RDSIB_MAX_FRAMED_READS	(512 << 10)
+/* One side may have this many messages that await a receipt, and notes that are not yet taken. */
+#define RDSIB_MAX_RECEIPTS	1024
+#define RDSIB_MAX_NOTES		64
+/* One side of a session may watch this many ports, and tell of this many members. */
+#define RDSIB_MAX_WATCHED	4096
+#define RDSIB_MAX_MEMBERS	4096
+/* A node has at most this many members in one group. */
+#define RDSIB_MAX_GROUP		256
+/* The messages for groups that end in one frame go to at most this many members. */
+#define RDSIB_MAX_FAN_OUT	1024
+/* No socket is bound to this port, so messages for a group take it as their destination. */
+#define RDSIB_GROUP_PORT	1
 
 #define RDSIB_FEATURE_PATHS	0x1
 #define RDSIB_FEATURE_REMOTE	0x2
@@ -39,6 +51,8 @@
 #define RDSIB_FEATURE_RETURNS	0x8	/* NO_PORT has the cookie of the refused message */
 #define RDSIB_FEATURE_NODE_ID	0x10	/* HELLO is a struct rdsib_wire_node_hello */
 #define RDSIB_FEATURE_FRAMED_OPS 0x20	/* the packets STEP, RESULT and FOLLOWER */
+#define RDSIB_FEATURE_RECEIPTS	0x40	/* the flag RECEIPT, and the code RECEIPTS */
+#define RDSIB_FEATURE_PRESENCE	0x80	/* the packets NOTE and GROUP */
 
 enum rdsib_lane {
 	RDSIB_LANE_CONTROL,
@@ -96,6 +110,7 @@ enum rdsib_code {
 	RDSIB_ADDRESSES,	/* 16 bytes each */
 	RDSIB_OP_REQUEST,	/* struct rdsib_wire_op */
 	RDSIB_OP_RESULT,	/* struct rdsib_wire_result */
+	RDSIB_RECEIPTS,		/* struct rdsib_wire_receipts */
 	RDSIB_CODES
 };
 
@@ -151,6 +166,46 @@ struct rdsib_wire_result {
 	__be64 value;		/* what an atomic found */
 } __packed;
 
+/* Messages are numbered from 0. The map is left out while it is all zero. */
+struct rdsib_wire_receipts {
+	__be64 count;
+	u8 refused[RDSIB_MAX_RECEIPTS / 8];	/* bit (number % 1024), for the latest messages */
+} __packed;
+
+enum rdsib_note_kind {
+	RDSIB_NOTE_TAKEN,	/* is sent for its count alone, and is not counted itself */
+	RDSIB_NOTE_RESET,	/* both sides forget all that was told, and tell it again */
+	RDSIB_NOTE_RESET_DONE,
+	RDSIB_NOTE_WATCH,
+	RDSIB_NOTE_UNWATCH,
+	RDSIB_NOTE_PORT,	/* the state of a watched port, at first and at each change */
+	RDSIB_NOTE_JOIN,
+	RDSIB_NOTE_LEAVE,
+};
+
+struct rdsib_wire_note {
+	u8 kind;
+	u8 reason;		/* enum rdsib_down_reason, or 0 for a port that is bound */
+	__be16 port;
+	__be32 taken;		/* how many of the receiver's notes the sender has dealt with */
+	__be64 id;		/* of a reset or a watch; or a member's cookie */
+	__be32 unread;
+	__be16 group_port;
+	__be16 reserved;
+	u8 group[16];
+	u8 addr[16];		/* the member's */
+} __packed;
+
+/* A node multicasts this for a group in which it has members. */
+struct rdsib_wire_announcement {
+	__be32 magic;
+	u8 version;
+	u8 reserved;
+	__be16 group_port;
+	u8 group[16];
+	u8 addr[16];
+} __packed;
+
 #define RDSIB_MAX_PORTS		112	/* in one STALL or UNSTALL */
 
 struct rdsib_wire_control {
@@ -168,6 +223,7 @@ struct rdsib_wire_control {
 		u8 addresses[RDSIB_MAX_ADDRESSES][16];
 		struct rdsib_wire_op op;
 		struct rdsib_wire_result result;
+		struct rdsib_wire_receipts receipts;
 	};
 } __packed;
 
@@ -200,12 +256,15 @@ enum rdsib_packet_type {
 	RDSIB_PACKET_STEP,	/* a struct rdsib_wire_op, and a write's data */
 	RDSIB_PACKET_RESULT,	/* a struct rdsib_wire_result, and some of a read's data */
 	RDSIB_PACKET_FOLLOWER,	/* a first DATA packet; its cookie names a step that must succeed */
+	RDSIB_PACKET_NOTE,	/* a struct rdsib_wire_note */
+	RDSIB_PACKET_GROUP,	/* a first DATA packet; its cookie names the members that get it */
 };
 
 #define RDSIB_PACKET_FIRST	0x1
 #define RDSIB_PACKET_BULK	0x2
 #define RDSIB_PACKET_REPORT	0x4	/* answer NO_PORT if nobody is there */
 #define RDSIB_PACKET_COOKIE	0x8	/* a __be64 follows the header */
+#define RDSIB_PACKET_RECEIPT	0x10	/* count it in RECEIPTS once it is whole */
 #define RDSIB_PACKET_ALIGN	4
 
 struct rdsib_wire_packet {
@@ -228,7 +287,7 @@ struct rdsib_request {
 
 struct rdsib_packet {
 	u64 cookie;
-	const void *body;	/* the struct that follows the header of a STEP or a RESULT */
+	const void *body;	/* the struct that follows the header of a STEP, RESULT or NOTE */
 	u32 offset;		/* of the payload in its frame */
 	u32 datalen;
 	u32 remaining;
@@ -264,6 +323,8 @@ static inline size_t rdsib_packet_body_size(u8 type)
 {
 	if (type == RDSIB_PACKET_STEP)
 		return sizeof(struct rdsib_wire_op);
+	if (type == RDSIB_PACKET_NOTE)
+		return sizeof(struct rdsib_wire_note);
 	return type == RDSIB_PACKET_RESULT ? sizeof(struct rdsib_wire_result) : 0;
 }
 

@@ -13,12 +13,17 @@ bool rdsib_pair_is_local(struct net *net, const struct rdsib_addr_pair *pair)
 	       rdsib_addr_is_ours(net, &pair->peer, rdsib_addr_scope(&pair->peer, pair->scope));
 }
 
+/* No other node can be reached from a loopback address. */
+bool rdsib_pair_can_meet(struct net *net, const struct rdsib_addr_pair *pair)
+{
+	return !rdsib_addr_is_loopback(&pair->local) || rdsib_pair_is_local(net, pair);
+}
+
 static void session_change_channel(struct rdsib_peer *peer)
 {
 	int budget = RDSIB_WALK_BUDGET;
 
 	rdsib_channel_drop_links(peer->channel);
-	/* No other node can be reached from a loopback address. */
 	if (rdsib_addr_is_loopback(&peer->key.addr.local))
 		rdsib_peer_end(peer, RDSIB_STAT_sessions_evicted);
 	if (peer->dead || !rdsib_peer_forget_stalls(peer, &budget))

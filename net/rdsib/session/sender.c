@@ -5,14 +5,15 @@
 
 #include "session/session.h"
 
-void rdsib_sender_init(struct rdsib_sender *sender, struct rdsib_port *port)
+void rdsib_sender_init(struct rdsib_sender *sender, struct rdsib_port *port,
+		       struct rdsib_status_queue *statuses)
 {
-	rdsib_sndbuf_init(&sender->sndbuf, port);
+	rdsib_sndbuf_init(&sender->sndbuf, port, statuses);
 	sender->ns = rdsib_net(sock_net(port->sk));
 	mutex_init(&sender->lock);
 }
 
-/* The type of service can be set once, and only before the first send. */
+/* The type of service can be set once, and only before the socket has used a session. */
 int rdsib_sender_set_tos(struct rdsib_sender *sender, u8 tos)
 {
 	bool fixed;
@@ -24,6 +25,12 @@ int rdsib_sender_set_tos(struct rdsib_sender *sender, u8 tos)
 	sender->tos_fixed |= tos != 0;
 	mutex_unlock(&sender->lock);
 	return fixed ? -EINVAL : 0;
+}
+
+void rdsib_sender_fix_tos(struct rdsib_sender *sender)
+{
+	lockdep_assert_held(&sender->lock);
+	sender->tos_fixed = true;
 }
 
 static struct rdsib_assoc *assoc_of(const struct rb_node *node)
@@ -132,36 +139,33 @@ static struct rdsib_assoc *assoc_add(struct rdsib_sender *sender, const struct r
 	return assoc;
 }
 
-static struct rdsib_session *sender_open_session(struct rdsib_sender *sender,
-						 const struct rdsib_endpoint *to)
+/* Find the session or make it, for a socket of @user. It comes with a reference. */
+struct rdsib_session *rdsib_session_open(struct rdsib_net *ns, const struct rdsib_session_key *key,
+					 struct rdsib_account *user)
 {
-	const struct rdsib_port *port = sender->sndbuf.port;
-	struct rdsib_session_key key = {
-		.addr = { port->name.addr, to->addr, port->name.scope ?: to->scope },
-		.tos = sender->tos,
-	};
-	bool local = rdsib_pair_is_local(sender->ns->net, &key.addr);
 	struct rdsib_session *session;
 
-	if (!local && rdsib_addr_is_loopback(&port->name.addr))
+	if (!rdsib_pair_can_meet(ns->net, &key->addr))
 		return ERR_PTR(-ENETUNREACH);
-	session = rdsib_table_open(sender->ns, &key, local, port->payer.user);
+	session = rdsib_table_open(ns, key, rdsib_pair_is_local(ns->net, &key->addr), user);
 	if (session == ERR_PTR(-ENOSPC))
-		rdsib_net_count(sender->ns, RDSIB_STAT_sessions_refused);
+		rdsib_net_count(ns, RDSIB_STAT_sessions_refused);
 	return session;
 }
 
 /* Give the association a peer. If the session dies at once, the association stays without. */
 static int assoc_renew(struct rdsib_sender *sender, struct rdsib_assoc *assoc)
 {
-	struct rdsib_session *session = sender_open_session(sender, &assoc->to);
+	const struct rdsib_port *port = sender->sndbuf.port;
+	struct rdsib_session_key key = rdsib_session_key_of(&port->name, &assoc->to, sender->tos);
+	struct rdsib_session *session = rdsib_session_open(sender->ns, &key, port->payer.user);
 
 	if (IS_ERR(session)) {
 		if (!assoc->told.node_id)
 			assoc_free_stale(sender, assoc);
 		return PTR_ERR(session);
 	}
-	sender->tos_fixed = true;
+	rdsib_sender_fix_tos(sender);
 	spin_lock_bh(&session->peer.lock);
 	if (!session->peer.dead)
 		rdsib_assoc_attach(&session->peer, assoc);
@@ -171,7 +175,7 @@ static int assoc_renew(struct rdsib_sender *sender, struct rdsib_assoc *assoc)
 }
 
 /* Point the ticket at an association and its peer, which may yet prove to be dead. */
-static int ticket_resolve(struct rdsib_ticket *ticket)
+int rdsib_ticket_resolve(struct rdsib_ticket *ticket)
 {
 	struct rdsib_sender *sender = ticket->sender;
 	int err = 0;
@@ -190,7 +194,7 @@ static int ticket_resolve_again(struct rdsib_ticket *ticket)
 	rdsib_peer_empty(ticket->peer);
 	rdsib_peer_put(ticket->peer);
 	ticket->peer = NULL;
-	return ticket_resolve(ticket);
+	return rdsib_ticket_resolve(ticket);
 }
 
 bool rdsib_sender_writable(struct rdsib_sender *sender)
@@ -208,7 +212,8 @@ bool rdsib_sender_writable(struct rdsib_sender *sender)
 	return !full && !rdsib_sndbuf_await_share(sndbuf);
 }
 
-static int ticket_await_room(struct rdsib_ticket *ticket)
+/* The send buffer looks full. Returns 0 if it is not. This needs the peer's lock. */
+int rdsib_ticket_await_room(struct rdsib_ticket *ticket)
 {
 	struct rdsib_sndbuf *sndbuf = &ticket->sender->sndbuf;
 	struct rdsib_peer *peer = ticket->peer;
@@ -242,17 +247,28 @@ static int ticket_check_stall_and_room(struct rdsib_ticket *ticket, bool blockin
 	else if (rdsib_stall_view_has(&peer->stalls.view, ticket->to.port))
 		err = -ENOBUFS;
 	else if (rdsib_sndbuf_full(&ticket->sender->sndbuf, ticket->assoc))
-		err = ticket_await_room(ticket);
+		err = rdsib_ticket_await_room(ticket);
 	if (err == -ENOBUFS)
 		rdsib_refusal_add(peer, ticket->assoc, ticket->to.port, !blocking);
 	spin_unlock_bh(&peer->lock);
 	return err;
 }
 
+/* Returns -EAGAIN if the socket's user, namespace or cgroup has spent its share. */
+int rdsib_sender_await_share(struct rdsib_sender *sender)
+{
+	if (likely(!rdsib_sndbuf_await_share(&sender->sndbuf)))
+		return 0;
+	/* The socket's own acks wake it sooner than a review of the shares would. */
+	rdsib_sndbuf_want_room(&sender->sndbuf);
+	rdsib_net_count(sender->ns, RDSIB_STAT_send_refused_share);
+	return -EAGAIN;
+}
+
 /* On -ENOBUFS or -EAGAIN, the socket will be woken when it is worth trying again. */
 static int ticket_admit(struct rdsib_ticket *ticket, bool blocking)
 {
-	int err = ticket_resolve(ticket);
+	int err = rdsib_ticket_resolve(ticket);
 
 	while (!err && unlikely(ticket_may_be_refused(ticket))) {
 		err = ticket_check_stall_and_room(ticket, blocking);
@@ -260,41 +276,50 @@ static int ticket_admit(struct rdsib_ticket *ticket, bool blocking)
 			break;
 		err = ticket_resolve_again(ticket);
 	}
-	if (err || likely(!rdsib_sndbuf_await_share(&ticket->sender->sndbuf)))
-		return err;
-	/* The socket's own acks wake it sooner than a review of the shares would. */
-	rdsib_sndbuf_want_room(&ticket->sender->sndbuf);
-	rdsib_net_count(ticket->sender->ns, RDSIB_STAT_send_refused_share);
-	return -EAGAIN;
+	return err ?: rdsib_sender_await_share(ticket->sender);
 }
 
-static int ticket_try_get(struct rdsib_ticket *ticket, bool blocking)
+/* POLLOUT waits for room with this host, until the next send that succeeds. */
+void rdsib_sender_set_blocked(struct rdsib_sender *sender, struct rdsib_assoc *assoc)
 {
-	struct rdsib_sender *sender = ticket->sender;
+	lockdep_assert_held(&sender->lock);
+	rcu_assign_pointer(sender->blocked, assoc);
+}
+
+/* This needs no lock. */
+void rdsib_sender_unblock(struct rdsib_sender *sender)
+{
+	if (likely(!rcu_access_pointer(sender->blocked)))
+		return;
+	RCU_INIT_POINTER(sender->blocked, NULL);
+	rdsib_sndbuf_room_made(&sender->sndbuf);
+}
+
+static int ticket_try_get(void *data, bool blocking)
+{
+	struct rdsib_ticket *ticket = data;
 	int err;
 
 	ticket->peer = NULL;
-	mutex_lock(&sender->lock);
+	mutex_lock(&ticket->sender->lock);
 	err = ticket_admit(ticket, blocking);
 	if (err == -EAGAIN && !blocking)
-		rcu_assign_pointer(sender->blocked, ticket->assoc);
+		rdsib_sender_set_blocked(ticket->sender, ticket->assoc);
 	if (err)
 		rdsib_ticket_put(ticket, false);
 	return err;
 }
 
-/* The caller has filled in @sender and @to. With a @timeout of 0, this does not wait. */
-int rdsib_ticket_get(struct rdsib_ticket *ticket, long timeout)
+/* Call @try_get whenever the socket is woken, until it gives neither -EAGAIN nor -ENOBUFS. */
+int rdsib_sender_wait(struct rdsib_sender *sender, long timeout,
+		      int (*try_get)(void *ticket, bool blocking), void *ticket)
 {
-	struct sock *sk = ticket->sender->sndbuf.port->sk;
 	DEFINE_WAIT_FUNC(wait, woken_wake_function);
-	int err = ticket_try_get(ticket, timeout);
-
-	if (!timeout || (err != -EAGAIN && err != -ENOBUFS))
-		return err;
+	struct sock *sk = sender->sndbuf.port->sk;
+	int err;
 
 	add_wait_queue(sk_sleep(sk), &wait);
-	while (err = ticket_try_get(ticket, true), err == -EAGAIN || err == -ENOBUFS) {
+	while (err = try_get(ticket, true), err == -EAGAIN || err == -ENOBUFS) {
 		if (!timeout || signal_pending(current)) {
 			err = timeout ? sock_intr_errno(timeout) : -ETIMEDOUT;
 			break;
@@ -305,8 +330,18 @@ int rdsib_ticket_get(struct rdsib_ticket *ticket, long timeout)
 	return err;
 }
 
+/* The caller has filled in @sender and @to. With a @timeout of 0, this does not wait. */
+int rdsib_ticket_get(struct rdsib_ticket *ticket, long timeout)
+{
+	int err = ticket_try_get(ticket, timeout);
+
+	if (!timeout || (err != -EAGAIN && err != -ENOBUFS))
+		return err;
+	return rdsib_sender_wait(ticket->sender, timeout, ticket_try_get, ticket);
+}
+
 /* If a message was @wasted, made and not sent, its buffers must not stay in the pool for good. */
-void rdsib_ticket_put(struct rdsib_ticket *ticket, bool wasted)
+void rdsib_ticket_let_go(struct rdsib_ticket *ticket, bool wasted)
 {
 	if (wasted && ticket->peer) {
 		spin_lock_bh(&ticket->peer->lock);
@@ -315,6 +350,11 @@ void rdsib_ticket_put(struct rdsib_ticket *ticket, bool wasted)
 	}
 	if (ticket->peer)
 		rdsib_peer_put(ticket->peer);
+}
+
+void rdsib_ticket_put(struct rdsib_ticket *ticket, bool wasted)
+{
+	rdsib_ticket_let_go(ticket, wasted);
 	mutex_unlock(&ticket->sender->lock);
 }
 
@@ -358,10 +398,8 @@ int rdsib_ticket_use(struct rdsib_ticket *ticket, struct rdsib_msg *msg)
 	do {
 		err = ticket_queue(ticket, msg);
 	} while (err == -ESTALE && !(err = ticket_resolve_again(ticket)));
-	if (!err && unlikely(rcu_access_pointer(sender->blocked))) {
-		RCU_INIT_POINTER(sender->blocked, NULL);
-		rdsib_sndbuf_room_made(&sender->sndbuf);
-	}
+	if (!err)
+		rdsib_sender_unblock(sender);
 	return err;
 }
 
@@ -371,18 +409,19 @@ static bool assoc_cancel(struct rdsib_peer *peer, struct rdsib_assoc *assoc, int
 	return rdsib_discard_assoc(peer, assoc, port, RDSIB_STAT_drop_cancelled);
 }
 
-/* Without @to, this cancels everything. */
+/* Without @to, this cancels everything. A multicast address stands for all groups. */
 void rdsib_sender_cancel(struct rdsib_sender *sender, const struct rdsib_endpoint *to)
 {
+	bool every_host = !to || rdsib_addr_is_multicast(&to->addr);
 	struct rdsib_assoc *assoc, *next;
 
 	mutex_lock(&sender->lock);
-	assoc = to ? assoc_find(sender, to) : NULL;
+	assoc = every_host ? NULL : assoc_find(sender, to);
 	if (assoc)
 		assoc_act(assoc, to->port, assoc_cancel);
-	if (!to)
+	if (every_host)
 		rbtree_postorder_for_each_entry_safe(assoc, next, &sender->assocs, node)
-			assoc_act(assoc, RDSIB_ALL_PORTS, assoc_cancel);
+			assoc_act(assoc, to ? RDSIB_GROUP_PORT : RDSIB_ALL_PORTS, assoc_cancel);
 	mutex_unlock(&sender->lock);
 }
 

@@ -16,7 +16,8 @@ static const struct rdsib_upcalls upcalls = {
 	.batch_done = rdsib_receive_done,
 };
 
-int __init rdsib_sessions_init(u16 port, rdsib_observer_t *observer)
+int __init rdsib_sessions_init(u16 port, rdsib_observer_t *observer,
+			       void (*noted)(struct rdsib_peer *peer))
 {
 	int err;
 
@@ -27,6 +28,7 @@ int __init rdsib_sessions_init(u16 port, rdsib_observer_t *observer)
 		.ended = rdsib_table_remove,
 		.shared = rdsib_table_share,
 		.notice = observer,
+		.noted = noted,
 		.op_dropped = rdsib_op_dropped,
 	};
 	rdsib_op_hooks = rdsib_remote_hooks;

@@ -39,7 +39,8 @@ struct rdsib_ticket {
 };
 
 /* session.c */
-int rdsib_sessions_init(u16 port, rdsib_observer_t *observer);
+int rdsib_sessions_init(u16 port, rdsib_observer_t *observer,
+			void (*noted)(struct rdsib_peer *peer));
 void rdsib_sessions_exit(void);
 
 /* netns.c */
@@ -50,14 +51,26 @@ void rdsib_net_unlisten(struct rdsib_net *ns);
 int rdsib_net_half_open(struct rdsib_net *ns);
 
 /* sender.c */
-void rdsib_sender_init(struct rdsib_sender *sender, struct rdsib_port *port);
+void rdsib_sender_init(struct rdsib_sender *sender, struct rdsib_port *port,
+		       struct rdsib_status_queue *statuses);
 void rdsib_sender_close(struct rdsib_sender *sender, long linger);
 void rdsib_sender_cancel(struct rdsib_sender *sender, const struct rdsib_endpoint *to);
 int rdsib_sender_set_tos(struct rdsib_sender *sender, u8 tos);
+void rdsib_sender_fix_tos(struct rdsib_sender *sender);
+void rdsib_sender_set_blocked(struct rdsib_sender *sender, struct rdsib_assoc *assoc);
+void rdsib_sender_unblock(struct rdsib_sender *sender);
+int rdsib_sender_await_share(struct rdsib_sender *sender);
+int rdsib_sender_wait(struct rdsib_sender *sender, long timeout,
+		      int (*try_get)(void *ticket, bool blocking), void *ticket);
+struct rdsib_session *rdsib_session_open(struct rdsib_net *ns, const struct rdsib_session_key *key,
+					 struct rdsib_account *user);
+int rdsib_ticket_resolve(struct rdsib_ticket *ticket);
+int rdsib_ticket_await_room(struct rdsib_ticket *ticket);
 bool rdsib_sender_writable(struct rdsib_sender *sender);
 int rdsib_ticket_get(struct rdsib_ticket *ticket, long timeout);
 void rdsib_ticket_announce(struct rdsib_ticket *ticket, u32 len);
 int rdsib_ticket_use(struct rdsib_ticket *ticket, struct rdsib_msg *msg);
+void rdsib_ticket_let_go(struct rdsib_ticket *ticket, bool wasted);
 void rdsib_ticket_put(struct rdsib_ticket *ticket, bool wasted);
 
 /* accept.c */
@@ -76,6 +89,7 @@ void rdsib_session_close(struct rdsib_session *session, bool force);
 int rdsib_addresses_init(void);
 void rdsib_addresses_exit(void);
 bool rdsib_pair_is_local(struct net *net, const struct rdsib_addr_pair *pair);
+bool rdsib_pair_can_meet(struct net *net, const struct rdsib_addr_pair *pair);
 void rdsib_session_follow_address(struct rdsib_session *session);
 
 /* table.c. The sessions that it returns come with a reference. */
@@ -91,6 +105,12 @@ void rdsib_table_update_evictable(struct rdsib_session *session);
 void rdsib_table_share(struct rdsib_peer *peer, struct rdsib_account *user);
 void rdsib_table_remove(struct rdsib_peer *peer);
 void rdsib_table_free(struct rdsib_peer *peer);
+
+static inline struct rdsib_session_key rdsib_session_key_of(const struct rdsib_endpoint *from,
+							    const struct rdsib_endpoint *to, u8 tos)
+{
+	return (struct rdsib_session_key) { { from->addr, to->addr, from->scope ?: to->scope }, tos };
+}
 
 /* After this, no message is taken from a node that the changed list excludes. */
 #define rdsib_net_apply_allow_list(ns)	rdsib_table_visit(ns, rdsib_channel_apply_allow_list)

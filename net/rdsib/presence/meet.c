@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Members meet once their sites have sessions with each other's addresses. This opens those. */
+
+#include "presence/private.h"
+
+static struct rdsib_session_key site_key(const struct rdsib_site *site,
+					 const struct rdsib_endpoint *host)
+{
+	return rdsib_session_key_of(&site->address, host, site->tos);
+}
+
+static struct rdsib_account *site_user(const struct rdsib_site *site)
+{
+	return list_first_entry(&site->members, struct rdsib_local,
+				site_node)->recipient.port->payer.user;
+}
+
+/* @host has members of the site's group, or is said to. */
+int rdsib_meet(struct rdsib_site *site, const struct rdsib_endpoint *host)
+{
+	struct rdsib_session_key key = site_key(site, host);
+	struct rdsib_contact *contact;
+
+	if (!rdsib_pair_can_meet(site->directory->ns->net, &key.addr) ||
+	    (host->scope && site->address.scope && host->scope != site->address.scope))
+		return 0;
+	contact = rdsib_contact_get(site->directory, &key, site_user(site));
+	if (!contact)
+		return -ENOMEM;
+	contact->sought = true;
+	return 0;
+}
+
+/* Hints share reconnect_rate, and can save up one second's worth. */
+static bool hint_is_within_rate(struct rdsib_directory *directory)
+{
+	u64 now = rdsib_now() * USEC_PER_MSEC;
+
+	if (directory->hints_paid_at >= now + USEC_PER_SEC)
+		return false;
+	directory->hints_paid_at = max(directory->hints_paid_at, now) +
+				   USEC_PER_SEC / READ_ONCE(rdsib_node_tunables.reconnect_rate);
+	return true;
+}
+
+/*
+ * Somebody says that @addr has members. That is only a reason to dial. False hints must not use
+ * up the user's sessions, so none is followed while many of those keep failing.
+ */
+int rdsib_meet_on_hint(struct rdsib_site *site, const struct in6_addr *addr)
+{
+	struct rdsib_directory *directory = site->directory;
+	struct rdsib_endpoint host = { *addr };
+	struct rdsib_session_key key = site_key(site, &host);
+	const struct rdsib_contact *contact;
+
+	if (!rdsib_addr_is_unicast(addr) || rdsib_addr_is_loopback(addr) ||
+	    rdsib_addr_is_link_local(addr) ||
+	    rdsib_addr_family(addr) != rdsib_addr_family(&site->address.addr))
+		return -EINVAL;
+	contact = rdsib_index_find(&directory->contacts, &key, struct rdsib_contact);
+	if ((contact && rdsib_contact_talking(contact)) ||
+	    !rdsib_allowed(&directory->ns->allow, addr))
+		return 0;
+	if (atomic_read(&site_user(site)->redialers) >
+	    READ_ONCE(rdsib_node_tunables.max_user_sessions) / 4)
+		return -EINVAL;
+	return hint_is_within_rate(directory) && !rdsib_meet(site, &host) ? 0 : -EAGAIN;
+}
