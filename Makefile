@@ -2,7 +2,7 @@
 # "make help" lists the targets. The kernel's build system reads Kbuild instead.
 
 KDIR ?= /lib/modules/$(shell uname -r)/build
-KERNELS ?= 6.1 6.12
+KERNELS ?= $(if $(filter siw,$(PROVIDER)),,6.1) 6.12
 O := $(CURDIR)/build
 PROGRAM_DIRS := $(dir $(wildcard tools/*/Makefile selftests/Makefile))
 MAKEFLAGS += --no-print-directory
@@ -11,7 +11,7 @@ DEPS := tools/dev/deps
 
 all: module tools ## the module for the running kernel (or KDIR=), and the programs
 
-module: ## the module alone; with KERNEL=6.1, 6.12 or debug, for that guest kernel
+module: ## the module alone; with KERNEL=6.12, debug or the like, for that guest kernel
 	+@tools/dev/build-module $(if $(KERNEL),$(KERNEL),host "$(KDIR)")
 
 releases:
@@ -53,13 +53,21 @@ demo: ## boot two guests and show rdsib at work
 shell: ## a prompt in guest 1, on KERNEL=
 	@selftests/vm/shell $(if $(KERNEL),-k $(KERNEL))
 
-test: ## the unit tests, then the selftests on KERNELS="6.1 6.12"; TESTS= picks some
+test: ## the unit tests, then the selftests on KERNELS="6.1 6.12"; takes TESTS= and PROVIDER=siw
 	@$(DEPS) build tests $(if $(TESTS),,unit)
 	@tools/dev/test "$(if $(TESTS),,unit) $(KERNELS)" $(TESTS)
 
 test-debug: ## the selftests on the debug kernel, then a search for leaks
 	@$(DEPS) tests
 	@tools/dev/test debug $(TESTS)
+
+test-oldest: ## the selftests on Debian 11's 5.10; needs root or sudo
+	@$(DEPS) tests
+	@tools/dev/test 5.10 $(TESTS)
+
+test-rt: ## the selftests on Debian 12's PREEMPT_RT kernel
+	@$(DEPS) tests
+	@tools/dev/test rt $(TESTS)
 
 test-newest: ## the selftests on Debian's newest kernel; needs root or sudo
 	@$(DEPS) tests
@@ -69,8 +77,8 @@ test-install: ## make install, the packages, DKMS and OFED, on the host and in g
 	@$(DEPS) build kernels guests install
 	@selftests/install/run
 
-cross: ## compile for arm64 and for big-endian s390x; needs root or sudo
-	@$(DEPS) build kernels newest
+cross: ## compile for arm64 with 64 KiB pages, and for big-endian s390x; needs root or sudo
+	@$(DEPS) build kernels roots
 	@tools/dev/cross
 
 docs: ## the manual as HTML, into build/docs
@@ -100,6 +108,6 @@ help: ## this list
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-13s %s\n", $$1, $$2 }' Makefile
 
 .PHONY: all module tools vm-tools deps demo shell test test-debug bench lint clean help
-.PHONY: rdsctl install uninstall deb rpm test-newest test-install cross docs
+.PHONY: rdsctl install uninstall deb rpm test-oldest test-rt test-newest test-install cross docs
 .PHONY: soak bench-faults guest-tools releases
 .PHONY: $(PROGRAM_DIRS) selftests/vm/

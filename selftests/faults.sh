@@ -189,6 +189,21 @@ flows() {
 	await 20 counter_reaches rx_messages $(($(counter rx_messages) + 20))
 }
 
+# stream_crosses_resets NODE...: each of them resets the link in turn.
+stream_crosses_resets() {
+	local node before
+
+	# The pause leaves an emulated CPU some time for the commands below.
+	start_stream --pause 10
+	for node; do
+		before=$(counter reconnects)
+		$node rdsctl session reset >/dev/null
+		await 10 counter_reaches reconnects $((before + 1))
+		flows
+	done
+	finish_streams
+}
+
 # Every message that was sent has arrived whole, once and in order. Sets $gap_ms to the
 # longest wait between two of them.
 finish_streams() {
@@ -246,17 +261,17 @@ spoil_path() {
 
 # renew_device NODE PORT. On 6.1 a device that can no longer connect looks like any other.
 renew_device() {
-	$1 "rdma link del rxe$2 && guest-port $2"
+	$1 "rdma link del $provider$2 && guest-port $2"
 }
 
 # delete_device NODE PORT
 delete_device() {
-	defer "$1" "[[ -e /sys/class/infiniband/rxe$2 ]] || guest-port $2"
-	$1 rdma link del "rxe$2"
+	defer "$1" "[[ -e /sys/class/infiniband/$provider$2 ]] || guest-port $2"
+	$1 rdma link del "$provider$2"
 }
 
 add_device() {
-	$1 rdma link add "rxe$2" type rxe netdev "eth$2"
+	$1 rdma link add "$provider$2" type "$provider" netdev "eth$2"
 }
 
 # Both nodes move their first address to their second port.

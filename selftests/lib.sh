@@ -5,10 +5,17 @@
 #
 #	run_cases first_case second_case "case_with an argument"
 #
-# CASES="a b" in the environment picks some of them.
+# CASES="a b" in the environment picks some of them. Those that match a pattern in LEFT_OUT are
+# not run: see ./left-out.
 set -uo pipefail
 
 : "${RDSIB_TIME_SCALE:=1}"
+# In the guests, the RDMA device of port N is this name with N added.
+# shellcheck disable=SC2034 # the tests use it
+provider=${RDSIB_PROVIDER:-rxe}
+# The programs that a case calls have cases of their own.
+read -ra left_out <<<"${LEFT_OUT-}"
+unset LEFT_OUT
 
 tests_dir=$(realpath "$(dirname "${BASH_SOURCE[0]}")")
 # data/ links to the project's files that tests read, and an installed tree has copies there.
@@ -65,11 +72,25 @@ run_case() (
 	"$@"
 )
 
+is_left_out() {
+	local pattern
+
+	for pattern in "${left_out[@]}"; do
+		# shellcheck disable=SC2053 # a pattern
+		[[ $1 != $pattern ]] || return 0
+	done
+	return 1
+}
+
 run_cases() {
-	local number=0 failed=0 skipped=0 name
+	local number=0 failed=0 skipped=0 name kept=()
 
 	# shellcheck disable=SC2086 # a list
 	[[ -z ${CASES-} ]] || set -- $CASES
+	for name; do
+		is_left_out "$name" && echo "# left out: $name" || kept+=("$name")
+	done
+	set -- "${kept[@]}"
 	echo "TAP version 13"
 	echo "1..$#"
 	for name; do

@@ -16,6 +16,7 @@
 #                                           on PATH: "ssh root@peer"
 # An installed tree's run_kselftest.sh takes the same, and needs nothing on PATH.
 #
+# What ./left-out lists for RDSIB_PROVIDER or RDSIB_KERNEL is not run, and is named.
 # RDSIB_TEST_TIMEOUT is each program's limit in seconds, times RDSIB_TIME_SCALE.
 # Exits with 0 if all passed, 1 if any failed, and otherwise 4 if any was skipped.
 set -uo pipefail
@@ -25,7 +26,7 @@ cd "$(dirname "$0")/.." || exit
 PATH=$PWD/build/bin:$PATH
 limit=$((${RDSIB_TEST_TIMEOUT:-300} * ${RDSIB_TIME_SCALE:-1}))
 programs=()
-declare -A only_case
+declare -A only_case left_out reasons
 
 bail_out() {
 	echo "Bail out! $*"
@@ -55,6 +56,32 @@ select_programs() {
 	((${#programs[@]})) || bail_out "there are no tests: run make tools"
 }
 
+read_left_out() {
+	local where what reason test
+
+	while read -r where what reason; do
+		[[ ,$where, == *,@("${RDSIB_PROVIDER-}"|"${RDSIB_KERNEL-}"),* && $reason ]] || continue
+		test=${what%%:*}
+		[[ -e build/bin/test_$test || -e selftests/test_$test.sh ]] ||
+			bail_out "selftests/left-out names $test, which is no test"
+		[[ $what == *:* ]] || what+=':*'
+		left_out[$test]+=${left_out[$test]:+ }${what#*:}
+		reasons[$test]+="# Left out on $where: $what: $reason"$'\n'
+	done < <(grep '^[^#]' selftests/left-out)
+}
+
+# Takes the tests that are left out whole off the list.
+leave_out_programs() {
+	local program kept=()
+
+	for program in "${programs[@]}"; do
+		short_name "$program"
+		printf %s "${reasons[$name]-}"
+		[[ ${left_out[$name]-} == '*' ]] || kept+=("$program")
+	done
+	programs=("${kept[@]}")
+}
+
 # timeout leads a process group: whatever the program leaves behind goes with it.
 run_program() {
 	timeout -k 10 "$limit" "$1" </dev/null 2>&1 &
@@ -74,17 +101,20 @@ indent() {
 [[ ${RDSIB_PEER-} ]] ||
 	bail_out "RDSIB_PEER is not set: use make test, or describe two machines as this script says"
 select_programs "$@"
+read_left_out
 log=$(mktemp)
 trap 'rm -f "$log"' EXIT
 
 echo "TAP version 13"
+leave_out_programs
 echo "1..${#programs[@]}"
 number=0 total_passed=0 total_failed=0 total_skipped=0
 for program in "${programs[@]}"; do
 	short_name "$program"
 	echo "# $program"
 	SECONDS=0
-	CASES=${only_case[$name]-${CASES-}} run_program "$program" | tee "$log" | indent
+	CASES=${only_case[$name]-${CASES-}} LEFT_OUT=${left_out[$name]-} run_program "$program" |
+		tee "$log" | indent
 	status=${PIPESTATUS[0]}
 	read -r passed failed skipped fault < <(awk -v status="$status" -f selftests/tap.awk "$log")
 	((++number, total_passed += passed, total_failed += failed, total_skipped += skipped))

@@ -46,7 +46,7 @@ drop_at_peer() {
 take_port_down() {
 	only_in_guests
 	defer guest-port "$1"
-	defer rdma link del "rxe$1"
+	defer rdma link del "$provider$1"
 	ip link set "eth$1" down
 }
 
@@ -84,8 +84,8 @@ no_device() {
 	only_in_guests
 	start_afresh
 	defer guest-port 1 2
-	rdma link del rxe1
-	rdma link del rxe2
+	rdma link del "${provider}1"
+	rdma link del "${provider}2"
 	expect_broken device 'no RDMA device' 'rdma link add' "$RDSIB_PEER"
 }
 
@@ -93,8 +93,8 @@ ports_down() {
 	start_afresh
 	take_port_down 2
 	expect_status 0 rdsctl doctor
-	expect_match "$output" 'warning +port +rxe2/1 is down'
-	expect_broken port 'rxe2/1 is down' cable "$RDSIB_PEER" local "$RDSIB_LOCAL2"
+	expect_match "$output" "warning +port +${provider}2/1 is down"
+	expect_broken port "${provider}2/1 is down" cable "$RDSIB_PEER" local "$RDSIB_LOCAL2"
 	take_port_down 1
 	expect_broken port 'no RDMA port is active' cable "$RDSIB_PEER"
 }

@@ -39,10 +39,11 @@ struct move {
 
 static void add_address(enum node node, const struct spare *spare)
 {
-	/* The RDMA device learns of it a little later. */
-	shell(node, "ip address add dev eth1 %s%s && until grep -qs %s$ %s; do sleep 0.01; done",
-	      spare->host, spare->rest, spare->gid_end,
-	      "/sys/class/infiniband/rxe1/ports/1/gids/?");
+	shell(node, "exec ip address add dev eth1 %s%s", spare->host, spare->rest);
+	/* A RoCE device learns of it a little later. */
+	if (!on_iwarp())
+		shell(node, "until grep -qs %s$ %s; do sleep 0.01; done", spare->gid_end,
+		      "/sys/class/infiniband/rxe1/ports/1/gids/?");
 }
 
 static void delete_address(enum node node, const struct spare *spare)
@@ -86,7 +87,7 @@ static struct move prepare_move(const struct spare *spare, enum node to)
 	setting("RDSIB_GUEST");
 	/* Soft-RoCE cannot route a packet from an address that is gone, and never recovers. */
 	if (to == HERE)
-		defer_shell(PEER, "rdma link del rxe1 && exec guest-port 1");
+		defer_shell(PEER, "rdma link del ${RDSIB_PROVIDER}1 && exec guest-port 1");
 	prepare_node(HERE, spare);
 	prepare_node(PEER, spare);
 	move.new = take_address(to, spare);

@@ -51,7 +51,7 @@ addresses_move() {
 	begin_case
 	start_stream --pause 5
 	move_addresses
-	await 20 runs_on rxe2
+	await 20 runs_on "${provider}2"
 	flows
 	finish_streams
 	measured address_move "$gap_ms"

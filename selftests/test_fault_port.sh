@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# A port goes down and comes back, and its soft-RoCE device can still connect.
+# A port goes down and comes back, and its RDMA device can still connect.
 # shellcheck disable=SC2317 # run_cases calls the cases
 # shellcheck source=selftests/faults.sh
 . "$(dirname "$0")/faults.sh"
@@ -17,6 +17,7 @@ connects() {
 driver_survives() {
 	local state
 
+	[[ $provider == rxe ]] || return 0
 	ip link set eth2 down
 	guest-port 2
 	state=$(rdma resource show qp link rxe2 type GSI)

@@ -36,8 +36,8 @@ promtool_accepts_them() {
 
 	only_in_guests
 	forget_sessions
-	rdma dev set rxe1 name 'a"b\c'
-	defer rdma dev set 'a"b\c' name rxe1
+	rdma dev set "${provider}1" name 'a"b\c'
+	defer rdma dev set 'a"b\c' name "${provider}1"
 	ping_afresh
 	rdsctl ping -c 1 127.0.0.1 >/dev/null
 	expect_status 0 rdsctl metrics

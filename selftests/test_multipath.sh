@@ -19,16 +19,16 @@ survives() {
 	set_both multipath=1 "${@:4}"
 	begin_case
 	start_stream --pause 5
-	(($# > 3)) || expect_paths rxe1 '' "$RDSIB_PEER2"
+	(($# > 3)) || expect_paths "${provider}1" '' "$RDSIB_PEER2"
 
 	"$2"
-	await 20 runs_on rxe2
+	await 20 runs_on "${provider}2"
 	flows
-	(($# > 3)) || expect_paths rxe2 ">$RDSIB_PEER2" "$RDSIB_PEER"
+	(($# > 3)) || expect_paths "${provider}2" ">$RDSIB_PEER2" "$RDSIB_PEER"
 	risen 1 here failovers
 
 	"$3"
-	await 20 runs_on rxe1
+	await 20 runs_on "${provider}1"
 	flows
 	risen 1 here failbacks
 	finish_streams
@@ -114,7 +114,7 @@ second_path_needs_admission() {
 	cut_port 1
 	stays_down "$1" "$2"
 	admit "$1" "$4"
-	await 20 runs_on rxe2
+	await 20 runs_on "${provider}2"
 
 	for address in "$4" "$3"; do
 		mark "$1"
@@ -122,7 +122,7 @@ second_path_needs_admission() {
 		await 10 risen 1 "$1" fail_denied
 		stays_down "$1" "$2"
 		$1 rdsctl allow add "$address"
-		await 20 runs_on rxe2
+		await 20 runs_on "${provider}2"
 		flows
 	done
 	risen 1 here failovers

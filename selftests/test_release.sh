@@ -70,18 +70,8 @@ expect_no_violation() {
 # The cases. Each takes a version, and the node that runs it.
 
 streams_cross_resets() {
-	local node before
-
 	mix "$@"
-	# The pause leaves an emulated CPU some time for the commands below.
-	start_stream --pause 10
-	for node in here peer; do
-		before=$(counter reconnects)
-		$node rdsctl session reset >/dev/null
-		await 10 counter_reaches reconnects $((before + 1))
-		flows
-	done
-	finish_streams
+	stream_crosses_resets here peer
 	# Those resets may have found no frame in flight. These are sure to.
 	borrow fault_link reset_with_full_queues
 	expect_no_violation

@@ -408,7 +408,7 @@ static void remove_device(enum node node)
 	defer_shell(node, "exec guest-port 1");
 	start(s.user, write_to(s.region, 0, s.local), 0);
 	wait_for_first_bytes(s);
-	shell(node, "exec rdma link delete rxe1");
+	shell(node, "exec rdma link delete ${RDSIB_PROVIDER}1");
 	shell(node, "exec guest-port 1");
 
 	status = status_of(s.user, 0);

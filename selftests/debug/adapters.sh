@@ -13,23 +13,12 @@ imitate() {
 	mark here peer
 }
 
-stream_crosses_a_reset() {
-	local before
-
-	start_stream --pause 10
-	before=$(counter reconnects)
-	rdsctl session reset >/dev/null
-	await 10 counter_reaches reconnects $((before + 1))
-	flows
-	finish_streams
-}
-
 # works_on DRIVER keys|frames lends|copies: how long operations and zero-copy messages move.
 works_on() {
 	local by_rdma lent
 
 	imitate "$1"
-	stream_crosses_a_reset
+	stream_crosses_resets here
 	mark here
 	borrow remote unaligned
 	borrow zerocopy completion_frees_the_buffer

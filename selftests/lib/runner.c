@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* main() of every test: runs the cases, undoes their changes, and prints TAP. */
 #include <err.h>
+#include <fnmatch.h>
 #include <libgen.h>
 #include <paths.h>
 #include <signal.h>
@@ -119,6 +120,17 @@ static enum verdict run_case(const struct test_case *test, size_t number)
 	return verdict == KSFT_PASS ? KSFT_PASS : KSFT_FAIL;
 }
 
+/* LEFT_OUT has patterns, parted by spaces: see ../left-out. */
+static bool is_left_out(const char *name)
+{
+	char *patterns = strdupa(getenv("LEFT_OUT") ?: ""), *pattern;
+
+	while ((pattern = strsep(&patterns, " ")))
+		if (!fnmatch(pattern, name, 0))
+			return true;
+	return false;
+}
+
 static size_t select_cases(char **names)
 {
 	size_t count = 0;
@@ -134,6 +146,10 @@ static size_t select_cases(char **names)
 	}
 	for (size_t i = 0; i < case_count; i++) {
 		cases[i].selected |= !*names;
+		if (cases[i].selected && is_left_out(cases[i].name)) {
+			printf("# left out: %s\n", cases[i].name);
+			cases[i].selected = false;
+		}
 		count += cases[i].selected;
 	}
 	return count;

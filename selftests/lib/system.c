@@ -213,6 +213,11 @@ struct interface interface_of(enum node node)
 	return query.found;
 }
 
+bool on_iwarp(void)
+{
+	return !strcmp(getenv("RDSIB_PROVIDER") ?: "", "siw");
+}
+
 /* An adapter's traffic passes no qdisc. Only soft-RoCE devices have a "parent". */
 static void require_soft_roce(void *arg)
 {
@@ -243,7 +248,8 @@ void cut_path(enum node node)
 {
 	struct interface interface = interface_of(node);
 
-	RUN_ON(node, require_soft_roce, &interface);
+	if (!on_iwarp())
+		RUN_ON(node, require_soft_roce, &interface);
 	defer_shell(node, MEND, interface.name);
 	shell(node, "tc qdisc replace dev '%s' clsact && "
 	      "exec tc filter add dev '%s' egress matchall action trap",

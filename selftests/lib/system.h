@@ -38,7 +38,10 @@ struct interface {
 
 struct interface interface_of(enum node node);
 
-/* Loses all that the node sends there. Skips the case without soft-RoCE. */
+/* Whether the guests have soft-iWARP in place of soft-RoCE. */
+bool on_iwarp(void);
+
+/* Loses all that the node sends there. Skips the case on a real adapter. */
 void cut_path(enum node node);
 void mend_path(enum node node);
 

@@ -70,7 +70,7 @@ static void describe_port(const struct port *port)
 		step_ok("port", "%s is active: InfiniBand, %u Gb/s, LID %u, GID %s", port->name,
 			port->umad.rate, port->umad.base_lid, address_text(&gid).text);
 	else
-		step_ok("port", "%s is active: RoCE", port->name);
+		step_ok("port", "%s is active: %s", port->name, port->iwarp ? "iWARP" : "RoCE");
 }
 
 bool check_ports(void)

@@ -28,6 +28,7 @@ static struct port **add_ports(struct port **tail, const char *device)
 		port->umad = *adapter.ports[number];
 		port->umad.pkeys = NULL;
 		port->infiniband = strcmp(port->umad.link_layer, "Ethernet");
+		port->iwarp = adapter.node_type == IBV_NODE_RNIC;
 		snprintf(port->name, sizeof(port->name), "%s/%d", escaped(device), number);
 		*tail = port;
 		tail = &port->next;

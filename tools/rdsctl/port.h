@@ -15,7 +15,7 @@
 struct port {
 	umad_port_t umad;
 	char name[4 * UMAD_CA_NAME_LEN + 4];	/* "mlx5_0/1", escaped */
-	bool infiniband;
+	bool infiniband, iwarp;
 	struct port *next;
 };
 

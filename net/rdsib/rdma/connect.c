@@ -5,14 +5,12 @@
 
 #include "rdma/private.h"
 
-/* This many RDMA READs may be under way on the data lane, in each direction. */
-#define MAX_READS	8
 #define SERVICE_LEVEL_MASK	0xf
 
 void rdsib_cm_params(struct rdma_conn_param *params, const struct rdma_cm_id *id,
 		     enum rdsib_lane lane, const void *data, u8 len)
 {
-	int reads = lane == RDSIB_LANE_DATA ? MAX_READS : 1;
+	int reads = lane == RDSIB_LANE_DATA ? RDSIB_MAX_READS : 1;
 	const struct ib_device_attr *attrs = &id->device->attrs;
 
 	*params = (struct rdma_conn_param) {
@@ -65,7 +63,7 @@ static enum rdsib_failure send_request(struct rdsib_link *link, enum rdsib_lane 
 	link->setup.request.lane = lane;
 	rdsib_request_encode(&wire, &link->setup.request);
 	rdsib_cm_params(&params, id, lane, &wire, sizeof(wire));
-	return rdma_connect_locked(id, &params) ? RDSIB_FAIL_TRANSPORT : RDSIB_OK;
+	return rdsib_request_send(&link->lane[lane], &params);
 }
 
 /* The control lane's reply names the link, and the data lane's request repeats that. */
@@ -90,20 +88,30 @@ static enum rdsib_failure lane_established(struct rdsib_link *link, enum rdsib_l
 
 	if (!link->info.incoming)
 		failure = read_reply(link, lane, &event->param.conn);
-	if (failure || atomic_inc_return(&link->lanes_up) < RDSIB_LANES)
-		return failure;
-
-	if (link->info.incoming)
-		mod_delayed_work(rdsib_link_wq, &link->deadline, 0);
-	else
-		rdsib_upcalls->changed(link->owner);
-	return RDSIB_OK;
+	if (!failure)
+		rdsib_link_advance(link);
+	return failure;
 }
 
-static enum rdsib_failure reject_reason(const struct rdma_cm_event *event)
+/*
+ * iWARP's drivers do not agree on the status of a reject, so its data decides. With none, TCP
+ * was reset. Soft-iWARP gets here only after it has connected, so there something did listen.
+ */
+static enum rdsib_failure iwarp_reject_reason(const struct rdsib_link *link,
+					      const struct rdma_conn_param *reject)
+{
+	if (reject->private_data_len)
+		return rdsib_reject_decode(reject->private_data, reject->private_data_len);
+	return rdsib_link_is_soft_iwarp(link) ? RDSIB_FAIL_REJECTED : RDSIB_FAIL_NO_LISTENER;
+}
+
+static enum rdsib_failure reject_reason(const struct rdsib_link *link,
+					const struct rdma_cm_event *event)
 {
 	const struct rdma_conn_param *reject = &event->param.conn;
 
+	if (link->info.iwarp)
+		return iwarp_reject_reason(link, reject);
 	if (event->status == IB_CM_REJ_INVALID_SERVICE_ID)
 		return RDSIB_FAIL_NO_LISTENER;
 	if (event->status != IB_CM_REJ_CONSUMER_DEFINED)
@@ -130,7 +138,7 @@ static enum rdsib_failure handle_event(struct rdsib_link *link, enum rdsib_lane 
 	case RDMA_CM_EVENT_ROUTE_ERROR:
 		return RDSIB_FAIL_NO_ROUTE;
 	case RDMA_CM_EVENT_REJECTED:
-		return reject_reason(event);
+		return reject_reason(link, event);
 	case RDMA_CM_EVENT_UNREACHABLE:
 		return RDSIB_FAIL_TIMEOUT;
 	case RDMA_CM_EVENT_DISCONNECTED:
@@ -152,6 +160,12 @@ int rdsib_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 	struct rdsib_link *link = qp->link;
 	enum rdsib_failure failure;
 
+	if (event->event != RDMA_CM_EVENT_ADDR_CHANGE && qp->awaits_outcome) {
+		qp->awaits_outcome = false;
+		/* The teardown takes this handler's lock, so the link outlasts this call. */
+		if (qp->delays_teardown)
+			rdsib_link_close(link);
+	}
 	if (rdsib_link_failure(link))
 		return 0;
 	failure = handle_event(link, qp - link->lane, event);

@@ -5,6 +5,9 @@
 
 #include "rdma/private.h"
 
+/* Steps by RDMA that had to be shorter than this would be no faster than framed ones. */
+#define MIN_STEP	SZ_64K
+
 static u16 cm_port __ro_after_init;
 
 static LIST_HEAD(devices);
@@ -28,11 +31,24 @@ static struct rdsib_device *find_device(const struct ib_device *ib)
 	return NULL;
 }
 
+/* An unaligned step touches one page more than its length fills. */
+static u32 longest_step(const struct rdsib_traits *traits)
+{
+	u32 pages = min(traits->key_pages, RDSIB_MAX_STEP / traits->key_page_size + 1);
+
+	return pages > 1 ? rounddown_pow_of_two(pages - 1) * traits->key_page_size : 0;
+}
+
 static void describe_adapter(struct rdsib_link *link, const struct rdsib_traits *traits)
 {
-	/* hns has no request that invalidates a key, so it could never take a step's pages back. */
-	link->info.can_transfer = traits->key_pages >= rdsib_key_pages(traits) &&
-				  traits->driver != RDMA_DRIVER_HNS;
+	link->info.max_step = longest_step(traits);
+	/*
+	 * hns has no request that invalidates a key, so it could never take a step's pages back.
+	 * On iWARP the owner of a region needs keys too, and swiotlb would leave gaps in them.
+	 */
+	link->info.can_transfer = link->info.max_step >= MIN_STEP &&
+				  traits->driver != RDMA_DRIVER_HNS &&
+				  !(link->info.iwarp && traits->bounces);
 	link->info.bounces = traits->bounces;
 	link->info.max_sges = min_t(u32, traits->sges, RDSIB_MAX_SGES);
 	link->max_read_sges = clamp(traits->read_sges, 1U, link->info.max_sges);
@@ -42,6 +58,7 @@ static void describe_adapter(struct rdsib_link *link, const struct rdsib_traits 
 int rdsib_device_attach(struct rdsib_link *link, struct rdma_cm_id *id)
 {
 	link->info.device_port = id->port_num;
+	link->info.iwarp = rdma_protocol_iwarp(id->device, id->port_num);
 	link->info.numa_node = ibdev_to_node(id->device);
 	strscpy(link->info.device, id->device->name, sizeof(link->info.device));
 
@@ -66,6 +83,35 @@ int rdsib_device_map_key(const struct rdsib_device *device, struct ib_mr *mr,
 	if (device->traits.driver != RDMA_DRIVER_OCRDMA)
 		mr->iova &= device->traits.key_page_size - 1;
 	return 0;
+}
+
+/* Map the extent's pages for DMA, in @sg, and point the key at them. */
+int rdsib_device_map_extent(const struct rdsib_device *device, struct ib_mr *mr,
+			    struct scatterlist *sg, struct rdsib_extent extent,
+			    enum dma_data_direction direction)
+{
+	int pages = rdsib_extent_pages(extent);
+	int i, mapped, err;
+
+	sg_init_table(sg, pages);
+	for (i = 0; i < pages; i++) {
+		u32 len = min_t(u32, extent.len, PAGE_SIZE - extent.offset);
+		struct rdsib_extent part = rdsib_extent_take(&extent, len);
+
+		sg_set_page(&sg[i], *part.page, len, part.offset);
+	}
+	mapped = rdsib_adapter_map_sg(device->ib, sg, pages, direction);
+	if (!mapped)
+		return -ENOMEM;
+	err = rdsib_device_map_key(device, mr, sg, mapped);
+	if (err)
+		rdsib_adapter_unmap_sg(device->ib, sg, pages, direction);
+	return err;
+}
+
+struct ib_mr *rdsib_device_make_key(struct rdsib_link *link, u32 pages)
+{
+	return ib_alloc_mr(link->pd, IB_MR_TYPE_MEM_REG, pages);
 }
 
 /*
@@ -170,9 +216,8 @@ static void device_event(struct ib_event_handler *handler, struct ib_event *even
 /* Returns why we cannot use the device, or NULL. */
 static const char *device_objection(struct ib_device *ib)
 {
-	/* On iWARP the accepting side may not be the first to send. */
-	if (!rdma_cap_ib_cm(ib, rdma_start_port(ib)))
-		return "it is neither InfiniBand nor RoCE";
+	if (!rdma_cap_ib_cm(ib, rdma_start_port(ib)) && !rdma_cap_iw_cm(ib, rdma_start_port(ib)))
+		return "it is not InfiniBand, RoCE or iWARP";
 	if (!(ib->attrs.device_cap_flags & IB_DEVICE_MEM_MGT_EXTENSIONS))
 		return "it has no fast registration of memory";
 	if (rdsib_adapter_traits(ib).sges < RDSIB_MIN_SGES)

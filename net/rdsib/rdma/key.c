@@ -20,10 +20,11 @@ static enum dma_data_direction direction_of(const struct rdsib_transfer *transfe
 static struct rdsib_key *key_make(struct rdsib_link *link)
 {
 	struct rdsib_key *key = kvzalloc_node(sizeof(*key), GFP_KERNEL, link->info.numa_node);
+	u32 pages = link->info.max_step / link->device->traits.key_page_size + 1;
 
 	if (!key)
 		return NULL;
-	key->mr = ib_alloc_mr(link->pd, IB_MR_TYPE_MEM_REG, rdsib_key_pages(&link->device->traits));
+	key->mr = rdsib_device_make_key(link, pages);
 	if (IS_ERR(key->mr)) {
 		kvfree(key);
 		return NULL;
@@ -99,30 +100,6 @@ int rdsib_transfer_reserve(struct rdsib_link *link)
 	return -EAGAIN;
 }
 
-static int key_map(struct rdsib_link *link, struct rdsib_key *key,
-		   const struct rdsib_transfer *transfer)
-{
-	enum dma_data_direction direction = direction_of(transfer);
-	struct rdsib_extent extent = transfer->extent;
-	int i, mapped, err;
-
-	key->pages = rdsib_extent_pages(extent);
-	sg_init_table(key->sg, key->pages);
-	for (i = 0; i < key->pages; i++) {
-		u32 len = min_t(u32, extent.len, PAGE_SIZE - extent.offset);
-		struct rdsib_extent part = rdsib_extent_take(&extent, len);
-
-		sg_set_page(&key->sg[i], *part.page, len, part.offset);
-	}
-	mapped = rdsib_adapter_map_sg(link->device->ib, key->sg, key->pages, direction);
-	if (!mapped)
-		return -ENOMEM;
-	err = rdsib_device_map_key(link->device, key->mr, key->sg, mapped);
-	if (err)
-		rdsib_adapter_unmap_sg(link->device->ib, key->sg, key->pages, direction);
-	return err;
-}
-
 /*
  * When soft-RoCE retransmits, it runs the registrations behind the lost request again, and
  * fails on them. It does hold an invalidation back until all before it is acked, so one in
@@ -156,10 +133,12 @@ static void key_register(struct rdsib_link *link, struct rdsib_key *key, int acc
 int rdsib_transfer_expose(struct rdsib_link *link, struct rdsib_transfer *transfer)
 {
 	struct rdsib_key *key = list_first_entry(&link->keys.idle, struct rdsib_key, node);
-	int err = key_map(link, key, transfer);
+	int err = rdsib_device_map_extent(link->device, key->mr, key->sg, transfer->extent,
+					  direction_of(transfer));
 
 	if (err)
 		return err;
+	key->pages = rdsib_extent_pages(transfer->extent);
 	list_move(&key->node, &link->keys.exposed);
 	key->transfer = transfer;
 	key_register(link, key, transfer->inbound ? IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE :

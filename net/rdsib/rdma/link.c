@@ -62,7 +62,7 @@ static int create_ack_word(struct rdsib_link *link)
 	/* The word has a cache line to itself, so that a sync disturbs no neighbour. */
 	if (map_new(link, &link->ack_word, RDSIB_CONTROL_SIZE, DMA_FROM_DEVICE))
 		return -ENOMEM;
-	mr = ib_alloc_mr(link->pd, IB_MR_TYPE_MEM_REG, 1);
+	mr = rdsib_device_make_key(link, 1);
 	if (IS_ERR(mr))
 		return PTR_ERR(mr);
 	link->ack_mr = mr;
@@ -91,7 +91,8 @@ static struct ib_qp_cap lane_capacity(const struct rdsib_link *link, enum rdsib_
 			.max_recv_sge = 1,
 		};
 	return (struct ib_qp_cap) {
-		.max_send_wr = setup->data_window,
+		/* iWARP also registers sinks there, and begins with an empty write. */
+		.max_send_wr = setup->data_window + (link->info.iwarp ? RDSIB_MAX_READS + 1 : 0),
 		.max_recv_wr = setup->data_ring,
 		.max_send_sge = link->info.max_sges,
 		.max_recv_sge = 1,
@@ -184,6 +185,14 @@ static int create_qp(struct rdsib_link *link, enum rdsib_lane lane)
 	return err;
 }
 
+/* On iWARP the side that accepts may not send first, so it is not established until it hears. */
+static int await_first_packet(struct rdsib_link *link)
+{
+	atomic_inc(&link->awaited);
+	atomic_set(&link->unheard, 1);
+	return ib_req_notify_cq(link->cq, IB_CQ_NEXT_COMP);
+}
+
 /* Make only what the first request needs, so that an attempt on a dead peer costs little. */
 static int open_control_lane(struct rdsib_link *link)
 {
@@ -206,6 +215,8 @@ static int open_control_lane(struct rdsib_link *link)
 		      DMA_FROM_DEVICE);
 	for (i = 0; !err && i < link->setup.control_ring; i++)
 		err = rdsib_link_post_control_buffer(link, i);
+	if (!err && link->info.iwarp && link->info.incoming)
+		err = await_first_packet(link);
 	return err;
 }
 
@@ -229,6 +240,7 @@ static int open_data_lane(struct rdsib_link *link)
 	return map_new(link, &link->control_out, link->controls.size * RDSIB_CONTROL_SIZE,
 		       DMA_TO_DEVICE) ?:
 	       create_ack_word(link) ?:
+	       (link->info.iwarp && link->info.can_transfer ? rdsib_sinks_create(link) : 0) ?:
 	       create_qp(link, RDSIB_LANE_DATA);
 }
 
@@ -245,17 +257,6 @@ int rdsib_link_open_lane(struct rdsib_link *link, enum rdsib_lane lane)
 	return err;
 }
 
-/* After this the lane's handler does nothing, so it can no longer open the next lane. */
-static void disconnect_lane(struct rdsib_queue_pair *qp)
-{
-	if (!qp->id)
-		return;
-	rdma_lock_handler(qp->id);
-	if (rdsib_link_can_disconnect(qp->link))
-		rdma_disconnect(qp->id);
-	rdma_unlock_handler(qp->id);
-}
-
 /*
  * There is no drain, which could wait for ever on a sick device: the rings say
  * what is posted, and a destroyed queue pair touches no memory.
@@ -265,7 +266,8 @@ static void stop_adapter(struct rdsib_link *link)
 	int lane;
 
 	for (lane = 0; lane < RDSIB_LANES; lane++)
-		disconnect_lane(&link->lane[lane]);
+		if (link->lane[lane].id && rdsib_link_can_disconnect(link))
+			rdma_disconnect(link->lane[lane].id);
 	irq_poll_disable(&link->poller);
 	for (lane = 0; lane < RDSIB_LANES; lane++)
 		if (link->lane[lane].id && rdsib_qp(link, lane))
@@ -275,6 +277,7 @@ static void stop_adapter(struct rdsib_link *link)
 		rdsib_sends_end(link);
 		rdsib_upcalls->changed(link->owner);
 	}
+	rdsib_sinks_destroy(link);
 	if (link->ack_mr)
 		ib_dereg_mr(link->ack_mr);
 	if (link->cq) {
@@ -296,9 +299,8 @@ static void free_buffers(struct rdsib_link *link)
 	unmap_and_free(&link->control_out);
 }
 
-static void link_teardown(struct work_struct *work)
+static void link_destroy(struct rdsib_link *link)
 {
-	struct rdsib_link *link = container_of(work, struct rdsib_link, teardown);
 	struct rdsib_peer *owner = link->owner;
 
 	stop_adapter(link);
@@ -307,6 +309,15 @@ static void link_teardown(struct work_struct *work)
 	rdsib_device_release(link);
 	if (owner)
 		rdsib_upcalls->released(owner);
+}
+
+static void link_teardown(struct work_struct *work)
+{
+	struct rdsib_link *link = container_of(work, struct rdsib_link, teardown);
+
+	if (rdsib_request_withdraw(&link->lane[RDSIB_LANE_CONTROL]) &&
+	    rdsib_request_withdraw(&link->lane[RDSIB_LANE_DATA]))
+		link_destroy(link);
 	atomic_dec(&rdsib_links_closing);
 }
 
@@ -320,6 +331,7 @@ struct rdsib_link *rdsib_link_alloc(const struct rdsib_link_setup *setup, work_f
 		return NULL;
 	link->setup = *setup;
 	link->info.begun_at = ktime_get();
+	atomic_set(&link->awaited, RDSIB_LANES);
 	for (lane = 0; lane < RDSIB_LANES; lane++)
 		link->lane[lane].link = link;
 	INIT_LIST_HEAD(&link->sends.idle);

@@ -42,9 +42,11 @@ struct rdsib_link_info {
 	u32 ack_timeout_us;		/* after which the adapter sends a request again */
 	u32 max_sges;
 	u32 max_inline;			/* a frame up to this length is copied as it is posted */
+	u32 max_step;			/* the most bytes under one key, if it @can_transfer */
 	int numa_node;
 	u8 service_level;
 	bool incoming;
+	bool iwarp;			/* so an RDMA WRITE completes before it has landed */
 	bool can_transfer;
 	bool bounces;			/* the kernel copies whatever the adapter moves */
 	ktime_t begun_at;

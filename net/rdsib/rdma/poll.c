@@ -12,8 +12,7 @@ static void control_received(struct rdsib_link *link, u32 index, u32 len)
 
 	rdsib_dma_to_cpu(&link->control_in, offset, RDSIB_CONTROL_SIZE);
 	rdsib_upcalls->control(link->owner, link->control_in.cpu + offset, len);
-	if (rdsib_link_post_control_buffer(link, index))
-		rdsib_link_fail(link, RDSIB_FAIL_TRANSPORT);
+	rdsib_link_post_control_buffer(link, index);
 }
 
 static void frame_received(struct rdsib_link *link, u32 len)
@@ -37,6 +36,9 @@ static enum rdsib_failure failure_of(struct rdsib_link *link, const struct ib_wc
 		return RDSIB_FAIL_BAD_CREDIT;
 	case IB_WC_RETRY_EXC_ERR:
 		return RDSIB_FAIL_STUCK;
+	case IB_WC_WR_FLUSH_ERR:
+		/* On iWARP a disconnection flushes the queues before rdma_cm tells of it. */
+		return link->info.iwarp ? RDSIB_FAIL_DISCONNECTED : RDSIB_FAIL_TRANSPORT;
 	default:
 		return RDSIB_FAIL_TRANSPORT;
 	}
@@ -128,10 +130,13 @@ int rdsib_poll(struct irq_poll *poller, int budget)
 	return done;
 }
 
-/* The queue is first armed by the poller, so this is not called before the link starts. */
+/* Before the link starts, the queue is armed only to wait for the peer's first packet. */
 void rdsib_poll_wake(struct ib_cq *cq, void *context)
 {
 	struct rdsib_link *link = context;
 
-	irq_poll_sched(&link->poller);
+	if (likely(READ_ONCE(link->lock)))
+		irq_poll_sched(&link->poller);
+	else if (atomic_xchg(&link->unheard, 0))
+		rdsib_link_advance(link);
 }

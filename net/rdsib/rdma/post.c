@@ -3,20 +3,27 @@
 
 #include "rdma/private.h"
 
+/* Soft-iWARP refuses requests while it is taking a connection down. */
+static void post_failed(struct rdsib_link *link, int err)
+{
+	rdsib_link_fail(link, err == -ENOTCONN ? RDSIB_FAIL_DISCONNECTED : RDSIB_FAIL_TRANSPORT);
+}
+
 /* Post a chain. Returns false if the link has failed, now or before. */
 bool rdsib_link_post(struct rdsib_link *link, enum rdsib_lane lane, const struct ib_send_wr *wr)
 {
 	const struct ib_send_wr *each;
+	int err;
 
 	lockdep_assert_held(link->lock);
 	if (rdsib_link_failure(link))
 		return false;
 	for (each = wr; each; each = each->next)
 		rdsib_count(link->tally, work_requests);
-	if (!rdsib_adapter_post_send(rdsib_qp(link, lane), wr, NULL))
-		return true;
-	rdsib_link_fail(link, RDSIB_FAIL_TRANSPORT);
-	return false;
+	err = rdsib_adapter_post_send(rdsib_qp(link, lane), wr, NULL);
+	if (err)
+		post_failed(link, err);
+	return !err;
 }
 
 static struct ib_sge give_to_device(const struct rdsib_link *link, const struct rdsib_dma *dma,
@@ -26,12 +33,16 @@ static struct ib_sge give_to_device(const struct rdsib_link *link, const struct 
 	return (struct ib_sge) { dma->addr + offset, len, link->pd->local_dma_lkey };
 }
 
+/* An error fails the link. */
 static int post_receive(struct rdsib_link *link, enum rdsib_lane lane, u64 wr_id,
 			struct ib_sge sge)
 {
 	struct ib_recv_wr wr = { .wr_id = wr_id, .sg_list = &sge, .num_sge = 1 };
+	int err = rdsib_adapter_post_recv(rdsib_qp(link, lane), &wr, NULL);
 
-	return rdsib_adapter_post_recv(rdsib_qp(link, lane), &wr, NULL);
+	if (err)
+		post_failed(link, err);
+	return err;
 }
 
 int rdsib_link_post_control_buffer(struct rdsib_link *link, u32 index)
@@ -50,13 +61,22 @@ bool rdsib_link_post_buffer(struct rdsib_link *link, struct rdsib_buf *buf)
 	if (!slot->dma ||
 	    post_receive(link, RDSIB_LANE_DATA, rdsib_wr_id(RDSIB_WORK_FRAME_RECV, 0),
 			 give_to_device(link, slot->dma, 0, slot->dma->len))) {
-		rdsib_link_fail(link, RDSIB_FAIL_TRANSPORT);
 		rdsib_buf_put(buf);
 		return false;
 	}
 	slot->buf = buf;
 	link->receives.count++;
 	return true;
+}
+
+/* An iWARP adapter that has accepted a lane may send nothing on it until something arrives. */
+static void post_first_data_request(struct rdsib_link *link)
+{
+	struct ib_rdma_wr empty = {
+		.wr = { .wr_id = RDSIB_WORK_UNSIGNALLED, .opcode = IB_WR_RDMA_WRITE },
+	};
+
+	rdsib_link_post(link, RDSIB_LANE_DATA, &empty.wr);
 }
 
 /* Upcalls begin once the lock is dropped. A SEND posted after this follows the registration. */
@@ -69,10 +89,12 @@ void rdsib_link_start(struct rdsib_link *link, spinlock_t *lock, struct rdsib_ta
 		.access = IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE,
 	};
 
-	link->lock = lock;
 	link->tally = tally;
+	WRITE_ONCE(link->lock, lock);
 	link->next_timing = jiffies;
 	rdsib_link_post(link, RDSIB_LANE_CONTROL, &reg.wr);
+	if (link->info.iwarp && !link->info.incoming)
+		post_first_data_request(link);
 	irq_poll_sched(&link->poller);
 }
 

@@ -12,6 +12,8 @@
 
 #define RDSIB_POLL_BATCH	16
 #define RDSIB_RETRIES		7
+/* This many RDMA READs may be under way on the data lane, in each direction. */
+#define RDSIB_MAX_READS		8
 /* The control lane has this much room for requests that register and invalidate keys. */
 #define RDSIB_KEY_SLOTS		6
 /* The mappings of pooled buffers are spread over so many bits' worth of locks. */
@@ -50,6 +52,8 @@ struct rdsib_device {
 struct rdsib_queue_pair {
 	struct rdsib_link *link;
 	struct rdma_cm_id *id;
+	struct rdsib_caller *caller;	/* these three are request.c's */
+	bool awaits_outcome, delays_teardown;
 };
 
 /* These are lists of the data lane's slots: see send.c. */
@@ -58,6 +62,8 @@ struct rdsib_sends {
 	struct list_head posted;	/* oldest first, and last those of @chain */
 	struct list_head lingering;	/* one that has completed, and may still be read */
 	struct ib_send_wr *chain;	/* queued, and not yet posted */
+	struct ib_send_wr *chain_end;
+	bool after_read;		/* the latest request was an RDMA READ */
 	u32 count, signalled;		/* in the send queue */
 	unsigned long lingering_since;	/* in jiffies */
 };
@@ -99,7 +105,8 @@ struct rdsib_link {
 	struct rdsib_link_setup setup;
 	struct rdsib_link_info info;
 	int failure;
-	atomic_t lanes_up;
+	atomic_t awaited;		/* the events still to come before it is established */
+	atomic_t unheard;		/* the peer's first packet is one of them */
 	struct rdsib_peer *owner;
 	struct delayed_work deadline;
 	struct work_struct teardown;
@@ -128,6 +135,8 @@ struct rdsib_link {
 	struct rdsib_ring receives;
 	struct rdsib_recv_slot *recv_slots;
 	struct rdsib_keys keys;
+	struct rdsib_ring sink_ring;	/* of size 0, except on iWARP */
+	struct rdsib_sink *sinks;
 
 	u64 timed_wr_id;		/* up to two sends a second give the round-trip time */
 	ktime_t timed_at;
@@ -138,11 +147,18 @@ extern const struct rdsib_upcalls *rdsib_upcalls;
 extern struct workqueue_struct *rdsib_link_wq;
 extern atomic_t rdsib_links_closing;
 
+/* state.c */
+void rdsib_link_advance(struct rdsib_link *link);
+
 /* device.c */
 int rdsib_device_attach(struct rdsib_link *link, struct rdma_cm_id *id);
 void rdsib_device_release(struct rdsib_link *link);
 int rdsib_device_map_key(const struct rdsib_device *device, struct ib_mr *mr,
 			 struct scatterlist *sg, int count);
+int rdsib_device_map_extent(const struct rdsib_device *device, struct ib_mr *mr,
+			    struct scatterlist *sg, struct rdsib_extent extent,
+			    enum dma_data_direction direction);
+struct ib_mr *rdsib_device_make_key(struct rdsib_link *link, u32 pages);
 bool rdsib_link_can_disconnect(const struct rdsib_link *link);
 
 /* mapping.c */
@@ -161,6 +177,17 @@ void rdsib_link_set_ack_timeout(struct rdsib_link *link, struct rdma_cm_id *id);
 int rdsib_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event);
 void rdsib_cm_params(struct rdma_conn_param *params, const struct rdma_cm_id *id,
 		     enum rdsib_lane lane, const void *data, u8 len);
+
+/* request.c */
+enum rdsib_failure rdsib_request_send(struct rdsib_queue_pair *qp, struct rdma_conn_param *params);
+bool rdsib_request_withdraw(struct rdsib_queue_pair *qp);
+
+/* sink.c */
+int rdsib_sinks_create(struct rdsib_link *link);
+struct ib_send_wr *rdsib_sink_open(struct rdsib_link *link, struct rdsib_extent extent,
+				   struct ib_sge *sge);
+void rdsib_sink_close(struct rdsib_link *link);
+void rdsib_sinks_destroy(struct rdsib_link *link);
 
 /* post.c */
 bool rdsib_link_post(struct rdsib_link *link, enum rdsib_lane lane, const struct ib_send_wr *wr);
@@ -197,10 +224,9 @@ static inline bool rdsib_link_is_soft_roce(const struct rdsib_link *link)
 	return link->device && link->device->ib->ops.driver_id == RDMA_DRIVER_RXE;
 }
 
-/* Returns how many of the adapter's pages an unaligned step can touch. */
-static inline u32 rdsib_key_pages(const struct rdsib_traits *traits)
+static inline bool rdsib_link_is_soft_iwarp(const struct rdsib_link *link)
 {
-	return RDSIB_MAX_STEP / traits->key_page_size + 1;
+	return link->device && link->device->ib->ops.driver_id == RDMA_DRIVER_SIW;
 }
 
 static inline u32 rdsib_ring_next(const struct rdsib_ring *ring)

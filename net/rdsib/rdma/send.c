@@ -13,6 +13,7 @@ struct rdsib_slot {
 	struct ib_rdma_wr rdma;
 	u32 bytes;
 	u32 mapped;			/* a bit for each SGE that maps a program's pages */
+	bool has_sink;
 	struct rdsib_transfer *transfer;
 	struct ib_sge sge[RDSIB_MAX_SGES];
 	struct rdsib_buf *buf[RDSIB_MAX_SGES];
@@ -35,6 +36,8 @@ int rdsib_link_reserve(struct rdsib_link *link)
 	lockdep_assert_held(link->lock);
 	if (sends->count >= link->setup.data_window || rdsib_link_failure(link))
 		return -EBUSY;
+	if (unlikely(link->sinks) && link->sink_ring.count == link->sink_ring.size)
+		return -EBUSY;
 	if (likely(!list_empty(&sends->idle)))
 		return 0;
 	slot = kmalloc_node(sizeof(*slot), GFP_ATOMIC | __GFP_NOWARN, link->info.numa_node);
@@ -44,7 +47,36 @@ int rdsib_link_reserve(struct rdsib_link *link)
 	return 0;
 }
 
-/* The slot joins the chain that rdsib_link_post_queued() posts. */
+/* Soft-iWARP completes a request ahead of an earlier READ, unless a fence holds it back. */
+static void slot_keep_order(struct rdsib_link *link, struct ib_send_wr *wr)
+{
+	bool read = wr->opcode == IB_WR_RDMA_READ_WITH_INV;
+
+	if (link->sends.after_read && !read)
+		wr->send_flags |= IB_SEND_FENCE;
+	link->sends.after_read = read;
+}
+
+/*
+ * Unless a request is signalled, soft-iWARP leaves its pages with TCP, which may read them long
+ * after a later completion, and even after the link. The poller ignores these completions.
+ */
+static void slot_force_copy(struct rdsib_link *link, struct rdsib_slot *slot)
+{
+	if (unlikely(rdsib_link_is_soft_iwarp(link)) && slot->bytes >= PAGE_SIZE)
+		slot->rdma.wr.send_flags |= IB_SEND_SIGNALED;
+}
+
+/* The request joins the chain that rdsib_link_post_queued() posts. */
+static void sends_chain(struct rdsib_sends *sends, struct ib_send_wr *wr)
+{
+	if (sends->chain)
+		sends->chain_end->next = wr;
+	else
+		sends->chain = wr;
+	sends->chain_end = wr;
+}
+
 static struct rdsib_slot *slot_queue(struct rdsib_link *link, enum ib_wr_opcode opcode)
 {
 	struct rdsib_sends *sends = &link->sends;
@@ -56,11 +88,10 @@ static struct rdsib_slot *slot_queue(struct rdsib_link *link, enum ib_wr_opcode 
 	slot->bytes = 0;
 	slot->mapped = 0;
 	slot->transfer = NULL;
-	if (sends->chain)
-		list_last_entry(&sends->posted, struct rdsib_slot, node)->rdma.wr.next =
-			&slot->rdma.wr;
-	else
-		sends->chain = &slot->rdma.wr;
+	slot->has_sink = false;
+	if (unlikely(rdsib_link_is_soft_iwarp(link)))
+		slot_keep_order(link, &slot->rdma.wr);
+	sends_chain(sends, &slot->rdma.wr);
 	list_move_tail(&slot->node, &sends->posted);
 	sends->count++;
 	return slot;
@@ -120,19 +151,19 @@ void rdsib_link_queue_frame(struct rdsib_link *link, const struct rdsib_span *sp
 	struct rdsib_slot *slot = slot_queue(link, IB_WR_SEND);
 
 	if (count == 1 && len <= link->info.max_inline) {
-		slot->rdma.wr.send_flags = IB_SEND_INLINE;
+		slot->rdma.wr.send_flags |= IB_SEND_INLINE;
 		slot_add(link, slot, (uintptr_t)spans->data, len, NULL);
 		return;
 	}
 	while (count-- && slot_add_span(link, slot, spans))
 		spans++;
+	slot_force_copy(link, slot);
 }
 
 static struct rdsib_slot *slot_queue_rdma(struct rdsib_link *link, struct rdsib_transfer *transfer,
-					  u32 offset)
+					  enum ib_wr_opcode opcode, u32 offset)
 {
-	struct rdsib_slot *slot = slot_queue(link, transfer->inbound ? IB_WR_RDMA_READ :
-								       IB_WR_RDMA_WRITE);
+	struct rdsib_slot *slot = slot_queue(link, opcode);
 
 	slot->rdma.remote_addr = transfer->addr + offset;
 	slot->rdma.rkey = transfer->rkey;
@@ -141,20 +172,52 @@ static struct rdsib_slot *slot_queue_rdma(struct rdsib_link *link, struct rdsib_
 	return slot;
 }
 
-/* Queue RDMA for up to @most of the transfer's next bytes. Returns how many. */
-u32 rdsib_transfer_queue(struct rdsib_link *link, struct rdsib_transfer *transfer, u32 most)
+/* Each of these two queues a request for the start of @rest. */
+static struct rdsib_slot *slot_queue_runs(struct rdsib_link *link, struct rdsib_transfer *transfer,
+					  struct rdsib_extent rest)
 {
-	struct rdsib_slot *slot = slot_queue_rdma(link, transfer, transfer->queued);
+	enum ib_wr_opcode opcode = transfer->inbound ? IB_WR_RDMA_READ : IB_WR_RDMA_WRITE;
+	struct rdsib_slot *slot = slot_queue_rdma(link, transfer, opcode, transfer->queued);
 	u32 sges = transfer->inbound ? link->max_read_sges : link->info.max_sges;
-	struct rdsib_extent rest = transfer->extent, run;
+	struct rdsib_extent run;
 
-	if (RDSIB_SOFT_ROCE_SPOILS_RESENDS && rdsib_link_is_soft_roce(link) && !transfer->inbound)
-		most = min_t(u32, most, SZ_4K);
-	rest = rdsib_extent_part(rest, transfer->queued, min(most, rest.len - transfer->queued));
 	do {
 		run = rdsib_extent_take(&rest, rdsib_extent_run(rest, MAX_RUN));
 	} while (slot_add_pages(link, slot, *run.page, run.offset, run.len, NULL) && rest.len &&
 		 --sges);
+	slot_force_copy(link, slot);
+	return slot;
+}
+
+static struct rdsib_slot *slot_queue_sink(struct rdsib_link *link, struct rdsib_transfer *transfer,
+					  struct rdsib_extent rest)
+{
+	struct ib_sge sge = {};
+	struct ib_send_wr *registration = rdsib_sink_open(link, rest, &sge);
+	struct rdsib_slot *slot;
+
+	if (registration)
+		sends_chain(&link->sends, registration);
+	slot = slot_queue_rdma(link, transfer, IB_WR_RDMA_READ_WITH_INV, transfer->queued);
+	slot_add(link, slot, sge.addr, sge.length, NULL);
+	slot->sge[0].lkey = sge.lkey;
+	slot->has_sink = registration;
+	return slot;
+}
+
+/* Queue RDMA for up to @most of the transfer's next bytes. Returns how many. */
+u32 rdsib_transfer_queue(struct rdsib_link *link, struct rdsib_transfer *transfer, u32 most)
+{
+	struct rdsib_extent rest = transfer->extent;
+	struct rdsib_slot *slot;
+
+	if (RDSIB_SOFT_ROCE_SPOILS_RESENDS && rdsib_link_is_soft_roce(link) && !transfer->inbound)
+		most = min_t(u32, most, SZ_4K);
+	rest = rdsib_extent_part(rest, transfer->queued, min(most, rest.len - transfer->queued));
+	if (link->sinks && transfer->inbound)
+		slot = slot_queue_sink(link, transfer, rest);
+	else
+		slot = slot_queue_runs(link, transfer, rest);
 	transfer->queued += slot->bytes;
 	return slot->bytes;
 }
@@ -162,7 +225,7 @@ u32 rdsib_transfer_queue(struct rdsib_link *link, struct rdsib_transfer *transfe
 /* Read the requester's first byte again, into a place where nobody looks. */
 void rdsib_transfer_queue_probe(struct rdsib_link *link, struct rdsib_transfer *transfer)
 {
-	slot_add(link, slot_queue_rdma(link, transfer, 0),
+	slot_add(link, slot_queue_rdma(link, transfer, IB_WR_RDMA_READ, 0),
 		 link->ack_word.addr + RDSIB_SCRATCH_OFFSET, 1, NULL);
 }
 
@@ -194,6 +257,8 @@ static void slot_release(struct rdsib_link *link, struct rdsib_slot *slot)
 						 slot->sge[i].length, slot_direction(slot));
 		rdsib_buf_put(slot->buf[i]);
 	}
+	if (slot->has_sink)
+		rdsib_sink_close(link);
 	if (slot->transfer)
 		slot->transfer->busy--;
 	list_move(&slot->node, &link->sends.idle);
@@ -245,7 +310,7 @@ void rdsib_sends_completed(struct rdsib_link *link)
 	list_for_each_entry_safe(slot, next, &sends->posted, node) {
 		requests++;
 		bytes += slot->bytes;
-		if (slot->rdma.wr.send_flags & IB_SEND_SIGNALED)
+		if (slot->rdma.wr.wr_id == RDSIB_WORK_DATA_SEND)
 			break;
 		slot_release(link, slot);
 	}

@@ -33,9 +33,20 @@ enum rdsib_failure rdsib_link_failure(const struct rdsib_link *link)
 	return READ_ONCE(link->failure);
 }
 
+/* One of the events that the handshake waits for has come. */
+void rdsib_link_advance(struct rdsib_link *link)
+{
+	if (!atomic_dec_and_test(&link->awaited))
+		return;
+	if (link->info.incoming)
+		mod_delayed_work(rdsib_link_wq, &link->deadline, 0);
+	else
+		rdsib_upcalls->changed(link->owner);
+}
+
 bool rdsib_link_established(const struct rdsib_link *link)
 {
-	return atomic_read_acquire(&link->lanes_up) == RDSIB_LANES;
+	return !atomic_read_acquire(&link->awaited);
 }
 
 const struct rdsib_link_setup *rdsib_link_setup(const struct rdsib_link *link)

@@ -180,11 +180,14 @@ bool rdsib_serve_succeeded(const struct rdsib_peer *peer, u32 id)
 /* This request has come on the control lane. The end of the batch takes it up. */
 enum rdsib_failure rdsib_serve_request(struct rdsib_peer *peer, const struct rdsib_wire_op *op)
 {
-	u32 most = rdsib_proto_frames_ops(&peer->channel->proto) ? RDSIB_MAX_STEPS : RDSIB_MAX_OPS;
+	bool framed = rdsib_proto_frames_ops(&peer->channel->proto);
 	struct rdsib_job *job;
 
 	lockdep_assert_held(&peer->lock);
-	if (peer->remote->responder.unanswered >= most)
+	if (peer->remote->responder.unanswered >= (framed ? RDSIB_MAX_STEPS : RDSIB_MAX_OPS))
+		return RDSIB_FAIL_BAD_CONTROL;
+	/* On iWARP only an answer on the data lane is sure to follow the data. */
+	if (!framed && !rdsib_op_is_atomic(op->kind) && rdsib_link_info(peer->channel->link)->iwarp)
 		return RDSIB_FAIL_BAD_CONTROL;
 	job = job_alloc(op);
 	if (!job)

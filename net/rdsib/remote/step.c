@@ -330,6 +330,8 @@ static bool step_begin(struct rdsib_peer *peer)
 		err = -EOPNOTSUPP;
 	else
 		err = atomic ? 0 : rdsib_transfer_reserve(link);
+	if (!err && !atomic)
+		transfer.extent.len = min(transfer.extent.len, rdsib_link_info(link)->max_step);
 	step = err == -EAGAIN ? NULL : step_cut(peer, op, transfer);
 	if (step && (err || (!atomic && rdsib_transfer_expose(link, &step->transfer))))
 		step_answered(peer, step, RDS_RDMA_OTHER_ERROR);

@@ -68,6 +68,7 @@ void fabric_link_join(struct rdsib_link *link, struct connection *connection)
 	link->info.device_port = fabric_own_device(link)->ifindex;
 	link->info.numa_node = NUMA_NO_NODE;
 	link->info.can_transfer = !fabric_here->adapter.cannot_transfer;
+	link->info.max_step = RDSIB_MAX_STEP;
 	link->info.bounces = fabric_here->adapter.bounces;
 	link->info.max_sges = fabric_here->adapter.few_sges ? RDSIB_MIN_SGES : RDSIB_MAX_SGES;
 	link->info.max_inline = fabric_here->adapter.no_inline ? 0 : 216;
