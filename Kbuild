@@ -5,7 +5,8 @@ obj-m := rdsib.o
 # go up only through tables of callbacks. "make lint" checks that.
 layer = $(patsubst %,net/rdsib/$(1)/%.o,$(2))
 
-rdsib-y += $(call layer,entry,main allow_param sysctl netlink_session netlink socket options info)
+rdsib-y += $(call layer,entry,main allow_param sysctl netlink_adapter)
+rdsib-y += $(call layer,entry,netlink_session netlink socket options info)
 rdsib-y += $(call layer,entry,send receive remote_cmsg zerocopy remote_memory name)
 rdsib-y += $(call layer,session,session netns sender accept worker address table)
 rdsib-y += $(call layer,remote,remote step operation serve)
@@ -13,7 +14,8 @@ rdsib-y += $(call layer,channel,local channel receive life dial path transmit fi
 rdsib-y += $(call layer,channel,assembly grant ring stall)
 rdsib-y += $(call layer,peer,life orphan deliver discard outbox sweep rx_stall tx_stall)
 rdsib-y += $(call layer,peer,flow assoc sndbuf event pressure timer peer)
-rdsib-y += $(call layer,rdma,listen connect link request poll key send sink post device mapping state)
+rdsib-y += $(call layer,rdma,listen connect link request poll key send sink post)
+rdsib-y += $(call layer,rdma,device quota mapping state)
 rdsib-y += $(call layer,object,loan region reaper status port share budget account message buffer)
 rdsib-y += $(call layer,object,pages allow addr stats)
 rdsib-y += $(call layer,proto,control proto window pace grant stall portset state wire failure)
@@ -42,3 +44,28 @@ LINUXINCLUDE := -I$(ofed)/include -I$(ofed)/include/uapi $(LINUXINCLUDE)
 ccflags-y += $(addprefix -include ,$(wildcard $(ofed)/include/linux/compat-2.6.h))
 KBUILD_EXTRA_SYMBOLS += $(ofed)/Module.symvers
 endif
+
+# Each probe of compat.h leaves a header, which is kept until the compiler's flags or the
+# kernel's headers change. A probe that fails must compile without its statement, or the
+# fault lies elsewhere.
+compat := $(src)/net/rdsib/compat.h
+probes := $(shell sed -n 's/^.*if defined(PROBE_\([A-Z_]*\))$$/probe-\1.h/p' $(compat))
+probe_cc = $(CC) $(c_flags) -Wno-error -Werror=implicit-function-declaration \
+	-Werror=incompatible-pointer-types -fsyntax-only -DPROBE_$* -x c $<
+
+quiet_cmd_probe = PROBE   $*
+      cmd_probe = echo '/* $(KERNELRELEASE) */' >$@; \
+	$(probe_cc) -D'PROBE(code)=void probe(void) { code; }' 2>/dev/null || \
+	{ $(probe_cc) -D'PROBE(code)=' && printf '\043define RDSIB_LACKS_$* 1\n' >>$@; }
+
+$(obj)/probe-%.h: $(compat) FORCE
+	$(call if_changed_dep,probe)
+
+$(obj)/probes.h: $(addprefix $(obj)/,$(probes))
+	$(Q)cat $^ >$@
+
+targets += $(probes)
+clean-files += $(probes) probes.h
+probed := $(filter-out net/rdsib/proto/%,$(rdsib-y))
+$(addprefix $(obj)/,$(probed)): $(obj)/probes.h
+$(foreach object,$(probed),$(eval CFLAGS_$(object) += -include $(obj)/probes.h -include $(compat)))

@@ -24,7 +24,7 @@ function check_our_header(header,	target) {
 }
 
 function check_kernel_header(header) {
-	if (header ~ /^rdma\// && layer != "rdma")
+	if (header ~ /^rdma\// && layer != "rdma" && FILENAME != "net/rdsib/compat.h")
 		complain("only rdma may include <" header ">")
 	else if (layer == "proto" && header !~ pure)
 		complain("proto must also compile in user space, so not with <" header ">")

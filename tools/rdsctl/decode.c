@@ -50,6 +50,13 @@ const struct field node_fields[] = {
 	{}
 };
 
+const struct field adapter_fields[] = {
+	FIELD(RDSIB_A_ADAPTER_NAME, "name", AS_TEXT),
+	FIELD(RDSIB_A_ADAPTER_OBJECTION, "objection", AS_TEXT),
+	FIELD(RDSIB_A_ADAPTER_SPENT, "spent", AS_TEXT),
+	{}
+};
+
 static const struct field path_fields[] = {
 	FIELD(RDSIB_A_PATH_LOCAL, "local", AS_ADDRESS),
 	FIELD(RDSIB_A_PATH_PEER, "peer", AS_ADDRESS),

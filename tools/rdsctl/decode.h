@@ -28,7 +28,7 @@ struct field {
 	const struct field *fields;
 };
 
-extern const struct field node_fields[], session_fields[], notice_fields[];
+extern const struct field node_fields[], adapter_fields[], session_fields[], notice_fields[];
 extern const struct field socket_fields[], allow_fields[], matched_fields[], family_fields[];
 
 /* Indexed by enum rdsib_session_state; ends with NULL. */

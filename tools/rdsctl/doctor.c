@@ -30,16 +30,17 @@ static void examine_traffic(struct watch *watch)
 
 static void examine_node(struct watch *watch)
 {
-	if (check_module() && check_ports() && check_addresses() && check_listener() &&
-	    check_limits())
+	if (check_module() && check_ports() && check_adapters() && check_addresses() &&
+	    check_listener() && check_limits())
 		examine_traffic(watch);
 }
 
 static void examine_peer(struct probe *probe, int64_t timeout_us, struct watch *watch)
 {
 	watch->probe = probe;
-	if (check_module() && check_ports() && check_way(probe) && check_listener() &&
-	    check_allow_list(&probe->peer) && check_limits() && check_ping(probe, timeout_us) &&
+	if (check_module() && check_ports() && check_adapters() && check_way(probe) &&
+	    check_listener() && check_allow_list(&probe->peer) && check_limits() &&
+	    check_ping(probe, timeout_us) &&
 	    (!watch->port || check_socket(probe, watch->port, timeout_us)))
 		examine_traffic(watch);
 	if (probe->fd >= 0)

@@ -10,10 +10,15 @@
 #define PEER_BUDGET_SPENT "%s has stalled every port, since its receive budget is spent"
 #define PEER_BUDGET_CURE "on the peer, rdsctl doctor names the processes that do not read"
 
+#define QUOTA_CURE "rdma resource show counts what holds them; free some, lower " \
+	"net.rds.max_sessions, or raise the quota in the adapter's driver or firmware"
+
 /* This node alone. */
 bool check_module(void);
 bool check_ports(void);
 bool check_port_active(const struct port *port);
+bool check_adapters(void);
+bool check_port_used(const struct port *port);
 bool check_addresses(void);
 bool check_listener(void);
 

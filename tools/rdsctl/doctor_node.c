@@ -91,6 +91,52 @@ bool check_ports(void)
 	return any_active || step_broken("port", port_cure(nearest), "no RDMA port is active");
 }
 
+/* Gives why the module does not use the port's adapter, or NULL. */
+static const char *objection_to(const struct port *port)
+{
+	static json_object *adapters;
+	json_object *adapter;
+
+	adapters = adapters ?: netlink_adapters();
+	for_each_item(adapter, adapters)
+		if (has_text(adapter, "name", escaped(port->umad.ca_name)))
+			return get_text(adapter, "objection");
+	return NULL;
+}
+
+bool check_port_used(const struct port *port)
+{
+	return !objection_to(port) ||
+	       step_broken("adapter", "use an address of another adapter", "rdsib cannot use %s: %s",
+			   escaped(port->umad.ca_name), objection_to(port));
+}
+
+static void describe_adapter(json_object *adapter)
+{
+	if (get(adapter, "objection"))
+		step_warning("adapter", "rdsib cannot use %s: %s", get_text(adapter, "name"),
+			     get_text(adapter, "objection"));
+	if (!get(adapter, "spent"))
+		return;
+	step_warning("quota", "the quota of %s on %s was spent within the last minute",
+		     get_text(adapter, "spent"), get_text(adapter, "name"));
+	step_cure(QUOTA_CURE);
+}
+
+bool check_adapters(void)
+{
+	json_object *adapters = netlink_adapters(), *adapter;
+
+	for_each_item(adapter, adapters)
+		describe_adapter(adapter);
+	json_object_put(adapters);
+	for_each_port(port)
+		if (!objection_to(port))
+			return true;
+	return step_broken("adapter", "hardware.rst says what an adapter needs",
+			   "rdsib can use none of this node's adapters");
+}
+
 bool check_addresses(void)
 {
 	bool found = false;
@@ -99,7 +145,7 @@ bool check_addresses(void)
 		struct address address = address_from_socket(entry->ifa_addr);
 		const struct port *port = address.scope ? NULL : port_of(&address);
 
-		if (port && port_is_active(port))
+		if (port && port_is_active(port) && !objection_to(port))
 			found = step_ok("address", "%s on %s belongs to %s",
 					address_text(&address).text, escaped(entry->ifa_name),
 					port->name);

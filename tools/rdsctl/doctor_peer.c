@@ -28,7 +28,9 @@ static const struct diagnosis diagnoses[] = {
 	{ "denied", "allow", "on this node, rdsctl allow add the peer's address", true },
 	{ "peer_version", "peer_version", "install the same release of rdsib on both nodes", true },
 	{ "peer_busy", "peer_limit",
-	  "on the peer, raise net.rds.max_sessions or net.rds.max_half_open", false },
+	  "on the peer, raise net.rds.max_sessions or net.rds.max_half_open, "
+	  "unless rdsctl doctor there names a quota", false },
+	{ "quota", "quota", QUOTA_CURE, false },
 	{ "no_route", "neighbour",
 	  "check that the peer is up, and has that address on this network", false },
 	{ "timeout", "ping",

@@ -128,7 +128,8 @@ bool check_way(struct probe *probe)
 		return false;
 	interface = interface_of(&probe->local);
 	port = port_of(&probe->local);
-	if ((port && !check_port_active(port)) || !check_bind(probe, interface))
+	if ((port && !(check_port_active(port) && check_port_used(port))) ||
+	    !check_bind(probe, interface))
 		return false;
 	if (!port || interface_of(&probe->peer))
 		return step_ok("address", "%s is on this node, so no adapter is used",

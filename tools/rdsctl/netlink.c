@@ -188,6 +188,14 @@ json_object *netlink_node(void)
 	return netlink_do(netlink_request(RDSIB_CMD_NODE_GET), node_fields);
 }
 
+json_object *netlink_adapters(void)
+{
+	struct exchange exchange = talk(netlink_request(RDSIB_CMD_ADAPTER_GET), NLM_F_DUMP,
+					adapter_fields);
+
+	return exchange.error == EOPNOTSUPP ? exchange.replies : replies_or_exit(exchange);
+}
+
 static void join_group(int id)
 {
 	if (mnl_socket_setsockopt(channel, NETLINK_ADD_MEMBERSHIP, &id, sizeof(id)))

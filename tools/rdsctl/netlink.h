@@ -34,6 +34,9 @@ json_object *netlink_dump(struct nlmsghdr *request, const struct field *fields);
 /* The module's version, listener, counters and gauges. */
 json_object *netlink_node(void);
 
+/* Gives an array, which is empty if the module is too old to list them. */
+json_object *netlink_adapters(void);
+
 void netlink_subscribe(void);
 
 /* Waits for notices and gives them as an array; NULL means that some were lost. */

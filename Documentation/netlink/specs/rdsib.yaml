@@ -317,6 +317,20 @@ attribute-sets:
         checks:
           max: 128
         doc: Out of 128 bits, so IPv4 adds 96.
+  -
+    name: adapter
+    attributes:
+      -
+        name: name
+        type: string
+      -
+        name: objection
+        type: string
+        doc: Why the module does not use it. Absent if it does.
+      -
+        name: spent
+        type: string
+        doc: What it has had none left of within the last minute, such as "queue pairs".
 
 operations:
   list:
@@ -458,6 +472,16 @@ operations:
           attributes:
             - address
             - prefix-len
+    -
+      name: adapter-get
+      doc: List the RDMA devices.
+      attribute-set: adapter
+      dump:
+        reply:
+          attributes:
+            - name
+            - objection
+            - spent
 
 mcast-groups:
   list:

@@ -123,6 +123,15 @@ enum {
 	RDSIB_A_ALLOW_MAX = (__RDSIB_A_ALLOW_MAX - 1)
 };
 
+enum {
+	RDSIB_A_ADAPTER_NAME = 1,	/* string */
+	RDSIB_A_ADAPTER_OBJECTION,	/* string: why it is not used */
+	RDSIB_A_ADAPTER_SPENT,		/* string: what it lately had none left of */
+
+	__RDSIB_A_ADAPTER_MAX,
+	RDSIB_A_ADAPTER_MAX = (__RDSIB_A_ADAPTER_MAX - 1)
+};
+
 /* Session requests may narrow their reach with LOCAL, PEER and TOS. */
 enum {
 	RDSIB_CMD_NODE_GET = 1,		/* do */
@@ -134,6 +143,7 @@ enum {
 	RDSIB_CMD_ALLOW_GET,		/* dump */
 	RDSIB_CMD_ALLOW_ADD,		/* do */
 	RDSIB_CMD_ALLOW_DEL,		/* do */
+	RDSIB_CMD_ADAPTER_GET,		/* dump */
 
 	__RDSIB_CMD_MAX,
 	RDSIB_CMD_MAX = (__RDSIB_CMD_MAX - 1)

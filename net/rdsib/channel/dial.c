@@ -93,6 +93,16 @@ void rdsib_dial_watch(struct rdsib_peer *peer)
 	peer->channel->dialer.dormant &= peer->channel->said_goodbye;
 }
 
+/*
+ * A slow subnet administrator, or many connects at once, can hold up the route and this node's
+ * own work, so their time doubles with each failure. A step that awaits the far end never gets
+ * longer, since that would delay the first attempt after its return.
+ */
+static u32 dial_route_timeout(const struct rdsib_dialer *dialer, u32 step_timeout_ms)
+{
+	return step_timeout_ms << min_t(u32, dialer->failures, ilog2(RDSIB_MAX_STRETCH));
+}
+
 /* Returns whether the caller is to call rdsib_dial() with @setup. */
 bool rdsib_dial_plan(struct rdsib_channel *channel, struct rdsib_link_setup *setup, u64 now)
 {
@@ -119,6 +129,7 @@ bool rdsib_dial_plan(struct rdsib_channel *channel, struct rdsib_link_setup *set
 		.request.tos = peer->key.tos,
 	};
 	rdsib_dial_limits(peer->ns, setup);
+	setup->route_timeout_ms = dial_route_timeout(dialer, setup->step_timeout_ms);
 	rdsib_paths_choose(channel, setup);
 	rdsib_count(&peer->tally, connect_attempts);
 	dialer->active = true;

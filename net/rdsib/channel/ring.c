@@ -127,7 +127,7 @@ static void ring_consider_growing(struct rdsib_channel *channel)
 	u32 grown = min(2 * target, rdsib_link_setup(channel->link)->data_ring);
 
 	if (grown == target || channel->ring.recent_frames < target ||
-	    !rdsib_window_running_low(proto) ||
+	    !rdsib_window_running_low(proto) || rdsib_link_info(channel->link)->crowded ||
 	    channel->ring.reserved_bytes >= rdsib_reserve_left(RDSIB_RINGS) ||
 	    !ring_reserve(channel, max(grown, rdsib_credits_ring(&proto->link.data))))
 		return;

@@ -227,6 +227,7 @@ static const struct genl_ops operations[] = {
 	{ .cmd = RDSIB_CMD_ALLOW_GET, .dumpit = allow_dump },
 	CHANGE(RDSIB_CMD_ALLOW_ADD, allow_change, allow_add),
 	CHANGE(RDSIB_CMD_ALLOW_DEL, allow_change, allow_del),
+	{ .cmd = RDSIB_CMD_ADAPTER_GET, .dumpit = rdsib_netlink_adapter_dump },
 };
 
 static const struct genl_multicast_group groups[] = {

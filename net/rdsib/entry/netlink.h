@@ -21,6 +21,9 @@ int rdsib_netlink_end_entry(struct sk_buff *skb, void *header, int err);
 int rdsib_netlink_reply(struct genl_info *info, size_t room,
 			int (*fill)(struct sk_buff *skb, void *data), void *data);
 
+/* netlink_adapter.c */
+int rdsib_netlink_adapter_dump(struct sk_buff *skb, struct netlink_callback *cb);
+
 /* netlink_session.c */
 int rdsib_netlink_session_start(struct netlink_callback *cb);
 int rdsib_netlink_session_dump(struct sk_buff *skb, struct netlink_callback *cb);

@@ -8,7 +8,7 @@
 #include "entry/socket.h"
 
 static atomic_long_t memory_allocated;
-static DEFINE_PER_CPU(int, memory_reserved);
+static DEFINE_PER_CPU(int, memory_reserved) __maybe_unused;
 /* Our own budgets bound the node's memory. The core's accounts are kept for cgroups. */
 static long memory_limits[3] = { LONG_MAX, LONG_MAX, LONG_MAX };
 static int memory_minimum = PAGE_SIZE;
@@ -18,7 +18,7 @@ static struct proto rdsib_proto = {
 	.name = "RDSIB",
 	.obj_size = sizeof(struct rdsib_sock),
 	.memory_allocated = &memory_allocated,
-	.per_cpu_fw_alloc = &memory_reserved,
+	RDSIB_PER_CPU_RESERVE(&memory_reserved)
 	.sysctl_mem = memory_limits,
 	.sysctl_wmem = &memory_minimum,
 	.sysctl_rmem = &memory_minimum,

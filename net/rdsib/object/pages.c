@@ -27,7 +27,8 @@ int rdsib_pages_init(struct rdsib_pages *pages, u32 count, bool written)
 	mmgrab(pages->mm);
 	atomic64_add(count, &pages->mm->pinned_vm);
 	if (!ns_capable_noaudit(&init_user_ns, CAP_IPC_LOCK)) {
-		pages->user = get_current_user();
+		pages->cred = get_current_cred();
+		pages->user = current_user();
 		if (atomic_long_add_return(count, &pages->user->locked_vm) > limit)
 			return -EAGAIN;
 	}
@@ -44,7 +45,7 @@ void rdsib_pages_release(struct rdsib_pages *pages)
 	kvfree(pages->page);
 	if (pages->user)
 		atomic_long_sub(pages->room, &pages->user->locked_vm);
-	free_uid(pages->user);
+	put_cred(pages->cred);
 	atomic64_sub(pages->room, &pages->mm->pinned_vm);
 	mmdrop(pages->mm);
 	pages->mm = NULL;

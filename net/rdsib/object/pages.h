@@ -3,7 +3,7 @@
 #ifndef _RDSIB_PAGES_H
 #define _RDSIB_PAGES_H
 
-#include <linux/math.h>
+#include <linux/kernel.h>
 #include <linux/mm_types.h>
 
 struct rdsib_pages {
@@ -13,6 +13,7 @@ struct rdsib_pages {
 	bool written;		/* by us, or by an adapter */
 	struct mm_struct *mm;
 	struct user_struct *user;	/* and to this one, unless exempt */
+	const struct cred *cred;	/* holds @user */
 };
 
 /* Bytes that run on through consecutive entries of a page array. */

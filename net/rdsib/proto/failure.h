@@ -26,6 +26,7 @@
 	X(CROSSED, crossed, "both sides connected at once")			\
 	X(NO_SESSION, no_session, "the peer does not know this session")	\
 	X(DENIED, denied, "this node's allow list excludes the peer")		\
+	X(QUOTA, quota, "the adapter's quota of queue pairs or keys is spent")	\
 	X(BAD_HANDSHAKE, bad_handshake, "malformed handshake")			\
 	X(BAD_CONTROL, bad_control, "malformed control packet")			\
 	X(BAD_FRAME, bad_frame, "malformed frame")				\

@@ -51,6 +51,7 @@ extern typeof(ib_dma_map_page) rdsib_adapter_map_page;
 extern typeof(ib_dma_unmap_page) rdsib_adapter_unmap_page;
 extern typeof(ib_dma_map_sg) rdsib_adapter_map_sg;
 extern typeof(ib_dma_unmap_sg) rdsib_adapter_unmap_sg;
+extern typeof(ib_alloc_mr) rdsib_adapter_alloc_mr;
 extern typeof(rdma_create_qp) rdsib_adapter_create_qp;
 extern typeof(rdma_destroy_qp) rdsib_adapter_destroy_qp;
 extern typeof(ib_post_send) rdsib_adapter_post_send;
@@ -72,6 +73,7 @@ void rdsib_adapter_leaving(struct ib_device *device);
 #define rdsib_adapter_unmap_page	ib_dma_unmap_page
 #define rdsib_adapter_map_sg		ib_dma_map_sg
 #define rdsib_adapter_unmap_sg		ib_dma_unmap_sg
+#define rdsib_adapter_alloc_mr		ib_alloc_mr
 #define rdsib_adapter_create_qp		rdma_create_qp
 #define rdsib_adapter_destroy_qp	rdma_destroy_qp
 #define rdsib_adapter_post_send		ib_post_send

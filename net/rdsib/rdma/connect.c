@@ -43,10 +43,19 @@ static enum rdsib_failure resolve_address(struct rdsib_link *link, struct net *n
 
 	rdsib_addr_to_sockaddr(&local, family, &path->local, path->scope, 0);
 	rdsib_addr_to_sockaddr(&peer, family, &path->peer, path->scope, rdsib_rdma_port());
+	rdsib_link_extend_deadline(link, link->setup.step_timeout_ms);
 	err = rdma_resolve_addr(id, &local.sa, &peer.sa, link->setup.step_timeout_ms);
 	if (err == -EADDRNOTAVAIL || err == -ENODEV)
 		return RDSIB_FAIL_ADDRESS_GONE;
 	return err ? RDSIB_FAIL_NO_ROUTE : RDSIB_OK;
+}
+
+static enum rdsib_failure resolve_route(struct rdsib_link *link, struct rdma_cm_id *id)
+{
+	/* On RoCE the route's packet lifetime follows from this. */
+	rdsib_link_set_ack_timeout(link, id);
+	rdsib_link_extend_deadline(link, link->setup.route_timeout_ms);
+	return rdma_resolve_route(id, link->setup.route_timeout_ms) ? RDSIB_FAIL_NO_ROUTE : RDSIB_OK;
 }
 
 static enum rdsib_failure send_request(struct rdsib_link *link, enum rdsib_lane lane)
@@ -63,6 +72,7 @@ static enum rdsib_failure send_request(struct rdsib_link *link, enum rdsib_lane 
 	link->setup.request.lane = lane;
 	rdsib_request_encode(&wire, &link->setup.request);
 	rdsib_cm_params(&params, id, lane, &wire, sizeof(wire));
+	rdsib_link_extend_deadline(link, link->setup.step_timeout_ms);
 	return rdsib_request_send(&link->lane[lane], &params);
 }
 
@@ -86,7 +96,10 @@ static enum rdsib_failure lane_established(struct rdsib_link *link, enum rdsib_l
 {
 	enum rdsib_failure failure = RDSIB_OK;
 
-	if (!link->info.incoming)
+	/* The requester has shown itself alive, and now waits for the data lane's route. */
+	if (link->info.incoming && lane == RDSIB_LANE_CONTROL)
+		rdsib_link_extend_deadline(link, RDSIB_MAX_STRETCH * link->setup.step_timeout_ms);
+	else if (!link->info.incoming)
 		failure = read_reply(link, lane, &event->param.conn);
 	if (!failure)
 		rdsib_link_advance(link);
@@ -124,13 +137,8 @@ static enum rdsib_failure handle_event(struct rdsib_link *link, enum rdsib_lane 
 {
 	switch (event->event) {
 	case RDMA_CM_EVENT_ADDR_RESOLVED:
-		/* On RoCE the route's packet lifetime follows from this. */
-		rdsib_link_set_ack_timeout(link, link->lane[lane].id);
-		if (rdma_resolve_route(link->lane[lane].id, link->setup.step_timeout_ms))
-			return RDSIB_FAIL_NO_ROUTE;
-		return RDSIB_OK;
+		return resolve_route(link, link->lane[lane].id);
 	case RDMA_CM_EVENT_ROUTE_RESOLVED:
-		rdsib_link_extend_deadline(link);
 		return send_request(link, lane);
 	case RDMA_CM_EVENT_ESTABLISHED:
 		return lane_established(link, lane, event);
@@ -194,7 +202,6 @@ struct rdsib_link *rdsib_link_connect(struct net *net, const struct rdsib_link_s
 	if (!link)
 		return NULL;
 	link->owner = owner;
-	rdsib_link_extend_deadline(link);
 	failure = resolve_address(link, net, RDSIB_LANE_CONTROL);
 	if (failure)
 		rdsib_link_fail(link, failure);

@@ -26,7 +26,7 @@ static struct rdsib_device *find_device(const struct ib_device *ib)
 
 	lockdep_assert_held(&devices_lock);
 	list_for_each_entry(device, &devices, node)
-		if (device->ib == ib)
+		if (device->ib == ib && !device->objection)
 			return device;
 	return NULL;
 }
@@ -107,11 +107,6 @@ int rdsib_device_map_extent(const struct rdsib_device *device, struct ib_mr *mr,
 	if (err)
 		rdsib_adapter_unmap_sg(device->ib, sg, pages, direction);
 	return err;
-}
-
-struct ib_mr *rdsib_device_make_key(struct rdsib_link *link, u32 pages)
-{
-	return ib_alloc_mr(link->pd, IB_MR_TYPE_MEM_REG, pages);
 }
 
 /*
@@ -225,19 +220,17 @@ static const char *device_objection(struct ib_device *ib)
 	return NULL;
 }
 
+/* A device that we cannot use is kept too, so that it can be reported. */
 static int device_arrives(struct ib_device *ib)
 {
-	const char *objection = device_objection(ib);
-	struct rdsib_device *device;
+	struct rdsib_device *device = kzalloc(sizeof(*device), GFP_KERNEL);
 	int i;
 
-	if (objection) {
-		pr_notice("cannot use %s: %s\n", dev_name(&ib->dev), objection);
-		return -EOPNOTSUPP;
-	}
-	device = kzalloc(sizeof(*device), GFP_KERNEL);
 	if (!device)
 		return -ENOMEM;
+	device->objection = device_objection(ib);
+	if (device->objection)
+		pr_notice("cannot use %s: %s\n", dev_name(&ib->dev), device->objection);
 	device->ib = ib;
 	device->traits = rdsib_adapter_traits(ib);
 	INIT_LIST_HEAD(&device->links);
@@ -249,7 +242,7 @@ static int device_arrives(struct ib_device *ib)
 	ib_set_client_data(ib, &client, device);
 
 	spin_lock(&devices_lock);
-	list_add(&device->node, &devices);
+	list_add_tail(&device->node, &devices);
 	spin_unlock(&devices_lock);
 	return 0;
 }
@@ -277,6 +270,27 @@ static struct ib_client client = {
 	.add = device_arrives,
 	.remove = device_leaves,
 };
+
+/* Describe the device number @index among those that @net sees. Returns false past the last. */
+bool rdsib_rdma_report(const struct net *net, unsigned int index,
+		       struct rdsib_adapter_report *report)
+{
+	struct rdsib_device *device;
+	bool found = false;
+
+	spin_lock(&devices_lock);
+	list_for_each_entry(device, &devices, node) {
+		found = rdma_dev_access_netns(device->ib, net) && !index--;
+		if (!found)
+			continue;
+		strscpy(report->name, device->ib->name, sizeof(report->name));
+		report->objection = device->objection;
+		report->spent = rdsib_quota_spent(device);
+		break;
+	}
+	spin_unlock(&devices_lock);
+	return found;
+}
 
 static int ignore_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 {

@@ -24,7 +24,7 @@ static struct rdsib_key *key_make(struct rdsib_link *link)
 
 	if (!key)
 		return NULL;
-	key->mr = rdsib_device_make_key(link, pages);
+	key->mr = rdsib_quota_take_key(link, pages);
 	if (IS_ERR(key->mr)) {
 		kvfree(key);
 		return NULL;

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A link's resources, from the first allocation to the last free. */
 
-#include "compat.h"
 #include "rdma/private.h"
 
 /* An ack timeout is 4.096 microseconds times two to this power: from 67 ms to 17 s. */
@@ -28,10 +27,9 @@ void rdsib_link_set_ack_timeout(struct rdsib_link *link, struct rdma_cm_id *id)
 	rdma_set_ack_timeout(id, power);
 }
 
-void rdsib_link_extend_deadline(struct rdsib_link *link)
+void rdsib_link_extend_deadline(struct rdsib_link *link, u32 ms)
 {
-	mod_delayed_work(rdsib_link_wq, &link->deadline,
-			 msecs_to_jiffies(link->setup.step_timeout_ms));
+	mod_delayed_work(rdsib_link_wq, &link->deadline, msecs_to_jiffies(ms));
 	/* Do not postpone the run that a failure has just asked for. */
 	smp_mb();
 	if (rdsib_link_failure(link))
@@ -62,7 +60,7 @@ static int create_ack_word(struct rdsib_link *link)
 	/* The word has a cache line to itself, so that a sync disturbs no neighbour. */
 	if (map_new(link, &link->ack_word, RDSIB_CONTROL_SIZE, DMA_FROM_DEVICE))
 		return -ENOMEM;
-	mr = rdsib_device_make_key(link, 1);
+	mr = rdsib_quota_take_key(link, 1);
 	if (IS_ERR(mr))
 		return PTR_ERR(mr);
 	link->ack_mr = mr;
@@ -121,6 +119,8 @@ static int create_cq(struct rdsib_link *link)
 		attr.cqe += cap.max_send_wr + cap.max_recv_wr;
 	}
 	cq = ib_create_cq(ib, rdsib_poll_wake, cq_event, link, &attr);
+	if (IS_ERR(cq) && attr.cqe <= ib->attrs.max_cqe)
+		return rdsib_quota_refused(link, "completion queues", PTR_ERR(cq));
 	if (IS_ERR(cq))
 		return PTR_ERR(cq);
 	link->cq = cq;
@@ -169,7 +169,7 @@ static int create_qp_with(struct rdsib_link *link, enum rdsib_lane lane, u32 max
 }
 
 /* No attribute tells how much a device takes inline. Some give less than is asked, some refuse. */
-static int create_qp(struct rdsib_link *link, enum rdsib_lane lane)
+static int create_qp_with_most_inline(struct rdsib_link *link, enum rdsib_lane lane)
 {
 	static const u8 sizes[RDSIB_LANES][4] = { { 48 }, { 216, 96, 48 } };
 	u32 i = READ_ONCE(link->device->inline_refusals[lane]);
@@ -182,6 +182,17 @@ static int create_qp(struct rdsib_link *link, enum rdsib_lane lane)
 		i++;
 	if (!err)
 		WRITE_ONCE(link->device->inline_refusals[lane], i);
+	return err;
+}
+
+/* Rings that are longer than the adapter's limit are no matter of its quota. */
+static int create_qp(struct rdsib_link *link, enum rdsib_lane lane)
+{
+	struct ib_qp_cap cap = lane_capacity(link, lane);
+	int err = create_qp_with_most_inline(link, lane);
+
+	if (err && max(cap.max_send_wr, cap.max_recv_wr) <= link->device->ib->attrs.max_qp_wr)
+		return rdsib_quota_refused(link, "queue pairs", err);
 	return err;
 }
 
@@ -206,7 +217,7 @@ static int open_control_lane(struct rdsib_link *link)
 		return err;
 	pd = ib_alloc_pd(id->device, 0);
 	if (IS_ERR(pd))
-		return PTR_ERR(pd);
+		return rdsib_quota_refused(link, "protection domains", PTR_ERR(pd));
 	link->pd = pd;
 
 	err = create_cq(link) ?:
@@ -251,9 +262,10 @@ int rdsib_link_open_lane(struct rdsib_link *link, enum rdsib_lane lane)
 
 	rdsib_link_set_ack_timeout(link, link->lane[lane].id);
 	err = lane == RDSIB_LANE_CONTROL ? open_control_lane(link) : open_data_lane(link);
-	if (err)
-		rdsib_link_fail(link, err == -ENODEV ? RDSIB_FAIL_DEVICE_GONE :
-						       RDSIB_FAIL_NO_MEMORY);
+	if (err == -ENODEV)
+		rdsib_link_fail(link, RDSIB_FAIL_DEVICE_GONE);
+	else if (err)
+		rdsib_link_fail(link, err == -EDQUOT ? RDSIB_FAIL_QUOTA : RDSIB_FAIL_NO_MEMORY);
 	return err;
 }
 
@@ -291,8 +303,12 @@ static void stop_adapter(struct rdsib_link *link)
 
 static void free_buffers(struct rdsib_link *link)
 {
-	while (link->receives.count)
-		rdsib_buf_put(link->recv_slots[rdsib_ring_pop(&link->receives, 1)].buf);
+	while (link->receives.count) {
+		struct rdsib_buf *buf = link->recv_slots[rdsib_ring_pop(&link->receives, 1)].buf;
+
+		rdsib_buf_unposted(link, buf);
+		rdsib_buf_put(buf);
+	}
 	kvfree(link->recv_slots);
 	unmap_and_free(&link->ack_word);
 	unmap_and_free(&link->control_in);

@@ -16,6 +16,9 @@
 #define RDSIB_MIN_SGES	3
 #define RDSIB_MAX_SGES	16
 
+/* A route's timeout is at most this many times that of the other steps. */
+#define RDSIB_MAX_STRETCH	8
+
 struct rdsib_link;
 struct rdsib_listener;
 struct rdsib_net;
@@ -25,7 +28,8 @@ struct rdsib_link_setup {
 	struct rdsib_addr_pair path;	/* a wildcard local address leaves it to routing */
 	struct rdsib_request request;
 	u32 timeout_ms;			/* the adapter should not give up sooner */
-	u32 step_timeout_ms;		/* for each step of the handshake */
+	u32 step_timeout_ms;		/* for each step of the handshake that awaits the peer */
+	u32 route_timeout_ms;		/* for a route, and then for making a lane's resources */
 	u32 control_ring;
 	u32 control_window;
 	u32 data_ring;
@@ -49,9 +53,16 @@ struct rdsib_link_info {
 	bool iwarp;			/* so an RDMA WRITE completes before it has landed */
 	bool can_transfer;
 	bool bounces;			/* the kernel copies whatever the adapter moves */
+	bool crowded;			/* so much is bounced that the ring should not grow */
 	ktime_t begun_at;
 	u64 ack_addr;
 	u32 ack_rkey;
+};
+
+struct rdsib_adapter_report {
+	char name[64];
+	const char *objection;		/* why we do not use it, or NULL */
+	const char *spent;		/* what it has lately had none left of, or NULL */
 };
 
 /* These callbacks are the only way up from this layer. */
@@ -78,6 +89,8 @@ int rdsib_rdma_init(const struct rdsib_upcalls *upcalls, u16 port);
 void rdsib_rdma_exit(void);
 u16 rdsib_rdma_port(void);
 int rdsib_rdma_check_address(struct net *net, const struct in6_addr *addr, u32 scope);
+bool rdsib_rdma_report(const struct net *net, unsigned int index,
+		       struct rdsib_adapter_report *report);
 
 struct rdsib_listener *rdsib_listener_start(struct net *net, struct rdsib_net *ns);
 void rdsib_listener_stop(struct rdsib_listener *listener);

@@ -88,7 +88,7 @@ static void accept_lane(struct rdsib_link *link, enum rdsib_lane lane, struct rd
 	params.initiator_depth = min(params.initiator_depth, request->initiator_depth);
 	if (rdma_accept(id, &params))
 		rdsib_link_fail(link, RDSIB_FAIL_TRANSPORT);
-	rdsib_link_extend_deadline(link);
+	rdsib_link_extend_deadline(link, link->setup.step_timeout_ms);
 }
 
 static enum rdsib_reject begin_link(struct rdsib_listener *listener,

@@ -3,9 +3,13 @@
  * DMA mappings of pooled buffers. A buffer has one for each device that it has
  * met, because a dying link may still read it while the next one posts it. A
  * mapping ends when the buffer is freed or the device leaves.
+ *
+ * Under swiotlb a mapping holds room that the node's disks and network need too. There, past
+ * half of a limit, a buffer is mapped only while it is posted, and at the limit no ring grows.
  */
 
 #include <linux/hash.h>
+#include <linux/moduleparam.h>
 
 #include "rdma/private.h"
 
@@ -13,7 +17,15 @@ struct rdsib_mapping {
 	struct rdsib_mapping *next;	/* of the same buffer */
 	struct list_head device_node;
 	struct rdsib_dma dma;
+	bool bounces;
+	bool lasting;			/* else it ends when its receive does */
 };
+
+static unsigned int bounce_limit_kb = SZ_16K;
+module_param(bounce_limit_kb, uint, 0644);
+MODULE_PARM_DESC(bounce_limit_kb, "How much of swiotlb idle buffers and grown rings may hold");
+
+static atomic64_t bounced_bytes;
 
 static struct {
 	spinlock_t lock;	/* guards some buffers' mappings; a steady stream takes none */
@@ -51,8 +63,22 @@ void rdsib_dma_unmap(struct rdsib_dma *dma)
 	WRITE_ONCE(dma->device, NULL);
 }
 
+static s64 bounce_limit(void)
+{
+	return (s64)READ_ONCE(bounce_limit_kb) * SZ_1K;
+}
+
+/* CPUs that ask at the same moment may each pass the limit by one buffer. */
+static bool has_room_to_last(const struct rdsib_device *device, const struct rdsib_buf *buf)
+{
+	return !device->traits.bounces ||
+	       atomic64_read(&bounced_bytes) + buf->pool->size <= bounce_limit() / 2;
+}
+
 static void end_mapping(struct rdsib_mapping *mapping)
 {
+	if (mapping->dma.device && mapping->bounces)
+		atomic64_sub(mapping->dma.len, &bounced_bytes);
 	list_del_init(&mapping->device_node);
 	rdsib_dma_unmap(&mapping->dma);
 }
@@ -99,6 +125,19 @@ static struct rdsib_mapping *unused_entry(struct rdsib_buf *buf)
 	return mapping;
 }
 
+static int begin_mapping(struct rdsib_mapping *mapping, struct rdsib_device *device,
+			 struct rdsib_buf *buf, enum dma_data_direction direction)
+{
+	mapping->bounces = device->traits.bounces;
+	mapping->lasting = has_room_to_last(device, buf);
+	if (rdsib_dma_map(&mapping->dma, device->ib, buf->data, buf->pool->size, direction))
+		return -ENOMEM;
+	if (mapping->bounces)
+		atomic64_add(mapping->dma.len, &bounced_bytes);
+	list_add(&mapping->device_node, &device->mappings[shard_of(buf)]);
+	return 0;
+}
+
 static struct rdsib_mapping *add_mapping(struct rdsib_device *device, struct rdsib_buf *buf,
 					 enum dma_data_direction direction)
 {
@@ -106,10 +145,7 @@ static struct rdsib_mapping *add_mapping(struct rdsib_device *device, struct rds
 
 	spin_lock_bh(&locks[shard_of(buf)].lock);
 	mapping = unused_entry(buf);
-	if (mapping &&
-	    !rdsib_dma_map(&mapping->dma, device->ib, buf->data, buf->pool->size, direction))
-		list_add(&mapping->device_node, &device->mappings[shard_of(buf)]);
-	else
+	if (mapping && begin_mapping(mapping, device, buf, direction))
 		mapping = NULL;
 	spin_unlock_bh(&locks[shard_of(buf)].lock);
 	return mapping;
@@ -133,6 +169,27 @@ const struct rdsib_dma *rdsib_buf_map(struct rdsib_link *link, struct rdsib_buf 
 		return &mapping->dma;
 	rdsib_link_fail(link, RDSIB_FAIL_NO_MEMORY);
 	return NULL;
+}
+
+/* Returns false if a send is to map only its own bytes of the buffer, and only for itself. */
+bool rdsib_buf_may_stay_mapped(struct rdsib_link *link, struct rdsib_buf *buf)
+{
+	return has_room_to_last(link->device, buf) || mapping_find(buf, link->device->ib);
+}
+
+/* A receive buffer has left the link's adapter. No other link has it meanwhile. */
+void rdsib_buf_unposted(struct rdsib_link *link, struct rdsib_buf *buf)
+{
+	struct rdsib_mapping *mapping;
+
+	if (likely(!link->info.bounces))
+		return;
+	link->info.crowded = atomic64_read(&bounced_bytes) >= bounce_limit();
+	spin_lock_bh(&locks[shard_of(buf)].lock);
+	mapping = mapping_find(buf, link->device->ib);
+	if (mapping && !mapping->lasting)
+		end_mapping(mapping);
+	spin_unlock_bh(&locks[shard_of(buf)].lock);
 }
 
 /* The device has no links left. The buffers live on, with their contents. */

@@ -20,6 +20,7 @@ static void frame_received(struct rdsib_link *link, u32 len)
 	struct rdsib_recv_slot slot = link->recv_slots[rdsib_ring_pop(&link->receives, 1)];
 
 	rdsib_dma_to_cpu(slot.dma, 0, len);
+	rdsib_buf_unposted(link, slot.buf);
 	rdsib_upcalls->frame(link->owner, slot.buf, len);
 	rdsib_buf_put(slot.buf);
 }

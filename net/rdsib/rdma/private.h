@@ -40,6 +40,7 @@ enum rdsib_work {
 struct rdsib_device {
 	struct list_head node;
 	struct ib_device *ib;
+	const char *objection;		/* why we do not use it, or NULL */
 	struct rdsib_traits traits;
 	struct ib_event_handler events;
 	struct list_head links;		/* these two are under the devices' lock */
@@ -47,6 +48,8 @@ struct rdsib_device {
 	struct list_head mappings[1 << RDSIB_MAPPING_BITS];	/* each has a lock in mapping.c */
 	u32 inline_refusals[RDSIB_LANES];	/* how many sizes it would not take */
 	atomic_t next_vector;
+	const char *spent;		/* these two are quota.c's */
+	unsigned long spent_at;
 };
 
 struct rdsib_queue_pair {
@@ -158,19 +161,25 @@ int rdsib_device_map_key(const struct rdsib_device *device, struct ib_mr *mr,
 int rdsib_device_map_extent(const struct rdsib_device *device, struct ib_mr *mr,
 			    struct scatterlist *sg, struct rdsib_extent extent,
 			    enum dma_data_direction direction);
-struct ib_mr *rdsib_device_make_key(struct rdsib_link *link, u32 pages);
 bool rdsib_link_can_disconnect(const struct rdsib_link *link);
+
+/* quota.c */
+int rdsib_quota_refused(struct rdsib_link *link, const char *things, int err);
+const char *rdsib_quota_spent(const struct rdsib_device *device);
+struct ib_mr *rdsib_quota_take_key(struct rdsib_link *link, u32 pages);
 
 /* mapping.c */
 void rdsib_mappings_init(void);
 const struct rdsib_dma *rdsib_buf_map(struct rdsib_link *link, struct rdsib_buf *buf,
 				      enum dma_data_direction direction);
+bool rdsib_buf_may_stay_mapped(struct rdsib_link *link, struct rdsib_buf *buf);
+void rdsib_buf_unposted(struct rdsib_link *link, struct rdsib_buf *buf);
 void rdsib_mappings_drop(struct rdsib_device *device);
 
 /* link.c */
 struct rdsib_link *rdsib_link_alloc(const struct rdsib_link_setup *setup, work_func_t deadline);
 int rdsib_link_open_lane(struct rdsib_link *link, enum rdsib_lane lane);
-void rdsib_link_extend_deadline(struct rdsib_link *link);
+void rdsib_link_extend_deadline(struct rdsib_link *link, u32 ms);
 void rdsib_link_set_ack_timeout(struct rdsib_link *link, struct rdma_cm_id *id);
 
 /* connect.c */

@@ -14,6 +14,7 @@ static const struct rdsib_profile profiles[] = {
 	{ "bnxt_re", { RDMA_DRIVER_BNXT_RE, 6, 6, 512 }, 96, RDSIB_INLINE_REFUSED },
 	{ "irdma", { RDMA_DRIVER_IRDMA, 13, 13, 512 }, 101, RDSIB_INLINE_REFUSED },
 	{ "i40iw", { RDMA_DRIVER_IRDMA, 3, 1, 512 }, 48, RDSIB_INLINE_REFUSED },
+	{ "cxgb4", { RDMA_DRIVER_CXGB4, 17, 1, 128 }, 296, RDSIB_INLINE_REFUSED },
 	{ "hns", { RDMA_DRIVER_HNS, 8, 8, 512 }, 32, RDSIB_INLINE_CUT },
 	{ "hfi1", { RDMA_DRIVER_HFI1, 32, 32, 512 }, 0, RDSIB_INLINE_CUT },
 	{ "ocrdma", { RDMA_DRIVER_OCRDMA, 4, 4, 512 }, 96, RDSIB_INLINE_REFUSED },

@@ -16,6 +16,8 @@
  */
 struct rdsib_caller {
 	struct task_struct *task;
+	struct completion returned;
+	unsigned long begun_at;		/* in jiffies */
 	struct rdsib_queue_pair *qp;
 	struct rdma_conn_param params;
 	struct rdsib_wire_request wire;
@@ -54,6 +56,7 @@ static int caller_run(void *data)
 	if (failure)
 		rdsib_link_fail(qp->link, failure);
 	rdma_unlock_handler(qp->id);
+	complete(&caller->returned);
 	return 0;
 }
 
@@ -64,6 +67,8 @@ static enum rdsib_failure caller_start(struct rdsib_queue_pair *qp,
 
 	if (!caller)
 		return RDSIB_FAIL_NO_MEMORY;
+	init_completion(&caller->returned);
+	caller->begun_at = jiffies;
 	caller->qp = qp;
 	caller->params = *params;
 	caller->params.private_data = memcpy(&caller->wire, params->private_data,
@@ -78,6 +83,18 @@ static enum rdsib_failure caller_start(struct rdsib_queue_pair *qp,
 	smp_store_release(&qp->caller, caller);
 	wake_up_process(caller->task);
 	return RDSIB_OK;
+}
+
+/*
+ * A connection that closes as soon as it is made destroys the listener of the peer's soft-iWARP.
+ * TCP sends its SYN at whole seconds, so the signal goes halfway between two, when none is due.
+ */
+static void caller_interrupt(struct rdsib_caller *caller)
+{
+	unsigned long wait = HZ - (jiffies - caller->begun_at + HZ / 2) % HZ;
+
+	if (!wait_for_completion_timeout(&caller->returned, wait))
+		send_sig(SIGINT, caller->task, 1);
 }
 
 static void caller_end(struct rdsib_queue_pair *qp)
@@ -111,7 +128,7 @@ bool rdsib_request_withdraw(struct rdsib_queue_pair *qp)
 	if (!qp->id)
 		return true;
 	if (caller)
-		send_sig(SIGINT, caller->task, 1);
+		caller_interrupt(caller);
 	rdma_lock_handler(qp->id);
 	settled = !qp->awaits_outcome;
 	qp->delays_teardown = !settled;

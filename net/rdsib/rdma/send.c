@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Requests on the data lane: frames, and the RDMA that the owner of a region does. */
 
-#include "compat.h"
 #include "rdma/private.h"
 
 /* No mapping of a program's pages is longer, so a bounce buffer can be found for each. */
@@ -12,7 +11,7 @@ struct rdsib_slot {
 	struct list_head node;
 	struct ib_rdma_wr rdma;
 	u32 bytes;
-	u32 mapped;			/* a bit for each SGE that maps a program's pages */
+	u32 mapped;			/* a bit for each SGE that has a mapping of its own */
 	bool has_sink;
 	struct rdsib_transfer *transfer;
 	struct ib_sge sge[RDSIB_MAX_SGES];
@@ -110,7 +109,7 @@ static void slot_add(struct rdsib_link *link, struct rdsib_slot *slot, u64 addr,
 
 /* These two return false after failing the link. */
 static bool slot_add_pages(struct rdsib_link *link, struct rdsib_slot *slot, struct page *page,
-			   u32 offset, u32 len, struct rdsib_buf *loan)
+			   u32 offset, u32 len, struct rdsib_buf *buf)
 {
 	struct ib_device *device = link->device->ib;
 	u64 addr = rdsib_adapter_map_page(device, page, offset, len, slot_direction(slot));
@@ -120,21 +119,22 @@ static bool slot_add_pages(struct rdsib_link *link, struct rdsib_slot *slot, str
 		return false;
 	}
 	slot->mapped |= BIT(slot->rdma.wr.num_sge);
-	slot_add(link, slot, addr, len, loan ? rdsib_buf_get(loan) : NULL);
+	slot_add(link, slot, addr, len, buf ? rdsib_buf_get(buf) : NULL);
 	return true;
 }
 
 static bool slot_add_span(struct rdsib_link *link, struct rdsib_slot *slot,
 			  const struct rdsib_span *span)
 {
+	bool lent = rdsib_buf_is_lent(span->buf);
 	const struct rdsib_dma *dma;
 	u32 offset;
 
-	if (rdsib_buf_is_lent(span->buf)) {
+	if (lent)
 		rdsib_count_n(link->tally, tx_bytes_lent, span->len);
+	if (lent || (unlikely(link->info.bounces) && !rdsib_buf_may_stay_mapped(link, span->buf)))
 		return slot_add_pages(link, slot, virt_to_page(span->data),
 				      offset_in_page(span->data), span->len, span->buf);
-	}
 	dma = rdsib_buf_map(link, span->buf, DMA_TO_DEVICE);
 	if (!dma)
 		return false;

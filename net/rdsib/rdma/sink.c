@@ -30,7 +30,7 @@ int rdsib_sinks_create(struct rdsib_link *link)
 	if (!link->sinks)
 		return -ENOMEM;
 	while (link->sink_ring.size < RDSIB_MAX_READS) {
-		mr = rdsib_device_make_key(link, pages);
+		mr = rdsib_quota_take_key(link, pages);
 		if (IS_ERR(mr))
 			return PTR_ERR(mr);
 		link->sinks[link->sink_ring.size++].reg.mr = mr;

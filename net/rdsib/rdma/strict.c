@@ -6,6 +6,7 @@
  */
 
 #include <linux/debugfs.h>
+#include <linux/delay.h>
 #include <linux/fault-inject.h>
 #include <linux/hashtable.h>
 #include <linux/kfifo.h>
@@ -40,6 +41,10 @@ static DEFINE_SPINLOCK(strict_lock);
 static struct rb_root shadows;
 static DEFINE_HASHTABLE(queues, 8);
 static struct dentry *debug_directory;
+/* Tests set these three in debugfs, and read there the most bytes that were mapped at once. */
+static bool no_queue_pairs, no_keys;
+static u32 queue_pair_delay_ms;
+static u64 mapped_bytes, mapped_peak;
 
 #ifdef CONFIG_FAULT_INJECTION_DEBUG_FS
 static DECLARE_FAULT_ATTR(fail_adapter);
@@ -54,6 +59,10 @@ void rdsib_adapter_init(void)
 {
 	debug_directory = debugfs_create_dir(KBUILD_MODNAME, NULL);
 	offer_injection(debug_directory);
+	debugfs_create_bool("no_queue_pairs", 0600, debug_directory, &no_queue_pairs);
+	debugfs_create_bool("no_keys", 0600, debug_directory, &no_keys);
+	debugfs_create_u32("queue_pair_delay_ms", 0600, debug_directory, &queue_pair_delay_ms);
+	debugfs_create_u64("mapped_peak", 0600, debug_directory, &mapped_peak);
 }
 
 void rdsib_adapter_exit(void)
@@ -128,6 +137,8 @@ u64 rdsib_adapter_map(struct ib_device *device, void *cpu, size_t len,
 
 	spin_lock_bh(&strict_lock);
 	rb_add(&shadow->node, &shadows, shadow_less);
+	mapped_bytes += len;
+	mapped_peak = max(mapped_peak, mapped_bytes);
 	spin_unlock_bh(&strict_lock);
 	return (uintptr_t)shadow->start;
 }
@@ -142,6 +153,7 @@ void rdsib_adapter_unmap(struct ib_device *device, u64 addr, size_t len,
 		return;
 	spin_lock_bh(&strict_lock);
 	rb_erase(&shadow->node, &shadows);
+	mapped_bytes -= len;
 	spin_unlock_bh(&strict_lock);
 	kfree(shadow->memory);
 	kfree(shadow);
@@ -248,11 +260,21 @@ static bool capacity_is_refused(const struct ib_qp_cap *cap)
 		rdsib_profile->excess != RDSIB_INLINE_CUT);
 }
 
+struct ib_mr *rdsib_adapter_alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 pages)
+{
+	if (READ_ONCE(no_keys) || pages > rdsib_profile->traits.key_pages)
+		return ERR_PTR(-ENOMEM);
+	return ib_alloc_mr(pd, type, pages);
+}
+
 int rdsib_adapter_create_qp(struct rdma_cm_id *id, struct ib_pd *pd, struct ib_qp_init_attr *attr)
 {
-	struct send_queue *queue = kzalloc(sizeof(*queue), GFP_KERNEL);
+	struct send_queue *queue;
 	int err;
 
+	if (READ_ONCE(queue_pair_delay_ms))
+		msleep(READ_ONCE(queue_pair_delay_ms));
+	queue = READ_ONCE(no_queue_pairs) ? NULL : kzalloc(sizeof(*queue), GFP_KERNEL);
 	if (!queue)
 		return -ENOMEM;
 	queue->cap = attr->cap;
