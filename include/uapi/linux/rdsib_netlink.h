@@ -123,6 +123,15 @@ enum {
 	RDSIB_A_ALLOW_MAX = (__RDSIB_A_ALLOW_MAX - 1)
 };
 
+enum {
+	RDSIB_A_ADAPTER_NAME = 1,	/* string */
+	RDSIB_A_ADAPTER_OBJECTION,	/* string: why it is not used */
+	RDSIB_A_ADAPTER_SPENT,		/* string: what it lately had none left of */
+
+	__RDSIB_A_ADAPTER_MAX,
+	RDSIB_A_ADAPTER_MAX = (__RDSIB_A_ADAPTER_MAX - 1)
+};
+
 /* A member on another node is told of once for each session with its address. */
 enum {
 	RDSIB_A_MEMBER_GROUP = 1,	/* address */
@@ -149,6 +158,7 @@ enum {
 	RDSIB_CMD_ALLOW_GET,		/* dump */
 	RDSIB_CMD_ALLOW_ADD,		/* do */
 	RDSIB_CMD_ALLOW_DEL,		/* do */
+	RDSIB_CMD_ADAPTER_GET,		/* dump */
 	RDSIB_CMD_MEMBER_GET,		/* dump */
 	RDSIB_CMD_MEMBER_NTF,		/* to the monitor group: a join or a leave */
 

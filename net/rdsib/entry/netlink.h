@@ -28,6 +28,9 @@ void rdsib_netlink_notify(struct net *net, u8 command,
 int rdsib_netlink_member_dump(struct sk_buff *skb, struct netlink_callback *cb);
 rdsib_group_observer_t rdsib_netlink_member_notice;
 
+/* netlink_adapter.c */
+int rdsib_netlink_adapter_dump(struct sk_buff *skb, struct netlink_callback *cb);
+
 /* netlink_session.c */
 int rdsib_netlink_session_start(struct netlink_callback *cb);
 int rdsib_netlink_session_dump(struct sk_buff *skb, struct netlink_callback *cb);
