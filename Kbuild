@@ -1,6 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
 obj-m := rdsib.o
 
+# With n, the module cannot talk to nodes that run Linux's own RDS.
+CONFIG_RDSIB_LINUX_PEERS ?= y
+ccflags-$(CONFIG_RDSIB_LINUX_PEERS) += -DCONFIG_RDSIB_LINUX_PEERS
+
 # The files stand in order from the top down. One may call only those after it, and calls
 # go up only through tables of callbacks. "make lint" checks that.
 layer = $(patsubst %,net/rdsib/$(1)/%.o,$(2))
@@ -11,6 +15,8 @@ rdsib-y += $(call layer,entry,send receive remote_cmsg zerocopy remote_memory na
 rdsib-y += $(call layer,presence,socket send directory talk watch interest member party meet)
 rdsib-y += $(call layer,presence,contact)
 rdsib-y += $(call layer,session,session netns sender accept worker address table)
+rdsib-$(CONFIG_RDSIB_LINUX_PEERS) += $(call layer,legacy,channel receive send map fragment ring)
+rdsib-$(CONFIG_RDSIB_LINUX_PEERS) += $(call layer,legacy,lend transfer wire)
 rdsib-y += $(call layer,remote,remote step operation serve)
 rdsib-y += $(call layer,channel,local channel receive life dial path transmit fill frame)
 rdsib-y += $(call layer,channel,assembly grant ring stall)

@@ -35,7 +35,8 @@ function check_kernel_header(header) {
 BEGIN {
 	may_include["entry"] = "entry presence session remote channel peer rdma object proto shared"
 	may_include["presence"] = "presence session remote channel peer rdma object proto shared"
-	may_include["session"] = "session remote channel peer rdma object proto shared"
+	may_include["session"] = "session legacy remote channel peer rdma object proto shared"
+	may_include["legacy"] = "legacy remote channel peer rdma object proto shared"
 	may_include["remote"] = "remote channel peer rdma object proto shared"
 	may_include["channel"] = "channel peer rdma object proto shared"
 	may_include["peer"] = "peer object proto shared"

@@ -34,6 +34,7 @@ enum rdsib_event_type {
 	RDSIB_EVENT_PORT_UP,		/* ENOMSG: a socket is on @port */
 	RDSIB_EVENT_PORT_DOWN,		/* ENOTCONN: it is gone, and left @count unread */
 	RDSIB_EVENT_OVERFLOW,		/* ENOBUFS: @count events were lost here */
+	RDSIB_EVENT_TOO_LONG,		/* EMSGSIZE: the peer cannot take one for @port */
 };
 
 enum rdsib_down_reason {

@@ -90,6 +90,7 @@ enum {
 	RDSIB_A_SESSION_MATCHED,	/* u32, in the reply to reset and close */
 	RDSIB_A_SESSION_NOTICE,		/* u32: enum rdsib_notice_kind */
 	RDSIB_A_SESSION_PORT,		/* u16, in a notice */
+	RDSIB_A_SESSION_PROTOCOL,	/* string: as "rdsib-5" or "linux-4.1", once known */
 
 	__RDSIB_A_SESSION_MAX,
 	RDSIB_A_SESSION_MAX = (__RDSIB_A_SESSION_MAX - 1)

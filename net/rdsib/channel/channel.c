@@ -6,6 +6,13 @@
 #define DESERTED_POLL_MS	100
 #define BYTES_A_TIMEOUT		SZ_128K
 
+enum rdsib_session_state rdsib_channel_unlinked_state(const struct rdsib_channel *channel)
+{
+	if (channel->dialer.active)
+		return RDSIB_SESSION_STATE_CONNECTING;
+	return rdsib_dial_wanted(channel) ? RDSIB_SESSION_STATE_WAITING : RDSIB_SESSION_STATE_IDLE;
+}
+
 static enum rdsib_session_state channel_state(const struct rdsib_peer *peer)
 {
 	const struct rdsib_channel *channel = peer->channel;
@@ -16,9 +23,7 @@ static enum rdsib_session_state channel_state(const struct rdsib_peer *peer)
 	if (channel->link)
 		return rdsib_proto_closing(&channel->proto) ? RDSIB_SESSION_STATE_CLOSING :
 							      RDSIB_SESSION_STATE_UP;
-	if (channel->dialer.active)
-		return RDSIB_SESSION_STATE_CONNECTING;
-	return rdsib_dial_wanted(channel) ? RDSIB_SESSION_STATE_WAITING : RDSIB_SESSION_STATE_IDLE;
+	return rdsib_channel_unlinked_state(channel);
 }
 
 static void channel_reply(struct rdsib_peer *peer, struct rdsib_packet *reply)
@@ -50,6 +55,8 @@ void rdsib_channel_prepare(struct rdsib_channel *channel)
 	rdsib_ring_stock(channel);
 	rdsib_frames_stock(channel);
 	rdsib_paths_tell(channel);
+	if (channel->foreign)
+		rdsib_foreign_ops->prepare(channel->peer);
 	if (channel->link)
 		rdsib_link_tend_keys(channel->link);
 }
@@ -87,6 +94,7 @@ static void channel_work(struct rdsib_peer *peer, u64 now)
 }
 
 const struct rdsib_channel_ops rdsib_rdma_channel = {
+	.longest = RDSIB_MAX_MESSAGE,
 	.state = channel_state,
 	.transmit = rdsib_transmit,
 	.queued = rdsib_transmit_queued,
@@ -157,6 +165,8 @@ void rdsib_channel_timeout(struct rdsib_channel *channel, bool tidy, u64 now)
 	lockdep_assert_held(&channel->peer->lock);
 	if (tidy && channel_tidy(channel))
 		rdsib_timer_tidy_soon(channel->peer, now);
-	if (rdsib_channel_linked(channel))
+	if (channel->foreign && rdsib_foreign_ops->timeout(channel->peer, tidy, now))
+		rdsib_timer_tidy_soon(channel->peer, now);
+	if (rdsib_channel_linked(channel) && !rdsib_channel_is_foreign(channel))
 		channel_watch_link(channel, now);
 }

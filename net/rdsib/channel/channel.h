@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * The RDMA channel carries a peer's messages in frames, over one link after another.
- * Every session has one. It lies idle while the local channel serves the session.
+ * Every session has one. It lies idle while the local channel serves the session. While a
+ * foreign channel does, it only dials for that, and holds its link.
  */
 #ifndef _RDSIB_CHANNEL_H
 #define _RDSIB_CHANNEL_H
@@ -60,9 +61,11 @@ struct rdsib_dialer {
 	bool denied;			/* the attempt gets no link, because of the allow list */
 	bool dormant;			/* the channel connects only for what it owes */
 	bool call_back;			/* the far end needs us to connect */
+	bool fall_back;			/* the attempt is in the foreign channel's dialect */
 	bool paced;			/* it counts among those that reconnect_rate delays */
 	u32 failures;			/* rounds of all paths, in a row */
 	u64 begun_at, next_at;
+	u64 yield_until;		/* a foreign request is being answered */
 };
 
 /* Writer: channel/path.c. */
@@ -72,6 +75,35 @@ struct rdsib_paths {
 	u8 next;			/* to try: 0 for the first path, else others[next - 1] */
 	bool untold;			/* this link has yet to carry our own */
 	bool on_second;			/* where the last link ran */
+};
+
+/* This begins a foreign channel's state. */
+struct rdsib_foreign {
+	u16 version;
+	u64 heard_at;
+};
+
+struct rdsib_queue_facts {
+	u64 unacked_bytes;
+	u32 credits, ring, packet_size;
+};
+
+/* A foreign channel speaks to a node that runs another module. All but two need the peer's lock. */
+struct rdsib_foreign_ops {
+	struct rdsib_channel_ops channel;
+	struct rdsib_dialect dialect;
+	struct rdsib_foreign *(*create)(struct rdsib_peer *peer);
+	void (*link_up)(struct rdsib_peer *peer);
+	void (*link_lost)(struct rdsib_peer *peer);
+	/* Another channel takes over. */
+	void (*forget)(struct rdsib_peer *peer);
+	void (*describe)(const struct rdsib_peer *peer, struct rdsib_queue_facts *facts);
+
+	/* These are called whichever channel serves, once the state has been created. */
+	void (*prepare)(struct rdsib_peer *peer);		/* unlocked */
+	void (*reap)(struct rdsib_peer *peer);			/* a link may have let pages go */
+	bool (*timeout)(struct rdsib_peer *peer, bool tidy, u64 now);	/* true to tidy again */
+	void (*destroy)(struct rdsib_foreign *foreign);		/* unlocked */
 };
 
 /*
@@ -97,6 +129,7 @@ struct rdsib_channel {
 	struct rdsib_grantor grantor;
 	struct rdsib_dialer dialer;
 	struct rdsib_paths paths;
+	struct rdsib_foreign *foreign;	/* from its first link on; only the worker sets it */
 };
 
 struct rdsib_frame;
@@ -134,6 +167,7 @@ struct rdsib_op_hooks {
 };
 
 extern struct rdsib_op_hooks rdsib_op_hooks;
+extern const struct rdsib_foreign_ops *rdsib_foreign_ops;	/* NULL if it is not built */
 extern const struct rdsib_channel_ops rdsib_rdma_channel, rdsib_local_channel;
 
 /* These are called without the peer's lock. */
@@ -156,6 +190,10 @@ void rdsib_channel_close(struct rdsib_channel *channel);
 void rdsib_channel_timeout(struct rdsib_channel *channel, bool tidy, u64 now);
 void rdsib_channel_expect_progress(struct rdsib_channel *channel, u64 since, u32 bytes);
 bool rdsib_dial_plan(struct rdsib_channel *channel, struct rdsib_link_setup *setup, u64 now);
+enum rdsib_session_state rdsib_channel_unlinked_state(const struct rdsib_channel *channel);
+void rdsib_stall_packet(struct rdsib_peer *peer, const struct rdsib_wire_control *control,
+			size_t len, bool ours, bool applied);
+void rdsib_dial_watch(struct rdsib_peer *peer);
 void rdsib_dial_hasten(struct rdsib_channel *channel);
 void rdsib_dial_insist(struct rdsib_channel *channel);
 void rdsib_dial_end_pacing(struct rdsib_channel *channel);
@@ -176,6 +214,17 @@ void rdsib_receive_control(struct rdsib_peer *peer, const struct rdsib_wire_cont
 void rdsib_receive_frame(struct rdsib_peer *peer, struct rdsib_buf *buf, size_t len);
 void rdsib_receive_completion(struct rdsib_peer *peer, u32 requests, u32 bytes);
 void rdsib_receive_done(struct rdsib_peer *peer);
+
+static inline bool rdsib_channel_is_foreign(const struct rdsib_channel *channel)
+{
+	return channel->foreign && channel->peer->ops == &rdsib_foreign_ops->channel;
+}
+
+/* Returns whether a far end may hold state for this session. */
+static inline bool rdsib_channel_known(const struct rdsib_channel *channel)
+{
+	return channel->proto.introduced || rdsib_channel_is_foreign(channel);
+}
 
 /* Returns whether there is a link to post on. */
 static inline bool rdsib_channel_linked(const struct rdsib_channel *channel)

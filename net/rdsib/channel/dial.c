@@ -18,6 +18,12 @@ void rdsib_dial_limits(const struct rdsib_net *ns, struct rdsib_link_setup *setu
 	setup->data_ring = rdsib_tunable(ns, data_recv_buffers);
 	setup->data_window = rdsib_tunable(ns, data_send_window);
 	setup->max_half_open = rdsib_tunable(ns, max_half_open);
+	if (!setup->dialect)
+		return;
+	setup->control_ring = 0;
+	setup->control_window = 0;
+	setup->data_ring = setup->dialect->ring;
+	setup->data_window = setup->dialect->window;
 }
 
 /* A session in recent use reconnects even if it owes nothing, so that it is ready for more. */
@@ -36,7 +42,7 @@ bool rdsib_dial_wanted(const struct rdsib_channel *channel)
 	if (rdsib_channel_owes(channel) || channel->dialer.call_back || peer->close_ordered)
 		return true;
 	return !channel->dialer.dormant && rdsib_now() < rdsib_timer_idle_at(peer) &&
-	       (channel->proto.introduced || peer->flows.replies);
+	       (rdsib_channel_known(channel) || peer->flows.replies);
 }
 
 /* Each user's attempts are paced apart, so that one user's dead peers delay no other's. */
@@ -103,6 +109,41 @@ static u32 dial_route_timeout(const struct rdsib_dialer *dialer, u32 step_timeou
 	return step_timeout_ms << min_t(u32, dialer->failures, ilog2(RDSIB_MAX_STRETCH));
 }
 
+/*
+ * Only an answer that nobody listens for our own protocol leads to an attempt in the dialect, and
+ * every round begins with our own again. Returns whether that attempt is now due.
+ */
+bool rdsib_dial_fall_back(struct rdsib_channel *channel, enum rdsib_failure failure)
+{
+	struct rdsib_dialer *dialer = &channel->dialer;
+
+	if (failure != RDSIB_FAIL_NO_LISTENER || dialer->fall_back || channel->link ||
+	    channel->paths.next || !rdsib_tunable(channel->peer->ns, linux_peers))
+		return false;
+	rdsib_dial_cancel(channel);
+	dialer->fall_back = true;
+	dialer->call_back = true;
+	dialer->next_at = 0;
+	return true;
+}
+
+/* Linux's RDS drops a link that it has just made if a request of ours reaches it after that. */
+void rdsib_dial_give_way(struct rdsib_channel *channel, const struct rdsib_link_setup *setup)
+{
+	channel->dialer.yield_until = rdsib_now() + setup->step_timeout_ms;
+	if (channel->dialer.link && channel->dialer.fall_back)
+		rdsib_link_fail(channel->dialer.link, RDSIB_FAIL_CROSSED);
+}
+
+/* Old kernels refuse the newer version, in the same way as any refuses a request that crosses. */
+static void dial_choose_dialect(const struct rdsib_channel *channel, struct rdsib_link_setup *setup)
+{
+	bool refused = channel->failure == RDSIB_FAIL_REJECTED && channel->dialer.failures % 2;
+
+	setup->dialect = &rdsib_foreign_ops->dialect;
+	setup->version = setup->dialect->versions[refused && !setup->request.tos];
+}
+
 /* Returns whether the caller is to call rdsib_dial() with @setup. */
 bool rdsib_dial_plan(struct rdsib_channel *channel, struct rdsib_link_setup *setup, u64 now)
 {
@@ -114,6 +155,8 @@ bool rdsib_dial_plan(struct rdsib_channel *channel, struct rdsib_link_setup *set
 		rdsib_dial_cancel(channel);
 		dialer->next_at = now + UNPINNED_POLL_MS;
 	}
+	if (dialer->fall_back)
+		dialer->next_at = max(dialer->next_at, dialer->yield_until);
 	wanted = !dialer->active && rdsib_dial_wanted(channel);
 	if (wanted && now < dialer->next_at) {
 		rdsib_timer_work_at(peer, dialer->next_at);
@@ -128,12 +171,14 @@ bool rdsib_dial_plan(struct rdsib_channel *channel, struct rdsib_link_setup *set
 		.request.token = channel->proto.peer_token,
 		.request.tos = peer->key.tos,
 	};
+	if (dialer->fall_back)
+		dial_choose_dialect(channel, setup);
 	rdsib_dial_limits(peer->ns, setup);
 	setup->route_timeout_ms = dial_route_timeout(dialer, setup->step_timeout_ms);
 	rdsib_paths_choose(channel, setup);
 	rdsib_count(&peer->tally, connect_attempts);
 	dialer->active = true;
-	dialer->denied = !rdsib_channel_allows(channel, &setup->path);
+	dialer->denied = !rdsib_channel_allows(channel, setup);
 	dialer->call_back = false;
 	dialer->begun_at = now;
 	return true;
@@ -175,6 +220,7 @@ void rdsib_dial_cancel(struct rdsib_channel *channel)
 	if (channel->dialer.link)
 		rdsib_link_close(rdsib_dial_take_link(channel));
 	channel->dialer.active = false;
+	channel->dialer.fall_back = false;
 	rdsib_dial_end_pacing(channel);
 }
 
@@ -189,6 +235,7 @@ void rdsib_dial_linked(struct rdsib_channel *channel)
 	rdsib_dial_cancel(channel);
 	channel->dialer.dormant = false;
 	channel->dialer.call_back = false;
+	channel->dialer.yield_until = 0;
 }
 
 /* The link is on a second path, and the first is probed only now and then. */

@@ -9,6 +9,7 @@
 #define PACKETS_AN_ACK	(4 * RDSIB_WALK_BUDGET)
 
 struct rdsib_op_hooks rdsib_op_hooks __ro_after_init;
+const struct rdsib_foreign_ops *rdsib_foreign_ops __ro_after_init;
 
 int rdsib_frames_init(struct rdsib_frames *frames)
 {

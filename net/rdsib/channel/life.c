@@ -23,6 +23,8 @@ void rdsib_channel_destroy(struct rdsib_channel *channel)
 	rdsib_pool_destroy(channel->frames.page_pool);
 	rdsib_proto_destroy(&channel->proto);
 	kfree(channel->paths.others);
+	if (channel->foreign)
+		rdsib_foreign_ops->destroy(channel->foreign);
 }
 
 static void channel_log_failure(struct rdsib_channel *channel, enum rdsib_failure failure)
@@ -56,7 +58,7 @@ void rdsib_channel_greeted(struct rdsib_channel *channel)
 	channel->greeted_at = ktime_get();
 }
 
-/* The far end's READY has come. */
+/* The far end's READY has come, or a foreign link is up. */
 void rdsib_channel_synced(struct rdsib_channel *channel)
 {
 	struct rdsib_peer *peer = channel->peer;
@@ -101,13 +103,21 @@ static void channel_start_afresh(struct rdsib_channel *channel)
 	rdsib_peer_start_afresh(channel->peer);
 }
 
-/* The far end's address has come to this node, or left it. That counts as its restart. */
+/* The far end's address has moved, or it runs another module. That counts as its restart. */
 void rdsib_channel_far_end_moved(struct rdsib_channel *channel)
 {
-	if (channel->peer->ops->local || channel->proto.peer_incarnation)
+	bool foreign = rdsib_channel_is_foreign(channel);
+
+	if (foreign)
+		rdsib_foreign_ops->forget(channel->peer);
+	if (foreign || channel->peer->ops->local || channel->proto.peer_incarnation)
 		rdsib_peer_restarted(channel->peer, channel->said_goodbye);
 	rdsib_dial_reset(channel);
-	channel_start_afresh(channel);
+	/* Nobody knows our incarnation but a link that we have just dialled, which must keep it. */
+	if (foreign)
+		rdsib_peer_start_afresh(channel->peer);
+	else
+		channel_start_afresh(channel);
 }
 
 /* Both CLOSEs have passed. Whatever was queued meanwhile goes on in a new incarnation. */
@@ -128,12 +138,15 @@ static void channel_detach_link(struct rdsib_channel *channel)
 {
 	enum rdsib_failure failure = rdsib_link_failure(channel->link) ?: RDSIB_FAIL_REPLACED;
 	struct rdsib_proto *proto = &channel->proto;
-	bool was_up = proto->link.ready_received, said_goodbye = proto->link.close_sent;
+	bool foreign = rdsib_channel_is_foreign(channel), said_goodbye = proto->link.close_sent;
+	bool was_up = foreign || proto->link.ready_received;
 	bool closed = rdsib_proto_closed(proto);
 	struct rdsib_peer *peer = channel->peer;
 
 	/* The last acks make the difference between delivered and in doubt. */
 	rdsib_transmit_poll(peer);
+	if (foreign)
+		rdsib_foreign_ops->link_lost(peer);
 	rdsib_link_close(channel->link);
 	channel->link = NULL;
 	rdsib_peer_set_linked(peer, false);
@@ -191,6 +204,52 @@ static struct rdsib_link_config channel_link_config(const struct rdsib_channel *
 	};
 }
 
+static void channel_start_link(struct rdsib_channel *channel)
+{
+	struct rdsib_peer *peer = channel->peer;
+	struct rdsib_link_config config;
+
+	WRITE_ONCE(channel->frames.pool->node, rdsib_link_info(channel->link)->numa_node);
+	rdsib_ring_choose_size(channel);
+	config = channel_link_config(channel);
+	rdsib_peer_set_linked(peer, true);
+	rdsib_proto_link_up(&channel->proto, &config, rdsib_now());
+	rdsib_link_start(channel->link, &peer->lock, &peer->tally);
+	rdsib_transmit(peer);
+	rdsib_ring_keep_minimum(channel);
+}
+
+/* No HELLO follows, so it is up at once. A foreign node tells no id. */
+static void channel_start_foreign_link(struct rdsib_channel *channel)
+{
+	struct rdsib_peer *peer = channel->peer;
+
+	rdsib_peer_set_linked(peer, true);
+	rdsib_link_start(channel->link, &peer->lock, &peer->tally);
+	rdsib_events_set_node(peer, RDSIB_FOREIGN_NODE);
+	rdsib_channel_synced(channel);
+	rdsib_foreign_ops->link_up(peer);
+}
+
+/* Have the channel serve that speaks the link's protocol. Returns false for lack of memory. */
+static bool channel_suit_link(struct rdsib_channel *channel, const struct rdsib_link *link)
+{
+	bool foreign = rdsib_link_setup(link)->dialect;
+	struct rdsib_peer *peer = channel->peer;
+
+	if (foreign == rdsib_channel_is_foreign(channel))
+		return true;
+	channel->foreign = channel->foreign ?: rdsib_foreign_ops->create(peer);
+	if (!channel->foreign) {
+		channel_record_failure(channel, RDSIB_FAIL_NO_MEMORY);
+		rdsib_dial_failed(channel, RDSIB_FAIL_NO_MEMORY);
+		return false;
+	}
+	rdsib_channel_far_end_moved(channel);
+	rdsib_peer_set_channel(peer, foreign ? &rdsib_foreign_ops->channel : &rdsib_rdma_channel);
+	return true;
+}
+
 /*
  * If the old link had finished a close, the session may end here instead. A link whose request
  * named our incarnation, as our own and those on a second path do, ends with that incarnation.
@@ -201,34 +260,28 @@ static void channel_attach_link(struct rdsib_channel *channel, struct rdsib_link
 			rdsib_link_setup(link)->request.second_path;
 	bool closed = rdsib_proto_closed(&channel->proto);
 	struct rdsib_peer *peer = channel->peer;
-	struct rdsib_link_config config;
-	u64 now = rdsib_now();
 
 	if (channel->link)
 		channel_detach_link(channel);
 	rdsib_dial_linked(channel);
-	if (peer->dead || (closed && names_us)) {
+	if (peer->dead || (closed && names_us) || !channel_suit_link(channel, link)) {
 		rdsib_link_close(link);
 		return;
 	}
 
 	channel->link = link;
 	channel->linked_at = ktime_get();
-	WRITE_ONCE(channel->frames.pool->node, rdsib_link_info(link)->numa_node);
-	rdsib_ring_choose_size(channel);
-	config = channel_link_config(channel);
-	rdsib_peer_set_linked(peer, true);
-	rdsib_proto_link_up(&channel->proto, &config, now);
-	rdsib_link_start(link, &peer->lock, &peer->tally);
-	rdsib_transmit(peer);
-	rdsib_ring_keep_minimum(channel);
-	rdsib_timer_tidy_soon(peer, now);
+	if (rdsib_channel_is_foreign(channel))
+		channel_start_foreign_link(channel);
+	else
+		channel_start_link(channel);
+	rdsib_timer_tidy_soon(peer, rdsib_now());
 	rdsib_peer_announce_state(peer, RDSIB_OK);
 }
 
 static void channel_fail_if_excluded(struct rdsib_channel *channel, struct rdsib_link *link)
 {
-	if (link && !rdsib_channel_allows(channel, &rdsib_link_setup(link)->path))
+	if (link && !rdsib_channel_allows(channel, rdsib_link_setup(link)))
 		rdsib_link_fail(link, RDSIB_FAIL_DENIED);
 }
 
@@ -240,7 +293,7 @@ void rdsib_channel_apply_allow_list(struct rdsib_peer *peer)
 	lockdep_assert_held(&peer->lock);
 	channel_fail_if_excluded(channel, channel->link);
 	channel_fail_if_excluded(channel, channel->dialer.link);
-	if (channel->failure == RDSIB_FAIL_DENIED)
+	if (channel->failure == RDSIB_FAIL_DENIED || channel->failure == RDSIB_FAIL_NO_LISTENER)
 		rdsib_dial_hasten(channel);
 }
 
@@ -258,6 +311,8 @@ static void channel_check_attempt(struct rdsib_channel *channel)
 			channel_attach_link(channel, rdsib_dial_take_link(channel));
 		return;
 	}
+	if (rdsib_dial_fall_back(channel, failure))
+		return;
 	/* Beside a link, the attempt was only a probe of the first path. */
 	if (!channel->link)
 		channel_record_failure(channel, failure);
@@ -272,17 +327,19 @@ static void channel_check_attempt(struct rdsib_channel *channel)
 static enum rdsib_reject channel_judge_request(const struct rdsib_channel *channel,
 					       const struct rdsib_link_setup *setup)
 {
-	enum rdsib_reject why = rdsib_proto_admit(&channel->proto, &setup->request);
+	enum rdsib_reject why = setup->dialect ? RDSIB_ACCEPT :
+						 rdsib_proto_admit(&channel->proto, &setup->request);
 
 	lockdep_assert_held(&channel->peer->lock);
 	if (why)
 		return why;
 	if (channel->peer->dead || !rdsib_channel_in_use(channel))
 		return RDSIB_REJECT_NO_SESSION;
-	if (!rdsib_channel_allows(channel, &setup->path))
+	if (!rdsib_channel_allows(channel, setup))
 		return RDSIB_REJECT_DENIED;
 	/* A probe of the first path gives way, as the link that we still trust may be dead. */
 	if (channel->dialer.active && !channel->link && rdsib_channel_leads(channel) &&
+	    !setup->dialect && !channel->dialer.fall_back &&
 	    !rdsib_proto_must_yield(&channel->proto, &setup->request))
 		return RDSIB_REJECT_CROSSED;
 	return RDSIB_ACCEPT;
@@ -296,6 +353,8 @@ enum rdsib_reject rdsib_channel_admit(struct rdsib_channel *channel,
 
 	if (why == RDSIB_REJECT_TOKEN && !channel->link)
 		rdsib_dial_call_back(channel);
+	if (!why && setup->dialect)
+		rdsib_dial_give_way(channel, setup);
 	return why;
 }
 

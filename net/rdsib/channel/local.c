@@ -113,6 +113,7 @@ static enum rdsib_session_state local_state(const struct rdsib_peer *peer)
 
 const struct rdsib_channel_ops rdsib_local_channel = {
 	.local = true,
+	.longest = RDSIB_MAX_MESSAGE,
 	.state = local_state,
 	.transmit = local_transmit,
 	.queued = local_transmit,

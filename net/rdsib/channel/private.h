@@ -40,7 +40,8 @@ void rdsib_channel_forget_stream(struct rdsib_channel *channel);
 
 bool rdsib_dial_wanted(const struct rdsib_channel *channel);
 void rdsib_dial_call_back(struct rdsib_channel *channel);
-void rdsib_dial_watch(struct rdsib_peer *peer);
+bool rdsib_dial_fall_back(struct rdsib_channel *channel, enum rdsib_failure failure);
+void rdsib_dial_give_way(struct rdsib_channel *channel, const struct rdsib_link_setup *setup);
 struct rdsib_link *rdsib_dial_take_link(struct rdsib_channel *channel);
 void rdsib_dial_cancel(struct rdsib_channel *channel);
 void rdsib_dial_reset(struct rdsib_channel *channel);
@@ -111,9 +112,6 @@ void rdsib_ring_refill(struct rdsib_channel *channel);
 bool rdsib_ring_tidy(struct rdsib_channel *channel);
 void rdsib_ring_release(struct rdsib_channel *channel);
 
-void rdsib_stall_packet(struct rdsib_peer *peer, const struct rdsib_wire_control *control,
-			size_t len, bool ours, bool applied);
-
 static inline struct rdsib_wire_frame *rdsib_frame_header(const struct rdsib_frame *frame)
 {
 	return (struct rdsib_wire_frame *)frame->gather.span[0].buf->data;
@@ -138,14 +136,15 @@ static inline bool rdsib_channel_in_use(const struct rdsib_channel *channel)
 	return !channel->peer->ops->local && !channel->peer->moving;
 }
 
-/* The allow list must admit both the session's far address and the one on @path. */
+/* The allow list must admit both the session's far address and the path's. */
 static inline bool rdsib_channel_allows(const struct rdsib_channel *channel,
-					const struct rdsib_addr_pair *path)
+					const struct rdsib_link_setup *setup)
 {
-	const struct rdsib_allow_list *list = &channel->peer->ns->allow;
+	const struct rdsib_net *ns = channel->peer->ns;
 
-	return rdsib_allowed(list, &channel->peer->key.addr.peer) &&
-	       rdsib_allowed(list, &path->peer);
+	return rdsib_allowed(&ns->allow, &channel->peer->key.addr.peer) &&
+	       rdsib_allowed(&ns->allow, &setup->path.peer) &&
+	       (!setup->dialect || rdsib_tunable(ns, linux_peers));
 }
 
 /* The end with the lower address leads: its link wins when both ends connect at once. */

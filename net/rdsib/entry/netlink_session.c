@@ -73,14 +73,34 @@ static int put_paths(struct sk_buff *skb, const struct rdsib_peer *peer)
 
 static int put_queues(struct sk_buff *skb, struct rdsib_peer *peer)
 {
-	const struct rdsib_credits *credits = &peer->channel->proto.link.data;
-	u32 packet_size = peer->channel->proto.packet_size;
+	const struct rdsib_channel *channel = peer->channel;
+	struct rdsib_queue_facts facts = {
+		.unacked_bytes = channel->frames.unacked_bytes,
+		.credits = rdsib_credits_ours(&channel->proto.link.data),
+		.ring = rdsib_credits_ring(&channel->proto.link.data),
+		.packet_size = channel->proto.packet_size,
+	};
 
+	if (rdsib_channel_is_foreign(channel))
+		rdsib_foreign_ops->describe(peer, &facts);
 	return put_u64(skb, RDSIB_A_SESSION_QUEUED_BYTES, peer->flows.unsent_bytes) ||
-	       put_u64(skb, RDSIB_A_SESSION_UNACKED_BYTES, peer->channel->frames.unacked_bytes) ||
-	       nla_put_u32(skb, RDSIB_A_SESSION_SEND_CREDITS, rdsib_credits_ours(credits)) ||
-	       nla_put_u32(skb, RDSIB_A_SESSION_RECV_BUFFERS, rdsib_credits_ring(credits)) ||
-	       (packet_size && nla_put_u32(skb, RDSIB_A_SESSION_PACKET_SIZE, packet_size));
+	       put_u64(skb, RDSIB_A_SESSION_UNACKED_BYTES, facts.unacked_bytes) ||
+	       nla_put_u32(skb, RDSIB_A_SESSION_SEND_CREDITS, facts.credits) ||
+	       nla_put_u32(skb, RDSIB_A_SESSION_RECV_BUFFERS, facts.ring) ||
+	       (facts.packet_size &&
+		nla_put_u32(skb, RDSIB_A_SESSION_PACKET_SIZE, facts.packet_size));
+}
+
+static int put_protocol(struct sk_buff *skb, const struct rdsib_channel *channel)
+{
+	char name[sizeof("linux-255.255")] = "rdsib-" __stringify(RDSIB_WIRE_VERSION);
+
+	if (rdsib_channel_is_foreign(channel))
+		snprintf(name, sizeof(name), "linux-%u.%u", channel->foreign->version >> 8,
+			 channel->foreign->version & U8_MAX);
+	else if (!channel->proto.peer_incarnation)
+		return 0;
+	return nla_put_string(skb, RDSIB_A_SESSION_PROTOCOL, name);
 }
 
 static int put_stalls(struct sk_buff *skb, const struct rdsib_stall_view *view)
@@ -104,6 +124,8 @@ static int put_health(struct sk_buff *skb, const struct rdsib_peer *peer)
 	u32 rtt_us = peer->channel->link ? rdsib_link_info(peer->channel->link)->rtt_us : 0;
 	u64 now = rdsib_now();
 
+	if (rdsib_channel_is_foreign(peer->channel))
+		heard_at = peer->channel->foreign->heard_at;
 	return (heard_at && put_u64(skb, RDSIB_A_SESSION_HEARD_MS, now - heard_at)) ||
 	       (rtt_us && nla_put_u32(skb, RDSIB_A_SESSION_RTT_US, rtt_us)) ||
 	       put_u64(skb, RDSIB_A_SESSION_RECONNECTS, rdsib_counted(&peer->tally, reconnects)) ||
@@ -119,7 +141,7 @@ static int put_session(struct sk_buff *skb, struct rdsib_peer *peer, bool with_c
 	spin_lock_bh(&peer->lock);
 	err = put_key(skb, &peer->key) ||
 	      nla_put_u32(skb, RDSIB_A_SESSION_STATE, rdsib_peer_state(peer)) ||
-	      put_paths(skb, peer) || put_queues(skb, peer) ||
+	      put_protocol(skb, peer->channel) || put_paths(skb, peer) || put_queues(skb, peer) ||
 	      put_stalls(skb, &peer->stalls.view) || put_health(skb, peer);
 	for (i = 0; with_counters && i < RDSIB_STAT_COUNT && !err; i++)
 		err = rdsib_netlink_put_value(skb, RDSIB_A_SESSION_COUNTER, rdsib_counter_name(i),

@@ -73,6 +73,9 @@ static int send_cookie(struct rdsib_sock *rs, struct rdsib_ticket *ticket, struc
 		const struct rds_get_mr_args *args = CMSG_DATA(cmsg);
 		bool tied = args->flags & RDS_RDMA_USE_ONCE;
 
+		/* The far end's limit on a message is also its limit on a region. */
+		if (args->vec.bytes > READ_ONCE(ticket->peer->ops)->longest)
+			return -EMSGSIZE;
 		err = rdsib_remote_register(rs, args, &ticket->to, tied, &cookie);
 		if (tied)
 			msg->flags |= RDSIB_PACKET_REPORT;

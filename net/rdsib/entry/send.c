@@ -79,8 +79,8 @@ static int send_with(struct rdsib_sock *rs, struct rdsib_ticket *ticket, struct 
 	struct rdsib_msg *msg = NULL;
 	int err;
 
-	if (unlikely(rdsib_grant_needed(len)))
-		rdsib_ticket_announce(ticket, len);
+	if (unlikely(rdsib_grant_needed(len)) && rdsib_ticket_announce(ticket, len))
+		return -EMSGSIZE;
 	if (unlikely(riders->zerocopy))
 		msg = rdsib_zerocopy_lend(rs, ticket, &header->msg_iter, len);
 	msg = msg ?: copy_message(ticket, &header->msg_iter, len);

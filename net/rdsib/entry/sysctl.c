@@ -7,21 +7,39 @@
 
 #define SYSCTL_PATH	"net/rds"
 
+/* Read the setting, or parse a new value into *@value without storing it. */
+static int handle_on_trial(rdsib_ctl_table *table, int write, void *buffer, size_t *len,
+			   loff_t *position, unsigned int *value)
+{
+	struct ctl_table trial = *table;
+
+	*value = READ_ONCE(*(unsigned int *)table->data);
+	trial.data = value;
+	return proc_douintvec_minmax(&trial, write, buffer, len, position);
+}
+
 static int handle_packet_size(rdsib_ctl_table *table, int write, void *buffer, size_t *len,
 			      loff_t *position)
 {
-	unsigned int *setting = table->data, size = READ_ONCE(*setting);
-	struct ctl_table trial = *table;
-	int err;
+	unsigned int size;
+	int err = handle_on_trial(table, write, buffer, len, position, &size);
 
-	trial.data = &size;
-	err = proc_douintvec_minmax(&trial, write, buffer, len, position);
 	if (err || !write)
 		return err;
 	if (!rdsib_packet_size_valid(size))
 		return -EINVAL;
-	WRITE_ONCE(*setting, size);
+	WRITE_ONCE(*(unsigned int *)table->data, size);
 	return 0;
+}
+
+static int handle_linux_peers(rdsib_ctl_table *table, int write, void *buffer, size_t *len,
+			      loff_t *position)
+{
+	struct rdsib_net *ns = container_of(table->data, struct rdsib_net, tunables.linux_peers);
+	unsigned int on;
+	int err = handle_on_trial(table, write, buffer, len, position, &on);
+
+	return err || !write ? err : rdsib_net_set_linux_peers(ns, on);
 }
 
 /* A raised budget may end stalls. */
@@ -91,6 +109,8 @@ int rdsib_sysctl_net_init(struct rdsib_net *ns)
 		table[i].data = (u8 *)&ns->tunables + (size_t)table[i].data;
 		if (table[i].data == &ns->tunables.packet_size)
 			table[i].proc_handler = handle_packet_size;
+		if (table[i].data == &ns->tunables.linux_peers)
+			table[i].proc_handler = handle_linux_peers;
 	}
 
 	ns->sysctls = register_net_sysctl_sz(ns->net, SYSCTL_PATH, table, ARRAY_SIZE(net_template));

@@ -31,6 +31,7 @@ struct rdsib_msg {
 	bool follows:1;		/* it may go ahead of its operation's result; @cookie is a step */
 	bool refused:1;		/* it has come behind a step that was refused */
 	bool left:1;		/* its last packet has, so it may arrive whatever we do */
+	bool names_key:1;	/* @cookie is the key that its operation used at a Linux peer */
 	bool is_copy;		/* @own is a struct rdsib_copy, and the pieces are not its own */
 	u64 cookie;
 	union {

@@ -251,6 +251,7 @@ static bool queue_event(struct rdsib_port *port, const struct rdsib_event *event
 		[RDSIB_EVENT_PORT_UP] = ENOMSG,
 		[RDSIB_EVENT_PORT_DOWN] = ENOTCONN,
 		[RDSIB_EVENT_OVERFLOW] = ENOBUFS,
+		[RDSIB_EVENT_TOO_LONG] = EMSGSIZE,
 	};
 	struct sk_buff *skb = alloc_skb(sizeof(*event), GFP_ATOMIC | __GFP_NOWARN);
 

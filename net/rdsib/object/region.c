@@ -119,6 +119,8 @@ static void region_withdraw(struct rdsib_region *region)
 	WRITE_ONCE(region->revoked, true);
 	list_del(&region->node);
 	rhashtable_remove_fast(&table, &region->hash_node, table_params);
+	if (region->borrower)
+		region->borrower->recall(region->borrower);
 }
 
 static bool region_unused(struct rdsib_regions *regions, const struct rdsib_region *region)
@@ -249,6 +251,46 @@ void rdsib_region_done(struct rdsib_region *region)
 	rcu_read_unlock();
 }
 
+/* Use all of a region until rdsib_region_give_back(). -EAGAIN lasts while another has it. */
+struct rdsib_region *rdsib_region_borrow(struct net *net, const struct rdsib_endpoint *peer,
+					 u64 cookie, struct rdsib_borrower *borrower)
+{
+	struct rdsib_region *region;
+	int err = -ENOENT;
+
+	rcu_read_lock();
+	region = rhashtable_lookup(&table, &cookie, table_params);
+	if (region) {
+		spin_lock_bh(&region->owner->lock);
+		if (open_to(region, net, peer))
+			err = region->borrower ? -EAGAIN : 0;
+		if (!err) {
+			region->borrower = borrower;
+			region->users++;
+		}
+		spin_unlock_bh(&region->owner->lock);
+	}
+	rcu_read_unlock();
+	return err ? ERR_PTR(err) : region;
+}
+
+/* The borrowed region has been used. Returns whether that was its one use. */
+bool rdsib_region_spend(struct rdsib_region *region)
+{
+	spin_lock_bh(&region->owner->lock);
+	region->spent |= region->use_once;
+	spin_unlock_bh(&region->owner->lock);
+	return region->use_once;
+}
+
+void rdsib_region_give_back(struct rdsib_region *region)
+{
+	spin_lock_bh(&region->owner->lock);
+	region->borrower = NULL;
+	spin_unlock_bh(&region->owner->lock);
+	rdsib_region_done(region);
+}
+
 /*
  * A message with this cookie will never reach a socket of @peer. If the region was
  * made for that message, it ends, and this returns true. Does not sleep.
@@ -266,6 +308,8 @@ bool rdsib_region_undelivered(struct net *net, const struct rdsib_endpoint *peer
 		region->spent |= ends;
 		if (ends && !region->users)
 			region_retire(region);
+		else if (ends && region->borrower)
+			region->borrower->recall(region->borrower);
 		spin_unlock_bh(&region->owner->lock);
 	}
 	rcu_read_unlock();

@@ -20,6 +20,11 @@ struct rdsib_regions {
 	struct net *net;
 };
 
+/* A borrower keeps a region open by itself, so it must be told when the owner wants that back. */
+struct rdsib_borrower {
+	void (*recall)(struct rdsib_borrower *borrower);	/* under the regions' lock */
+};
+
 struct rdsib_region {
 	struct rhash_head hash_node;
 	u64 cookie;
@@ -34,6 +39,7 @@ struct rdsib_region {
 	struct list_head node;
 	struct rdsib_endpoint peer;	/* the wildcard until it is given to one */
 	unsigned int users;
+	struct rdsib_borrower *borrower;	/* is one of those */
 	bool tied;			/* it is for one use, and one message has its cookie */
 	bool spent;			/* its last user frees it */
 	bool revoked;			/* whoever set this frees it */
@@ -56,6 +62,11 @@ int rdsib_region_revoke(struct rdsib_regions *regions, u64 cookie);
 struct rdsib_region *rdsib_region_use(struct net *net, const struct rdsib_endpoint *peer,
 				      const struct rdsib_wire_op *op, struct rdsib_extent *part);
 void rdsib_region_done(struct rdsib_region *region);
+
+struct rdsib_region *rdsib_region_borrow(struct net *net, const struct rdsib_endpoint *peer,
+					 u64 cookie, struct rdsib_borrower *borrower);
+bool rdsib_region_spend(struct rdsib_region *region);
+void rdsib_region_give_back(struct rdsib_region *region);
 
 bool rdsib_region_undelivered(struct net *net, const struct rdsib_endpoint *peer, u64 cookie);
 

@@ -103,7 +103,11 @@
 	X(rx_notes)			\
 	X(notes_refused)		\
 	X(tx_announcements)		\
-	X(rx_announcements)
+	X(rx_announcements)		\
+	X(drop_too_long)		\
+	X(cookies_withheld)		\
+	X(tx_congestion_maps)		\
+	X(rx_congestion_maps)
 
 enum rdsib_counter {
 #define X(name) RDSIB_STAT_##name,

@@ -22,7 +22,8 @@
 	X(ctrl_recv_low_water, 25, 0, 50)			\
 	X(ctrl_send_buffers, 8, 4, 127)			\
 	X(remote_copy_kb, 64, 0, 16384)				\
-	X(multipath, 0, 0, 1)
+	X(multipath, 0, 0, 1)					\
+	X(linux_peers, 0, 0, IS_ENABLED(CONFIG_RDSIB_LINUX_PEERS))
 
 /* These defaults follow the node's memory_kb. One user's queues get a tenth of it in all. */
 #define RDSIB_NODE_TUNABLES(X)					\

@@ -81,6 +81,7 @@ void rdsib_outbox_receipts(struct rdsib_peer *peer, u64 count, const u8 *refused
 struct rdsib_msg *rdsib_outbox_take(struct rdsib_peer *peer, struct rdsib_flow *flow,
 				    struct rdsib_status_queue **statuses);
 void rdsib_outbox_acked(struct rdsib_peer *peer, u64 seq);
+void rdsib_discard_too_long(struct rdsib_peer *peer, struct rdsib_flow *flow);
 void rdsib_flows_add_reply(struct rdsib_peer *peer, const struct rdsib_packet *reply);
 struct rdsib_flow *rdsib_waitq_first(struct rdsib_waitq *queue);
 
@@ -111,12 +112,15 @@ void rdsib_tx_stall_changed(struct rdsib_peer *peer, int port, int *budget);
 void rdsib_tx_stalls_changed(struct rdsib_peer *peer);
 bool rdsib_rx_stall_ahead(struct rdsib_peer *peer, u16 number);
 u64 rdsib_rx_stall_horizon(struct rdsib_peer *peer, u16 number);
+u64 rdsib_rx_stall_excess(struct rdsib_peer *peer, u16 number);
 bool rdsib_sweep_is_current(struct rdsib_peer *peer);
 
 /* What has become of the far end. */
 void rdsib_peer_set_linked(struct rdsib_peer *peer, bool linked);
 void rdsib_peer_announce_state(struct rdsib_peer *peer, enum rdsib_failure cause);
 void rdsib_peer_restarted(struct rdsib_peer *peer, bool expected);
+void rdsib_peer_tell_restart(struct rdsib_peer *peer);
+void rdsib_peer_set_channel(struct rdsib_peer *peer, const struct rdsib_channel_ops *ops);
 void rdsib_peer_start_afresh(struct rdsib_peer *peer);
 void rdsib_peer_end(struct rdsib_peer *peer, enum rdsib_counter reason);
 void rdsib_peer_end_if_unused(struct rdsib_peer *peer, bool needed, bool closing, u64 now);

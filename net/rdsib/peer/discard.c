@@ -141,6 +141,17 @@ void rdsib_discard_message(struct rdsib_peer *peer, struct rdsib_msg *msg,
 		rdsib_peer_kick(peer);
 }
 
+/* The flow's first message was accepted before the far end was known, and cannot go there. */
+void rdsib_discard_too_long(struct rdsib_peer *peer, struct rdsib_flow *flow)
+{
+	struct rdsib_msg *msg = rdsib_flow_head(flow);
+	struct rdsib_event event = { RDSIB_EVENT_TOO_LONG, 1, .port = htons(msg->recvport) };
+
+	if (msg->tx.assoc->sndbuf)
+		rdsib_event_report(peer, msg->tx.assoc->sndbuf->port, event);
+	rdsib_discard_message(peer, msg, RDSIB_STAT_drop_too_long);
+}
+
 /* One end has forgotten the other, so no message that has begun to leave may go on. */
 static void gather_begun(struct rdsib_peer *peer, struct list_head *list)
 {

@@ -102,7 +102,7 @@ void rdsib_peer_set_moving(struct rdsib_peer *peer, bool moving)
 	peer->moving = moving;
 }
 
-/* The far end's address has moved, and the old channel has nothing left in doubt. */
+/* The far end's address has moved, or it runs another module. Nothing is left in doubt. */
 void rdsib_peer_set_channel(struct rdsib_peer *peer, const struct rdsib_channel_ops *ops)
 {
 	WRITE_ONCE(peer->ops, ops);
@@ -111,16 +111,20 @@ void rdsib_peer_set_channel(struct rdsib_peer *peer, const struct rdsib_channel_
 	rdsib_notes_set_down(peer, false);
 }
 
+void rdsib_peer_tell_restart(struct rdsib_peer *peer)
+{
+	rdsib_count(&peer->tally, peer_restarts);
+	rdsib_events_set_down(peer, peer->events.down);
+	rdsib_hooks.notice(peer, &(struct rdsib_notice) { RDSIB_NOTICE_KIND_PEER_RESTARTED });
+}
+
 /* The far end has forgotten us. Sockets are not told of that if it was @expected. */
 void rdsib_peer_restarted(struct rdsib_peer *peer, bool expected)
 {
 	rdsib_notes_forget(peer);
 	rdsib_discard_in_doubt(peer);
-	if (expected)
-		return;
-	rdsib_count(&peer->tally, peer_restarts);
-	rdsib_events_set_down(peer, peer->events.down);
-	rdsib_hooks.notice(peer, &(struct rdsib_notice) { RDSIB_NOTICE_KIND_PEER_RESTARTED });
+	if (!expected)
+		rdsib_peer_tell_restart(peer);
 }
 
 /* The channel has become a new incarnation, which will carry what is still queued. */

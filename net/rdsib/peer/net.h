@@ -20,7 +20,7 @@ struct rdsib_table {
 	struct xarray by_id;
 	atomic_t nr_sessions;
 	atomic_t nr_alive;		/* sessions that are not yet freed */
-	struct list_head evictable[2];	/* indexed by proto.introduced */
+	struct list_head evictable[2];	/* indexed by rdsib_channel_known() */
 };
 
 struct rdsib_net {
@@ -41,6 +41,7 @@ struct rdsib_net {
 
 	struct mutex lock;		/* guards the listener and its users */
 	struct rdsib_listener *listener;
+	struct rdsib_listener *foreign_listener;	/* beside it, with linux_peers */
 	unsigned int listener_users;
 	unsigned long deserted_at;	/* in jiffies */
 	bool deserted;			/* the last socket on an adapter has closed */

@@ -179,6 +179,7 @@ struct rdsib_peer {
 struct rdsib_channel_ops {
 	/* The far end is this node, so the channel sees a stall before it delivers. */
 	bool local;
+	u32 longest;			/* of the messages that the far end takes */
 	enum rdsib_session_state (*state)(const struct rdsib_peer *peer);
 	/* Send all that is due. */
 	void (*transmit)(struct rdsib_peer *peer);

@@ -127,6 +127,16 @@ u64 rdsib_rx_stall_horizon(struct rdsib_peer *peer, u16 number)
 		   peer->stalls.news.all ? peer->pressure.horizon : RDSIB_NEVER);
 }
 
+/* Returns how much memory a port holds beyond its limit, or 1 for any stall. Call under RCU. */
+u64 rdsib_rx_stall_excess(struct rdsib_peer *peer, u16 number)
+{
+	const struct rdsib_port *port = rdsib_peer_port(peer, number);
+
+	if (!port || likely(!rdsib_port_refuses(port)))
+		return 0;
+	return max_t(s64, READ_ONCE(port->memory) - rdsib_memory_limit(rdsib_rcvbuf(port->sk)), 1);
+}
+
 /* @watchers come from a port whose stall is over. This takes the peers' locks, and may sleep. */
 void rdsib_rx_stalls_end(struct list_head *watchers)
 {

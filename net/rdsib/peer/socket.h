@@ -96,7 +96,6 @@ bool rdsib_peer_empty_some(struct rdsib_peer *peer);
 void rdsib_peer_set_opener(struct rdsib_peer *peer, struct rdsib_account *opener);
 void rdsib_peer_set_moving(struct rdsib_peer *peer, bool moving);
 bool rdsib_peer_forget_stalls(struct rdsib_peer *peer, int *budget);
-void rdsib_peer_set_channel(struct rdsib_peer *peer, const struct rdsib_channel_ops *ops);
 void rdsib_peer_order_close(struct rdsib_peer *peer);
 void rdsib_pressure_alarm(struct rdsib_peer *peer);
 void rdsib_assoc_attach(struct rdsib_peer *peer, struct rdsib_assoc *assoc);

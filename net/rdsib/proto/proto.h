@@ -19,8 +19,9 @@
 #define RDSIB_MIN_RING		2
 /* An ack waits this long for a frame to carry it. */
 #define RDSIB_ACK_DELAY_MS	10
-/* This stands for the node id of a peer that tells none. */
+/* These stand for the node id of a peer that tells none, or runs another module. */
 #define RDSIB_ANONYMOUS_NODE	(~0ULL)
+#define RDSIB_FOREIGN_NODE	(~1ULL)
 
 struct rdsib_link_config {
 	u64 peer_incarnation;	/* whom the handshake promised, or 0 */

@@ -6,16 +6,18 @@
 #include "proto/proto.h"
 
 #define TO(state)	BIT(RDSIB_SESSION_STATE_##state)
+#define LINKED		(TO(SYNCING) | TO(UP))
 #define UNLINKED	(TO(IDLE) | TO(WAITING) | TO(CONNECTING))
 
 /*
  * SYNCING follows any remote state, because the peer can bring a new link at any
- * time. A session becomes or stops being LOCAL when its peer's address moves.
+ * time, and a foreign link is UP at once. A session becomes or stops being LOCAL
+ * when its peer's address moves.
  */
 static const u8 moves[] = {
-	[RDSIB_SESSION_STATE_IDLE]	 = UNLINKED | TO(SYNCING) | TO(CLOSED) | TO(LOCAL),
-	[RDSIB_SESSION_STATE_WAITING]	 = UNLINKED | TO(SYNCING) | TO(CLOSED) | TO(LOCAL),
-	[RDSIB_SESSION_STATE_CONNECTING] = UNLINKED | TO(SYNCING) | TO(CLOSED) | TO(LOCAL),
+	[RDSIB_SESSION_STATE_IDLE]	 = UNLINKED | LINKED | TO(CLOSED) | TO(LOCAL),
+	[RDSIB_SESSION_STATE_WAITING]	 = UNLINKED | LINKED | TO(CLOSED) | TO(LOCAL),
+	[RDSIB_SESSION_STATE_CONNECTING] = UNLINKED | LINKED | TO(CLOSED) | TO(LOCAL),
 	[RDSIB_SESSION_STATE_SYNCING]	 = UNLINKED | TO(UP) | TO(CLOSING) | TO(CLOSED),
 	[RDSIB_SESSION_STATE_UP]	 = UNLINKED | TO(SYNCING) | TO(CLOSING) | TO(CLOSED),
 	[RDSIB_SESSION_STATE_CLOSING]	 = UNLINKED | TO(SYNCING) | TO(CLOSED),

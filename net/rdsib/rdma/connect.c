@@ -7,11 +7,11 @@
 
 #define SERVICE_LEVEL_MASK	0xf
 
-void rdsib_cm_params(struct rdma_conn_param *params, const struct rdma_cm_id *id,
-		     enum rdsib_lane lane, const void *data, u8 len)
+void rdsib_cm_params(struct rdma_conn_param *params, const struct rdsib_queue_pair *qp,
+		     const void *data, u8 len)
 {
-	int reads = lane == RDSIB_LANE_DATA ? RDSIB_MAX_READS : 1;
-	const struct ib_device_attr *attrs = &id->device->attrs;
+	int reads = qp == &qp->link->lane[RDSIB_LANE_DATA] ? RDSIB_MAX_READS : 1;
+	const struct ib_device_attr *attrs = &qp->id->device->attrs;
 
 	*params = (struct rdma_conn_param) {
 		.private_data = data,
@@ -19,9 +19,18 @@ void rdsib_cm_params(struct rdma_conn_param *params, const struct rdma_cm_id *id
 		.responder_resources = min(attrs->max_qp_rd_atom, reads),
 		.initiator_depth = min(attrs->max_qp_init_rd_atom, reads),
 		.retry_count = RDSIB_RETRIES,
-		/* Credits rule RNR out, so one means a broken peer. */
-		.rnr_retry_count = 0,
+		/* Our credits rule RNR out, so one means a broken peer. Seven means for ever. */
+		.rnr_retry_count = qp->link->setup.dialect ? 7 : 0,
 	};
+}
+
+/* By default, a peer that finds our ring empty would wait for 655 ms. */
+enum rdsib_failure rdsib_shorten_rnr_wait(struct rdsib_link *link)
+{
+	struct ib_qp_attr attr = { .min_rnr_timer = IB_RNR_TIMER_000_32 };
+
+	return ib_modify_qp(rdsib_qp(link, RDSIB_LANE_DATA), &attr, IB_QP_MIN_RNR_TIMER) ?
+	       RDSIB_FAIL_TRANSPORT : RDSIB_OK;
 }
 
 static enum rdsib_failure resolve_address(struct rdsib_link *link, struct net *net,
@@ -42,7 +51,8 @@ static enum rdsib_failure resolve_address(struct rdsib_link *link, struct net *n
 		rdma_set_service_type(id, link->setup.request.tos);
 
 	rdsib_addr_to_sockaddr(&local, family, &path->local, path->scope, 0);
-	rdsib_addr_to_sockaddr(&peer, family, &path->peer, path->scope, rdsib_rdma_port());
+	rdsib_addr_to_sockaddr(&peer, family, &path->peer, path->scope,
+			       rdsib_port_for(link->setup.dialect, family));
 	rdsib_link_extend_deadline(link, link->setup.step_timeout_ms);
 	err = rdma_resolve_addr(id, &local.sa, &peer.sa, link->setup.step_timeout_ms);
 	if (err == -EADDRNOTAVAIL || err == -ENODEV)
@@ -61,17 +71,24 @@ static enum rdsib_failure resolve_route(struct rdsib_link *link, struct rdma_cm_
 static enum rdsib_failure send_request(struct rdsib_link *link, enum rdsib_lane lane)
 {
 	struct rdma_cm_id *id = link->lane[lane].id;
-	struct rdsib_wire_request wire;
+	const struct rdsib_dialect *dialect = link->setup.dialect;
+	u8 data[RDSIB_GREETING_ROOM], len = sizeof(struct rdsib_wire_request);
 	struct rdma_conn_param params;
 
+	/* Linux's RDS does not run on iWARP. */
+	if (dialect && rdma_protocol_iwarp(id->device, id->port_num))
+		return RDSIB_FAIL_NO_LISTENER;
 	/* Programs that come from Linux's RDS name an InfiniBand service level by their TOS. */
 	if (link->setup.request.tos && rdma_protocol_ib(id->device, id->port_num))
 		id->route.path_rec->sl = link->setup.request.tos & SERVICE_LEVEL_MASK;
 	if (rdsib_link_open_lane(link, lane))
 		return rdsib_link_failure(link);
 	link->setup.request.lane = lane;
-	rdsib_request_encode(&wire, &link->setup.request);
-	rdsib_cm_params(&params, id, lane, &wire, sizeof(wire));
+	if (dialect)
+		len = dialect->encode(&link->setup, false, data);
+	else
+		rdsib_request_encode((void *)data, &link->setup.request);
+	rdsib_cm_params(&params, &link->lane[lane], data, len);
 	rdsib_link_extend_deadline(link, link->setup.step_timeout_ms);
 	return rdsib_request_send(&link->lane[lane], &params);
 }
@@ -83,6 +100,10 @@ static enum rdsib_failure read_reply(struct rdsib_link *link, enum rdsib_lane la
 	struct rdma_addr *addr = &link->lane[lane].id->route.addr;
 	enum rdsib_failure failure;
 
+	if (link->setup.dialect)
+		return link->setup.dialect->decode(&link->setup, true, reply->private_data,
+						   reply->private_data_len) ?
+		       rdsib_shorten_rnr_wait(link) : RDSIB_FAIL_BAD_HANDSHAKE;
 	failure = rdsib_reply_decode(&link->setup.request.link_id, reply->private_data,
 				     reply->private_data_len);
 	if (failure || lane == RDSIB_LANE_DATA)
@@ -202,7 +223,7 @@ struct rdsib_link *rdsib_link_connect(struct net *net, const struct rdsib_link_s
 	if (!link)
 		return NULL;
 	link->owner = owner;
-	failure = resolve_address(link, net, RDSIB_LANE_CONTROL);
+	failure = resolve_address(link, net, rdsib_first_lane(setup));
 	if (failure)
 		rdsib_link_fail(link, failure);
 	return link;

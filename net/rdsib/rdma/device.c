@@ -123,7 +123,7 @@ bool rdsib_link_can_disconnect(const struct rdsib_link *link)
 	if (!rdsib_link_is_soft_roce(link))
 		return true;
 	/* An id that is kept must not pin a namespace that could otherwise die. */
-	addr = &link->lane[RDSIB_LANE_CONTROL].id->route.addr.dev_addr;
+	addr = &link->lane[rdsib_first_lane(&link->setup)].id->route.addr.dev_addr;
 	if (!addr->sgid_attr || !net_eq(addr->net, &init_net))
 		return true;
 

@@ -14,6 +14,8 @@ struct rdsib_key {
 
 static enum dma_data_direction direction_of(const struct rdsib_transfer *transfer)
 {
+	if (transfer->lasting)
+		return DMA_BIDIRECTIONAL;
 	return transfer->inbound ? DMA_FROM_DEVICE : DMA_TO_DEVICE;
 }
 
@@ -107,7 +109,8 @@ int rdsib_transfer_reserve(struct rdsib_link *link)
  */
 static void key_register(struct rdsib_link *link, struct rdsib_key *key, int access)
 {
-	u32 requests = rdsib_link_is_soft_roce(link) && !link->keys.fenced ? 2 : 1;
+	bool fenced = link->keys.fenced && !link->setup.dialect;
+	u32 requests = rdsib_link_is_soft_roce(link) && !fenced ? 2 : 1;
 	struct ib_reg_wr reg = {
 		.wr.wr_id = rdsib_wr_id(RDSIB_WORK_REGISTER, requests),
 		.wr.opcode = IB_WR_REG_MR,
@@ -129,6 +132,28 @@ static void key_register(struct rdsib_link *link, struct rdsib_key *key, int acc
 	rdsib_link_post(link, RDSIB_LANE_CONTROL, requests == 2 ? &fence : &reg.wr);
 }
 
+/* Nothing tells when a lasting key is used, so the CPU and the adapter must share the pages. */
+static int key_make_lasting(struct rdsib_link *link, struct rdsib_key *key, u32 addr)
+{
+	struct ib_device *ib = link->device->ib;
+
+	if (link->device->traits.driver == RDMA_DRIVER_OCRDMA ||
+	    (!ib_uses_virt_dma(ib) && dma_need_sync(ib->dma_device, sg_dma_address(key->sg)))) {
+		rdsib_adapter_unmap_sg(ib, key->sg, key->pages, DMA_BIDIRECTIONAL);
+		return -EOPNOTSUPP;
+	}
+	key->mr->iova += addr;
+	return 0;
+}
+
+static int access_of(const struct rdsib_transfer *transfer)
+{
+	enum dma_data_direction direction = direction_of(transfer);
+
+	return (direction != DMA_TO_DEVICE ? IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE : 0) |
+	       (direction != DMA_FROM_DEVICE ? IB_ACCESS_REMOTE_READ : 0);
+}
+
 /* This sets the transfer's address and key, which any later control packet may name. */
 int rdsib_transfer_expose(struct rdsib_link *link, struct rdsib_transfer *transfer)
 {
@@ -136,13 +161,14 @@ int rdsib_transfer_expose(struct rdsib_link *link, struct rdsib_transfer *transf
 	int err = rdsib_device_map_extent(link->device, key->mr, key->sg, transfer->extent,
 					  direction_of(transfer));
 
+	key->pages = rdsib_extent_pages(transfer->extent);
+	if (!err && transfer->lasting)
+		err = key_make_lasting(link, key, transfer->addr);
 	if (err)
 		return err;
-	key->pages = rdsib_extent_pages(transfer->extent);
 	list_move(&key->node, &link->keys.exposed);
 	key->transfer = transfer;
-	key_register(link, key, transfer->inbound ? IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE :
-						    IB_ACCESS_REMOTE_READ);
+	key_register(link, key, access_of(transfer));
 	transfer->key = key;
 	transfer->busy = 1;
 	transfer->addr = key->mr->iova;

@@ -89,8 +89,9 @@ static struct ib_qp_cap lane_capacity(const struct rdsib_link *link, enum rdsib_
 			.max_recv_sge = 1,
 		};
 	return (struct ib_qp_cap) {
-		/* iWARP also registers sinks there, and begins with an empty write. */
-		.max_send_wr = setup->data_window + (link->info.iwarp ? RDSIB_MAX_READS + 1 : 0),
+		/* iWARP also has sinks there, and a first empty write. A lone lane has the keys. */
+		.max_send_wr = setup->data_window + (link->info.iwarp ? RDSIB_MAX_READS + 1 : 0) +
+			       (setup->dialect ? RDSIB_KEY_SLOTS : 0),
 		.max_recv_wr = setup->data_ring,
 		.max_send_sge = link->info.max_sges,
 		.max_recv_sge = 1,
@@ -160,6 +161,7 @@ static int create_qp_with(struct rdsib_link *link, enum rdsib_lane lane, u32 max
 
 	attr.cap.max_inline_data = max_inline;
 	err = rdsib_adapter_create_qp(link->lane[lane].id, link->pd, &attr);
+	link->qp[lane] = link->lane[lane].id->qp;
 	max_inline = min(max_inline, attr.cap.max_inline_data);
 	if (lane == RDSIB_LANE_CONTROL)
 		link->control_inline = max_inline;
@@ -204,23 +206,28 @@ static int await_first_packet(struct rdsib_link *link)
 	return ib_req_notify_cq(link->cq, IB_CQ_NEXT_COMP);
 }
 
-/* Make only what the first request needs, so that an attempt on a dead peer costs little. */
-static int open_control_lane(struct rdsib_link *link)
+/* Make what the lanes share. */
+static int open_device(struct rdsib_link *link, struct rdma_cm_id *id)
 {
-	struct rdma_cm_id *id = link->lane[RDSIB_LANE_CONTROL].id;
+	int err = rdsib_device_attach(link, id);
 	struct ib_pd *pd;
-	int err;
-	u32 i;
 
-	err = rdsib_device_attach(link, id);
 	if (err)
 		return err;
 	pd = ib_alloc_pd(id->device, 0);
 	if (IS_ERR(pd))
 		return rdsib_quota_refused(link, "protection domains", PTR_ERR(pd));
 	link->pd = pd;
+	return create_cq(link);
+}
 
-	err = create_cq(link) ?:
+/* Make only what the first request needs, so that an attempt on a dead peer costs little. */
+static int open_control_lane(struct rdsib_link *link)
+{
+	int err;
+	u32 i;
+
+	err = open_device(link, link->lane[RDSIB_LANE_CONTROL].id) ?:
 	      create_qp(link, RDSIB_LANE_CONTROL) ?:
 	      map_new(link, &link->control_in, link->setup.control_ring * RDSIB_CONTROL_SIZE,
 		      DMA_FROM_DEVICE);
@@ -241,18 +248,28 @@ static int open_data_lane(struct rdsib_link *link)
 		       (union ib_gid *)link->info.peer_gid);
 	link->info.service_level = id->route.path_rec ? id->route.path_rec->sl : 0;
 
-	link->controls.size = link->setup.control_window;
 	link->receives.size = link->setup.data_ring;
 	link->recv_slots = kvzalloc_node(link->receives.size * sizeof(*link->recv_slots),
 					 GFP_KERNEL, link->info.numa_node);
-	if (!link->recv_slots)
-		return -ENOMEM;
+	return link->recv_slots ? create_qp(link, RDSIB_LANE_DATA) : -ENOMEM;
+}
 
-	return map_new(link, &link->control_out, link->controls.size * RDSIB_CONTROL_SIZE,
+static int open_lone_lane(struct rdsib_link *link)
+{
+	int err = open_device(link, link->lane[RDSIB_LANE_DATA].id) ?: open_data_lane(link);
+
+	link->qp[RDSIB_LANE_CONTROL] = link->qp[RDSIB_LANE_DATA];
+	return err;
+}
+
+static int open_second_lane(struct rdsib_link *link)
+{
+	link->controls.size = link->setup.control_window;
+	return open_data_lane(link) ?:
+	       map_new(link, &link->control_out, link->controls.size * RDSIB_CONTROL_SIZE,
 		       DMA_TO_DEVICE) ?:
 	       create_ack_word(link) ?:
-	       (link->info.iwarp && link->info.can_transfer ? rdsib_sinks_create(link) : 0) ?:
-	       create_qp(link, RDSIB_LANE_DATA);
+	       (link->info.iwarp && link->info.can_transfer ? rdsib_sinks_create(link) : 0);
 }
 
 /* Make ready to connect or accept the lane's id. On error, the link is failed. */
@@ -261,7 +278,10 @@ int rdsib_link_open_lane(struct rdsib_link *link, enum rdsib_lane lane)
 	int err;
 
 	rdsib_link_set_ack_timeout(link, link->lane[lane].id);
-	err = lane == RDSIB_LANE_CONTROL ? open_control_lane(link) : open_data_lane(link);
+	if (link->setup.dialect)
+		err = open_lone_lane(link);
+	else
+		err = lane == RDSIB_LANE_CONTROL ? open_control_lane(link) : open_second_lane(link);
 	if (err == -ENODEV)
 		rdsib_link_fail(link, RDSIB_FAIL_DEVICE_GONE);
 	else if (err)
@@ -347,7 +367,8 @@ struct rdsib_link *rdsib_link_alloc(const struct rdsib_link_setup *setup, work_f
 		return NULL;
 	link->setup = *setup;
 	link->info.begun_at = ktime_get();
-	atomic_set(&link->awaited, RDSIB_LANES);
+	link->upcalls = setup->dialect ? &setup->dialect->upcalls : rdsib_upcalls;
+	atomic_set(&link->awaited, RDSIB_LANES - rdsib_first_lane(setup));
 	for (lane = 0; lane < RDSIB_LANES; lane++)
 		link->lane[lane].link = link;
 	INIT_LIST_HEAD(&link->sends.idle);

@@ -19,6 +19,10 @@
 /* A route's timeout is at most this many times that of the other steps. */
 #define RDSIB_MAX_STRETCH	8
 
+/* A connection's private data has at most this length. */
+#define RDSIB_GREETING_ROOM	56
+
+struct rdsib_dialect;
 struct rdsib_link;
 struct rdsib_listener;
 struct rdsib_net;
@@ -35,6 +39,10 @@ struct rdsib_link_setup {
 	u32 data_ring;
 	u32 data_window;
 	u32 max_half_open;		/* for an incoming link */
+
+	const struct rdsib_dialect *dialect;	/* NULL for our own protocol */
+	u16 version;			/* of that: at first as proposed, and then as agreed */
+	u32 credits;			/* that the peer's greeting gave */
 };
 
 struct rdsib_link_info {
@@ -54,6 +62,7 @@ struct rdsib_link_info {
 	bool can_transfer;
 	bool bounces;			/* the kernel copies whatever the adapter moves */
 	bool crowded;			/* so much is bounced that the ring should not grow */
+	bool access_refused;		/* the peer's adapter has failed our RDMA, for its key */
 	ktime_t begun_at;
 	u64 ack_addr;
 	u32 ack_rkey;
@@ -85,6 +94,20 @@ struct rdsib_upcalls {
 	void (*batch_done)(struct rdsib_peer *owner);
 };
 
+/*
+ * A dialect is another module's protocol. Its link has the data lane alone, and no credits that
+ * would rule out an empty ring. Its rejects carry no data.
+ */
+struct rdsib_dialect {
+	u16 ports[2];			/* of rdma_cm, for IPv4 and for IPv6 */
+	u16 versions[2];		/* to propose at first, and after a refusal */
+	u32 ring, window;
+	/* These write and read the private data of a request, or of a @reply. */
+	u8 (*encode)(const struct rdsib_link_setup *setup, bool reply, void *data);
+	bool (*decode)(struct rdsib_link_setup *setup, bool reply, const void *data, size_t len);
+	struct rdsib_upcalls upcalls;	/* only the last three */
+};
+
 int rdsib_rdma_init(const struct rdsib_upcalls *upcalls, u16 port);
 void rdsib_rdma_exit(void);
 u16 rdsib_rdma_port(void);
@@ -92,7 +115,8 @@ int rdsib_rdma_check_address(struct net *net, const struct in6_addr *addr, u32 s
 bool rdsib_rdma_report(const struct net *net, unsigned int index,
 		       struct rdsib_adapter_report *report);
 
-struct rdsib_listener *rdsib_listener_start(struct net *net, struct rdsib_net *ns);
+struct rdsib_listener *rdsib_listener_start(struct net *net, struct rdsib_net *ns,
+					    const struct rdsib_dialect *dialect);
 void rdsib_listener_stop(struct rdsib_listener *listener);
 unsigned int rdsib_listener_half_open(const struct rdsib_listener *listener);
 
@@ -125,6 +149,7 @@ int rdsib_link_reserve(struct rdsib_link *link);
 void rdsib_link_queue_frame(struct rdsib_link *link, const struct rdsib_span *spans, int count,
 			    u32 len);
 void rdsib_link_signal_last(struct rdsib_link *link);
+void rdsib_link_solicit_last(struct rdsib_link *link);
 void rdsib_link_post_queued(struct rdsib_link *link);
 
 #endif

@@ -11,6 +11,7 @@
 
 struct rdsib_listener {
 	struct rdsib_net *ns;
+	const struct rdsib_dialect *dialect;
 	struct rdma_cm_id *id[2];	/* IPv4 and IPv6 */
 	struct mutex lock;		/* guards the list, and keeps its links from closing */
 	struct list_head half_open;
@@ -59,11 +60,14 @@ static bool has_room(struct rdsib_listener *listener, const struct rdsib_link_se
 	return from_peer < DIV_ROUND_UP(setup->max_half_open, 4);
 }
 
-static void reject_request(struct rdma_cm_id *id, enum rdsib_reject why)
+/* Linux's RDS tries again only if a reject begins with a small number, so it gets zeros. */
+static void reject_request(struct rdma_cm_id *id, const struct rdsib_dialect *dialect,
+			   enum rdsib_reject why)
 {
-	struct rdsib_wire_answer answer;
+	struct rdsib_wire_answer answer = {};
 
-	rdsib_answer_encode(&answer, why, 0);
+	if (!dialect)
+		rdsib_answer_encode(&answer, why, 0);
 	rdma_reject(id, &answer, sizeof(answer), IB_CM_REJ_CONSUMER_DEFINED);
 }
 
@@ -71,22 +75,26 @@ static void reject_request(struct rdma_cm_id *id, enum rdsib_reject why)
 static void accept_lane(struct rdsib_link *link, enum rdsib_lane lane, struct rdma_cm_id *id,
 			const struct rdma_conn_param *request)
 {
-	struct rdsib_wire_answer answer;
+	const struct rdsib_dialect *dialect = link->setup.dialect;
+	u8 data[RDSIB_GREETING_ROOM], len = sizeof(struct rdsib_wire_answer);
 	struct rdma_conn_param params;
 
 	link->lane[lane].id = id;
 	id->context = &link->lane[lane];
 	id->event_handler = rdsib_cm_event;
 	if (rdsib_link_open_lane(link, lane)) {
-		reject_request(id, RDSIB_REJECT_BUSY);
+		reject_request(id, dialect, RDSIB_REJECT_BUSY);
 		return;
 	}
 
-	rdsib_answer_encode(&answer, RDSIB_ACCEPT, link->setup.request.link_id);
-	rdsib_cm_params(&params, id, lane, &answer, sizeof(answer));
+	if (dialect)
+		len = dialect->encode(&link->setup, true, data);
+	else
+		rdsib_answer_encode((void *)data, RDSIB_ACCEPT, link->setup.request.link_id);
+	rdsib_cm_params(&params, &link->lane[lane], data, len);
 	params.responder_resources = min(params.responder_resources, request->responder_resources);
 	params.initiator_depth = min(params.initiator_depth, request->initiator_depth);
-	if (rdma_accept(id, &params))
+	if (rdma_accept(id, &params) || (dialect && rdsib_shorten_rnr_wait(link)))
 		rdsib_link_fail(link, RDSIB_FAIL_TRANSPORT);
 	rdsib_link_extend_deadline(link, link->setup.step_timeout_ms);
 }
@@ -128,6 +136,19 @@ static enum rdsib_reject find_link(struct rdsib_listener *listener,
 	return RDSIB_REJECT_NO_SESSION;
 }
 
+static enum rdsib_reject read_request(const struct rdma_cm_id *id, struct rdsib_link_setup *setup,
+				      const struct rdma_conn_param *request)
+{
+	const void *data = request->private_data;
+	size_t len = request->private_data_len;
+
+	if (!setup->dialect)
+		return rdsib_request_decode(&setup->request, data, len);
+	setup->request.lane = rdsib_first_lane(setup);
+	return !rdma_protocol_iwarp(id->device, id->port_num) &&
+	       setup->dialect->decode(setup, false, data, len) ? RDSIB_ACCEPT : RDSIB_REJECT_VERSION;
+}
+
 static enum rdsib_reject take_request(struct rdsib_listener *listener, struct rdma_cm_id *id,
 				      struct rdsib_link_setup *setup,
 				      const struct rdma_conn_param *request)
@@ -135,13 +156,12 @@ static enum rdsib_reject take_request(struct rdsib_listener *listener, struct rd
 	struct rdsib_link *link;
 	enum rdsib_reject why;
 
-	why = rdsib_request_decode(&setup->request, request->private_data,
-				   request->private_data_len);
+	why = read_request(id, setup, request);
 	if (why)
 		return why;
 
 	mutex_lock(&listener->lock);
-	if (setup->request.lane == RDSIB_LANE_CONTROL)
+	if (setup->request.lane == rdsib_first_lane(setup))
 		why = begin_link(listener, setup, &link);
 	else
 		why = find_link(listener, setup, &link);
@@ -156,7 +176,7 @@ static int listener_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 {
 	struct rdsib_listener *listener = id->context;
 	const struct rdma_addr *addr = &id->route.addr;
-	struct rdsib_link_setup setup = {};
+	struct rdsib_link_setup setup = { .dialect = listener->dialect };
 	enum rdsib_reject why;
 
 	if (event->event != RDMA_CM_EVENT_CONNECT_REQUEST)
@@ -171,7 +191,7 @@ static int listener_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 	if (!why)
 		return 0;
 	rdsib_upcalls->refused(listener->ns, &setup.path.peer, why);
-	reject_request(id, why);
+	reject_request(id, listener->dialect, why);
 	return -ECONNREFUSED;
 }
 
@@ -186,12 +206,13 @@ static int listen_on(struct rdsib_listener *listener, struct net *net, sa_family
 	if (IS_ERR(id))
 		return PTR_ERR(id);
 	listener->id[family == AF_INET6] = id;
-	rdsib_addr_to_sockaddr(&name, family, &any, 0, rdsib_rdma_port());
+	rdsib_addr_to_sockaddr(&name, family, &any, 0, rdsib_port_for(listener->dialect, family));
 	return rdma_set_afonly(id, 1) ?: rdma_bind_addr(id, &name.sa) ?: rdma_listen(id, SOMAXCONN);
 }
 
-/* The listener pins @net until it is stopped. */
-struct rdsib_listener *rdsib_listener_start(struct net *net, struct rdsib_net *ns)
+/* The listener pins @net until it is stopped. @dialect may be NULL. */
+struct rdsib_listener *rdsib_listener_start(struct net *net, struct rdsib_net *ns,
+					    const struct rdsib_dialect *dialect)
 {
 	struct rdsib_listener *listener = kzalloc(sizeof(*listener), GFP_KERNEL);
 	int err;
@@ -199,6 +220,7 @@ struct rdsib_listener *rdsib_listener_start(struct net *net, struct rdsib_net *n
 	if (!listener)
 		return ERR_PTR(-ENOMEM);
 	listener->ns = ns;
+	listener->dialect = dialect;
 	mutex_init(&listener->lock);
 	INIT_LIST_HEAD(&listener->half_open);
 

@@ -21,7 +21,7 @@ static void frame_received(struct rdsib_link *link, u32 len)
 
 	rdsib_dma_to_cpu(slot.dma, 0, len);
 	rdsib_buf_unposted(link, slot.buf);
-	rdsib_upcalls->frame(link->owner, slot.buf, len);
+	link->upcalls->frame(link->owner, slot.buf, len);
 	rdsib_buf_put(slot.buf);
 }
 
@@ -37,6 +37,9 @@ static enum rdsib_failure failure_of(struct rdsib_link *link, const struct ib_wc
 		return RDSIB_FAIL_BAD_CREDIT;
 	case IB_WC_RETRY_EXC_ERR:
 		return RDSIB_FAIL_STUCK;
+	case IB_WC_REM_ACCESS_ERR:
+		link->info.access_refused = true;
+		return RDSIB_FAIL_TRANSPORT;
 	case IB_WC_WR_FLUSH_ERR:
 		/* On iWARP a disconnection flushes the queues before rdma_cm tells of it. */
 		return link->info.iwarp ? RDSIB_FAIL_DISCONNECTED : RDSIB_FAIL_TRANSPORT;
@@ -106,7 +109,7 @@ static int poll_batch(struct rdsib_link *link)
 	}
 	if (!rdsib_link_failure(link)) {
 		rdsib_count_n(link->tally, completions, count);
-		rdsib_upcalls->batch_done(link->owner);
+		link->upcalls->batch_done(link->owner);
 	}
 	spin_unlock(link->lock);
 	return count;

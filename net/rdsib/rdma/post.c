@@ -79,8 +79,7 @@ static void post_first_data_request(struct rdsib_link *link)
 	rdsib_link_post(link, RDSIB_LANE_DATA, &empty.wr);
 }
 
-/* Upcalls begin once the lock is dropped. A SEND posted after this follows the registration. */
-void rdsib_link_start(struct rdsib_link *link, spinlock_t *lock, struct rdsib_tally *tally)
+static void register_ack_word(struct rdsib_link *link)
 {
 	struct ib_reg_wr reg = {
 		.wr = { .wr_id = RDSIB_WORK_UNSIGNALLED, .opcode = IB_WR_REG_MR },
@@ -89,10 +88,17 @@ void rdsib_link_start(struct rdsib_link *link, spinlock_t *lock, struct rdsib_ta
 		.access = IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE,
 	};
 
+	rdsib_link_post(link, RDSIB_LANE_CONTROL, &reg.wr);
+}
+
+/* Upcalls begin once the lock is dropped. A SEND posted after this follows the registration. */
+void rdsib_link_start(struct rdsib_link *link, spinlock_t *lock, struct rdsib_tally *tally)
+{
 	link->tally = tally;
 	WRITE_ONCE(link->lock, lock);
 	link->next_timing = jiffies;
-	rdsib_link_post(link, RDSIB_LANE_CONTROL, &reg.wr);
+	if (link->ack_mr)
+		register_ack_word(link);
 	if (link->info.iwarp && !link->info.incoming)
 		post_first_data_request(link);
 	irq_poll_sched(&link->poller);

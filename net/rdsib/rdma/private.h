@@ -120,6 +120,7 @@ struct rdsib_link {
 	struct rdsib_device *device;
 	struct list_head device_node;
 	struct rdsib_queue_pair lane[RDSIB_LANES];
+	struct ib_qp *qp[RDSIB_LANES];	/* with a dialect, one serves for both */
 	struct ib_pd *pd;		/* its own, so that its keys open to no other peer */
 	struct ib_cq *cq;
 	struct ib_mr *ack_mr;
@@ -127,6 +128,7 @@ struct rdsib_link {
 
 	spinlock_t *lock;		/* the owner's */
 	struct rdsib_tally *tally;
+	const struct rdsib_upcalls *upcalls;	/* for the data lane */
 	struct irq_poll poller;
 	struct ib_wc wc[RDSIB_POLL_BATCH];
 
@@ -184,8 +186,9 @@ void rdsib_link_set_ack_timeout(struct rdsib_link *link, struct rdma_cm_id *id);
 
 /* connect.c */
 int rdsib_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event);
-void rdsib_cm_params(struct rdma_conn_param *params, const struct rdma_cm_id *id,
-		     enum rdsib_lane lane, const void *data, u8 len);
+void rdsib_cm_params(struct rdma_conn_param *params, const struct rdsib_queue_pair *qp,
+		     const void *data, u8 len);
+enum rdsib_failure rdsib_shorten_rnr_wait(struct rdsib_link *link);
 
 /* request.c */
 enum rdsib_failure rdsib_request_send(struct rdsib_queue_pair *qp, struct rdma_conn_param *params);
@@ -225,7 +228,17 @@ static inline u64 rdsib_wr_id(enum rdsib_work work, u32 value)
 
 static inline struct ib_qp *rdsib_qp(const struct rdsib_link *link, enum rdsib_lane lane)
 {
-	return link->lane[lane].id->qp;
+	return link->qp[lane];
+}
+
+static inline enum rdsib_lane rdsib_first_lane(const struct rdsib_link_setup *setup)
+{
+	return setup->dialect ? RDSIB_LANE_DATA : RDSIB_LANE_CONTROL;
+}
+
+static inline u16 rdsib_port_for(const struct rdsib_dialect *dialect, sa_family_t family)
+{
+	return dialect ? dialect->ports[family == AF_INET6] : rdsib_rdma_port();
 }
 
 static inline bool rdsib_link_is_soft_roce(const struct rdsib_link *link)

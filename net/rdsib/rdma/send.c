@@ -240,6 +240,12 @@ void rdsib_link_signal_last(struct rdsib_link *link)
 		rdsib_link_time_request(link, RDSIB_WORK_DATA_SEND);
 }
 
+/* The SEND that was queued last wakes a peer that waits for solicited completions alone. */
+void rdsib_link_solicit_last(struct rdsib_link *link)
+{
+	link->sends.chain_end->send_flags |= IB_SEND_SOLICITED;
+}
+
 void rdsib_link_post_queued(struct rdsib_link *link)
 {
 	if (link->sends.chain)
@@ -320,7 +326,7 @@ void rdsib_sends_completed(struct rdsib_link *link)
 		slot_linger(link, slot);
 	else
 		slot_release(link, slot);
-	rdsib_upcalls->sent(link->owner, requests, bytes);
+	link->upcalls->sent(link->owner, requests, bytes);
 }
 
 /* Free the slots that are not in use, but for the first @keep. */

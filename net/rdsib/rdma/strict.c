@@ -206,6 +206,8 @@ void rdsib_adapter_unmap_sg(struct ib_device *device, struct scatterlist *list, 
 	struct scatterlist *sg;
 	int i;
 
+	if (direction == DMA_BIDIRECTIONAL)
+		return;
 	for_each_sg(list, sg, count, i)
 		rdsib_adapter_unmap_page(device, sg_dma_address(sg), sg->length, direction);
 }
@@ -216,6 +218,9 @@ int rdsib_adapter_map_sg(struct ib_device *device, struct scatterlist *list, int
 	struct scatterlist *sg;
 	int i;
 
+	/* A lasting key is made only where the CPU and the adapter share memory. */
+	if (direction == DMA_BIDIRECTIONAL)
+		return inject_failure() ? 0 : ib_dma_map_sg(device, list, count, direction);
 	for_each_sg(list, sg, count, i) {
 		sg_dma_address(sg) = rdsib_adapter_map_page(device, sg_page(sg), sg->offset,
 							    sg->length, direction);

@@ -22,13 +22,7 @@ void rdsib_steps_link_lost(struct rdsib_peer *peer);
 void rdsib_steps_stream_lost(struct rdsib_peer *peer);
 
 void rdsib_op_submit(struct rdsib_peer *peer, struct rdsib_msg *msg);
-struct rdsib_op *rdsib_op_next(struct rdsib_peer *peer);
-void rdsib_op_cut(struct rdsib_peer *peer, struct rdsib_op *op, u32 len, u32 id,
-		  struct rdsib_wire_op *request);
-void rdsib_op_end_step(struct rdsib_peer *peer, struct rdsib_op *op);
-void rdsib_op_fail(struct rdsib_peer *peer, struct rdsib_op *op, int result);
 void rdsib_op_followed(struct rdsib_peer *peer, struct rdsib_msg *msg);
-void rdsib_operations_finish(struct rdsib_peer *peer);
 void rdsib_operations_finish_failed(struct rdsib_peer *peer);
 
 enum rdsib_failure rdsib_serve_request(struct rdsib_peer *peer, const struct rdsib_wire_op *op);

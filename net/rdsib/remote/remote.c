@@ -39,7 +39,14 @@ void rdsib_remote_work(struct rdsib_peer *peer)
 	int budget = RDSIB_STEP_BUDGET;
 
 	spin_lock_bh(&peer->lock);
-	if (peer->channel->operating) {
+	if (peer->channel->foreign)
+		rdsib_foreign_ops->reap(peer);
+	if (peer->channel->operating && peer->linked && rdsib_channel_is_foreign(peer->channel)) {
+		/* Steps of an earlier link can still be ending. New ones are the channel's own. */
+		rdsib_steps_reap(peer);
+		peer->ops->transmit(peer);
+		remote_update_operating(peer);
+	} else if (peer->channel->operating) {
 		do {
 			rdsib_steps_reap(peer);
 			remote_advance(peer);

@@ -96,6 +96,14 @@ void rdsib_steps_cancel(struct rdsib_peer *peer, const struct rdsib_assoc *assoc
 bool rdsib_operations_cancel(struct rdsib_peer *peer, struct rdsib_assoc *assoc);
 void rdsib_op_dropped(struct rdsib_peer *peer, struct rdsib_op *op, bool cancelled);
 
+/* So do these, by which a foreign channel makes steps of its own. */
+struct rdsib_op *rdsib_op_next(struct rdsib_peer *peer);
+void rdsib_op_cut(struct rdsib_peer *peer, struct rdsib_op *op, u32 len, u32 id,
+		  struct rdsib_wire_op *request);
+void rdsib_op_end_step(struct rdsib_peer *peer, struct rdsib_op *op);
+void rdsib_op_fail(struct rdsib_peer *peer, struct rdsib_op *op, int result);
+void rdsib_operations_finish(struct rdsib_peer *peer);
+
 static inline void rdsib_remote_init(struct rdsib_remote *remote)
 {
 	INIT_LIST_HEAD(&remote->requester.waiting);

@@ -18,31 +18,74 @@ static void net_set_deserted(struct rdsib_net *ns, bool deserted)
 	rdsib_table_visit(ns, rdsib_peer_kick);
 }
 
+/* Start or stop the listener for Linux's RDS. It never listens without our own. */
+static int net_listen_foreign(struct rdsib_net *ns, bool wanted)
+{
+	struct rdsib_listener *listener = NULL;
+
+	lockdep_assert_held(&ns->lock);
+	if (wanted == !!ns->foreign_listener)
+		return 0;
+	if (wanted)
+		listener = rdsib_listener_start(ns->net, ns, &rdsib_foreign_ops->dialect);
+	else
+		rdsib_listener_stop(ns->foreign_listener);
+	if (!IS_ERR(listener))
+		ns->foreign_listener = listener;
+	return PTR_ERR_OR_ZERO(listener);
+}
+
+static int net_start_listeners(struct rdsib_net *ns)
+{
+	struct rdsib_listener *listener = rdsib_listener_start(ns->net, ns, NULL);
+	int err = PTR_ERR_OR_ZERO(listener) ?: net_listen_foreign(ns, ns->tunables.linux_peers);
+
+	if (!err)
+		ns->listener = listener;
+	else if (!IS_ERR(listener))
+		rdsib_listener_stop(listener);
+	return err;
+}
+
 /* The namespace has a listener until the matching rdsib_net_unlisten(). */
 int rdsib_net_listen(struct rdsib_net *ns)
 {
-	struct rdsib_listener *listener;
+	int err;
 
 	mutex_lock(&ns->lock);
-	listener = ns->listener ?: rdsib_listener_start(ns->net, ns);
-	if (!IS_ERR(listener)) {
-		ns->listener = listener;
+	err = ns->listener ? 0 : net_start_listeners(ns);
+	if (!err) {
 		ns->listener_users++;
 		net_set_deserted(ns, false);
 	}
 	mutex_unlock(&ns->lock);
-	return PTR_ERR_OR_ZERO(listener);
+	return err;
 }
 
 void rdsib_net_unlisten(struct rdsib_net *ns)
 {
 	mutex_lock(&ns->lock);
 	if (!--ns->listener_users) {
+		net_listen_foreign(ns, false);
 		rdsib_listener_stop(ns->listener);
 		ns->listener = NULL;
 		net_set_deserted(ns, true);
 	}
 	mutex_unlock(&ns->lock);
+}
+
+/* Set the sysctl linux_peers. Once it is off, no message is taken from such a peer. */
+int rdsib_net_set_linux_peers(struct rdsib_net *ns, bool on)
+{
+	int err;
+
+	mutex_lock(&ns->lock);
+	err = net_listen_foreign(ns, on && ns->listener);
+	if (!err)
+		WRITE_ONCE(ns->tunables.linux_peers, on);
+	mutex_unlock(&ns->lock);
+	rdsib_net_apply_allow_list(ns);
+	return err;
 }
 
 /* Returns -1 if there is no listener. */

@@ -359,14 +359,17 @@ void rdsib_ticket_put(struct rdsib_ticket *ticket, bool wasted)
 }
 
 /* The grant for a long message can come while the message is being copied in. */
-void rdsib_ticket_announce(struct rdsib_ticket *ticket, u32 len)
+int rdsib_ticket_announce(struct rdsib_ticket *ticket, u32 len)
 {
 	struct rdsib_peer *peer = ticket->peer;
+	int err;
 
 	spin_lock_bh(&peer->lock);
-	if (peer->ops->announce)
+	err = len > peer->ops->longest ? -EMSGSIZE : 0;
+	if (!err && peer->ops->announce)
 		peer->ops->announce(peer, len);
 	spin_unlock_bh(&peer->lock);
+	return err;
 }
 
 static int ticket_queue(struct rdsib_ticket *ticket, struct rdsib_msg *msg)

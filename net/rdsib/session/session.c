@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The tables of callbacks that lead up from the RDMA layer, and from peers and channels. */
 
+#include "legacy/legacy.h"
 #include "session/session.h"
 
 static const struct rdsib_upcalls upcalls = {
@@ -32,6 +33,8 @@ int __init rdsib_sessions_init(u16 port, rdsib_observer_t *observer,
 		.op_dropped = rdsib_op_dropped,
 	};
 	rdsib_op_hooks = rdsib_remote_hooks;
+	if (IS_ENABLED(CONFIG_RDSIB_LINUX_PEERS))
+		rdsib_foreign_ops = &rdsib_legacy_ops;
 	rdsib_peer_wq = alloc_workqueue("rdsib", WQ_UNBOUND, 0);
 	if (!rdsib_peer_wq)
 		return -ENOMEM;

@@ -48,6 +48,7 @@ int rdsib_net_init(struct net *net, const struct rdsib_allow_list *allow);
 void rdsib_net_exit(struct net *net);
 int rdsib_net_listen(struct rdsib_net *ns);
 void rdsib_net_unlisten(struct rdsib_net *ns);
+int rdsib_net_set_linux_peers(struct rdsib_net *ns, bool on);
 int rdsib_net_half_open(struct rdsib_net *ns);
 
 /* sender.c */
@@ -68,7 +69,7 @@ int rdsib_ticket_resolve(struct rdsib_ticket *ticket);
 int rdsib_ticket_await_room(struct rdsib_ticket *ticket);
 bool rdsib_sender_writable(struct rdsib_sender *sender);
 int rdsib_ticket_get(struct rdsib_ticket *ticket, long timeout);
-void rdsib_ticket_announce(struct rdsib_ticket *ticket, u32 len);
+int rdsib_ticket_announce(struct rdsib_ticket *ticket, u32 len);
 int rdsib_ticket_use(struct rdsib_ticket *ticket, struct rdsib_msg *msg);
 void rdsib_ticket_let_go(struct rdsib_ticket *ticket, bool wasted);
 void rdsib_ticket_put(struct rdsib_ticket *ticket, bool wasted);

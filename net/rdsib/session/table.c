@@ -103,7 +103,7 @@ static void session_set_listed(struct rdsib_session *session, bool listed)
 		list_del_init(&session->opener_node);
 	} else {
 		list_add_tail(&session->evictable_node,
-			      &peer->ns->sessions.evictable[session->channel.proto.introduced]);
+			      &peer->ns->sessions.evictable[rdsib_channel_known(&session->channel)]);
 		if (peer->opener)
 			list_add_tail(&session->opener_node, &peer->opener->evictable);
 	}
@@ -169,7 +169,7 @@ static bool table_make_room(struct rdsib_session *session, struct rdsib_account 
 
 	if (!session_is_evictable(session) || (own_limit && peer->opener != user))
 		rdsib_table_update_evictable(session);
-	else if (!user || !session->channel.proto.introduced ||
+	else if (!user || !rdsib_channel_known(&session->channel) ||
 		 rdsib_now() >= rdsib_timer_idle_at(peer))
 		rdsib_peer_end(peer, RDSIB_STAT_sessions_evicted);
 	else if (own_limit)
