@@ -4,7 +4,7 @@
 # name any function. A file that no layer lists, as the strict adapter, comes last.
 
 FILENAME == "Kbuild" {
-	if (/^rdsib-y/) {
+	if (/^rdsib-/) {
 		count = split($0, word, /[, )]+/)
 		for (i = 6; i < count; i++)
 			rank[word[5] "/" word[i] ".o"] = ++files

@@ -9,7 +9,7 @@
 /* Each key takes some kilobytes, and one of the adapter's. */
 #define MAX_KEYS	4096
 
-struct key {
+struct lent_key {
 	struct rdsib_keyed by_key;
 	struct rb_node by_cookie;
 	struct list_head node;		/* once it is due or ending */
@@ -29,9 +29,9 @@ void rdsib_legacy_keys_init(struct rdsib_legacy_keys *keys)
 	keys->next_addr = get_random_u64();
 }
 
-static struct key *key_of_cookie(const struct rb_node *node)
+static struct lent_key *key_of_cookie(const struct rb_node *node)
 {
-	return rb_entry_safe(node, struct key, by_cookie);
+	return rb_entry_safe(node, struct lent_key, by_cookie);
 }
 
 static int key_compare(const void *cookie, const struct rb_node *node)
@@ -49,7 +49,7 @@ static bool key_less(struct rb_node *a, const struct rb_node *b)
 /* The region's owner waits for it. This cannot take the peer's lock, so the worker goes on. */
 static void key_recall(struct rdsib_borrower *borrower)
 {
-	struct key *key = container_of(borrower, struct key, borrower);
+	struct lent_key *key = container_of(borrower, struct lent_key, borrower);
 	struct rdsib_legacy *legacy = key->legacy;
 
 	spin_lock(&legacy->keys.lock);
@@ -59,7 +59,7 @@ static void key_recall(struct rdsib_borrower *borrower)
 }
 
 /* No adapter has its pages. */
-static void key_free(struct rdsib_legacy_keys *keys, struct key *key)
+static void key_free(struct rdsib_legacy_keys *keys, struct lent_key *key)
 {
 	rdsib_region_give_back(key->region);
 	spin_lock(&keys->lock);
@@ -83,7 +83,7 @@ static u32 keys_take_addresses(struct rdsib_legacy_keys *keys, u32 len)
 	return addr;
 }
 
-static int key_expose(struct rdsib_legacy *legacy, struct key *key)
+static int key_expose(struct rdsib_legacy *legacy, struct lent_key *key)
 {
 	struct rdsib_link *link = rdsib_legacy_link(legacy);
 	struct rdsib_legacy_keys *keys = &legacy->keys;
@@ -104,12 +104,12 @@ static int key_expose(struct rdsib_legacy *legacy, struct key *key)
 	return 0;
 }
 
-static struct key *key_create(struct rdsib_legacy *legacy, u64 cookie)
+static struct lent_key *create_key(struct rdsib_legacy *legacy, u64 cookie)
 {
 	struct rdsib_peer *peer = legacy->peer;
 	struct rdsib_endpoint to = rdsib_peer_endpoint(peer, &peer->key.addr.peer, 0);
 	const struct rdsib_link_info *info = rdsib_link_info(rdsib_legacy_link(legacy));
-	struct key *key;
+	struct lent_key *key;
 	int err;
 
 	if (!info->can_transfer || info->bounces || legacy->keys.count >= MAX_KEYS)
@@ -141,8 +141,8 @@ static struct key *key_create(struct rdsib_legacy *legacy, u64 cookie)
  */
 int rdsib_legacy_lend(struct rdsib_legacy *legacy, u64 cookie, u64 *lent_as)
 {
-	struct key *key = key_of_cookie(rb_find(&cookie, &legacy->keys.by_cookie, key_compare)) ?:
-			  key_create(legacy, cookie);
+	struct lent_key *key = key_of_cookie(rb_find(&cookie, &legacy->keys.by_cookie, key_compare)) ?:
+			  create_key(legacy, cookie);
 
 	if (IS_ERR(key))
 		return PTR_ERR(key);
@@ -151,7 +151,7 @@ int rdsib_legacy_lend(struct rdsib_legacy *legacy, u64 cookie, u64 *lent_as)
 }
 
 /* Nobody finds the key any more. It moves to @list, unless it is on its way out already. */
-static void key_withdraw(struct rdsib_legacy_keys *keys, struct key *key, struct list_head *list)
+static void key_withdraw(struct rdsib_legacy_keys *keys, struct lent_key *key, struct list_head *list)
 {
 	if (!list_empty(&key->node))
 		return;
@@ -163,7 +163,7 @@ static void key_withdraw(struct rdsib_legacy_keys *keys, struct key *key, struct
 /* The far end says that it has done an operation with this key. */
 void rdsib_legacy_key_used(struct rdsib_legacy *legacy, u32 rkey)
 {
-	struct key *key = rb_entry_safe(rdsib_tree_find(&legacy->keys.by_key, rkey), struct key,
+	struct lent_key *key = rb_entry_safe(rdsib_tree_find(&legacy->keys.by_key, rkey), struct lent_key,
 					by_key.rb);
 
 	if (!key)
@@ -173,12 +173,12 @@ void rdsib_legacy_key_used(struct rdsib_legacy *legacy, u32 rkey)
 		key_withdraw(&legacy->keys, key, &legacy->keys.due);
 }
 
-static struct key *keys_pop_recalled(struct rdsib_legacy_keys *keys)
+static struct lent_key *keys_pop_recalled(struct rdsib_legacy_keys *keys)
 {
-	struct key *key;
+	struct lent_key *key;
 
 	spin_lock(&keys->lock);
-	key = list_first_entry_or_null(&keys->recalled, struct key, recall_node);
+	key = list_first_entry_or_null(&keys->recalled, struct lent_key, recall_node);
 	if (key)
 		list_del_init(&key->recall_node);
 	spin_unlock(&keys->lock);
@@ -190,16 +190,16 @@ void rdsib_legacy_keys_advance(struct rdsib_legacy *legacy)
 {
 	struct rdsib_legacy_keys *keys = &legacy->keys;
 	int budget = RDSIB_WALK_BUDGET;
-	struct key *key;
+	struct lent_key *key;
 
 	if (likely(!keys->count))
 		return;
 	while (rdsib_peer_spend(legacy->peer, &budget) && (key = keys_pop_recalled(keys)))
 		key_withdraw(keys, key, &keys->due);
-	while ((key = list_first_entry_or_null(&keys->due, struct key, node)) &&
+	while ((key = list_first_entry_or_null(&keys->due, struct lent_key, node)) &&
 	       rdsib_transfer_conceal(rdsib_legacy_link(legacy), &key->transfer))
 		list_move_tail(&key->node, &keys->ending);
-	while ((key = list_first_entry_or_null(&keys->ending, struct key, node)) &&
+	while ((key = list_first_entry_or_null(&keys->ending, struct lent_key, node)) &&
 	       !key->transfer.busy)
 		key_free(keys, key);
 }
