@@ -88,6 +88,9 @@ static size_t write_body(struct rdsib_wire_control *control, const struct script
 	case RDSIB_OP_REQUEST:
 		control->op.kind = script->number;
 		return sizeof(control->op);
+	case RDSIB_RECEIPTS:
+		control->receipts.count = cpu_to_be64(script->number);
+		return sizeof(control->receipts.count);
 	default:
 		control->number = cpu_to_be64(script->number);
 		return sizeof(control->result);

@@ -90,7 +90,7 @@ TEST(control_lengths)
 		{ "ADDRESSES", golden_addresses, 0, 128, 16 },
 		{ "OP_REQUEST", golden_op_write, 56, 224, 1 },
 		{ "OP_RESULT", golden_op_result, 16, 224, 1 },
-		{ "code 16", CONTROL("10"), 0, 0, 0 },
+		{ "code 17", CONTROL("11"), 0, 0, 0 },
 	}, *row;
 
 	for_each_row(row, rows) {
@@ -104,6 +104,15 @@ TEST(control_lengths)
 				fail("%zu bytes should be %s", length, valid ? "taken" : "refused");
 		}
 	}
+}
+
+TEST(receipts_have_a_whole_map_or_none)
+{
+	struct bytes input = from_hex(golden_receipts, 256);
+
+	for (size_t length = 0; length < 260; length++)
+		CHECK_EQ(rdsib_control_well_formed(input.data, length),
+			 length == 40 || (length >= 168 && length <= 256));
 }
 
 #define HELLO(incarnation, token, packet_size, timeout) \
@@ -191,7 +200,7 @@ TEST(frame_is_checked)
 		{ "length wraps", INLINE("01", "01", "0400", "fffffc00"), 1024, REFUSED },
 		{ "small piece", INLINE("01", "01", "03ff", "00000001"), 1024, REFUSED },
 		{ "type 0", INLINE("00", "00", "0000", NONE), 0, REFUSED },
-		{ "type 8", INLINE("08", "00", "0000", NONE), 0, REFUSED },
+		{ "type 10", INLINE("0a", "00", "0000", NONE), 0, REFUSED },
 		{ "ABORT with data", INLINE("02", "00", "0004", NONE), 4, REFUSED },
 		{ "ABORT with more", INLINE("02", "00", "0000", "00000001"), 0, REFUSED },
 		{ "NO_PORT with data", INLINE("03", "00", "0004", NONE), 4, REFUSED },
@@ -241,6 +250,30 @@ TEST(framed_operations_are_checked)
 		{ "follower of 16 MiB", INLINE("07", "09", "0400", "00fffc00"), 1032, 1 },
 		{ "follower too long", INLINE("07", "09", "0400", "00fffc01"), 1032, REFUSED },
 		{ "follower's small piece", INLINE("07", "09", "03ff", "00000001"), 1032, REFUSED },
+	}, *row;
+
+	for_each_row(row, rows)
+		CHECK_EQ(count_packets(from_hex(row->hex, row->zeros)), row->packets);
+}
+
+#define GROUP(flags, datalen, remaining)	FRAME("0000") "09" flags datalen "0002 0001" remaining
+
+TEST(notes_and_group_messages_are_checked)
+{
+	static const struct {
+		const char *name, *hex;
+		size_t zeros;
+		int packets;
+	} rows[] = {
+		{ "note", INLINE("08", "00", "0000", NONE), 56, 1 },
+		{ "note cut", INLINE("08", "00", "0000", NONE), 52, REFUSED },
+		{ "note with data", INLINE("08", "00", "0004", NONE), 60, REFUSED },
+		{ "group", GROUP("09", "0000", NONE), 8, 1 },
+		{ "group of no members", GROUP("01", "0000", NONE), 0, REFUSED },
+		{ "group not first", GROUP("08", "0000", NONE), 8, REFUSED },
+		{ "group to a socket's port", INLINE("09", "09", "0000", NONE), 8, REFUSED },
+		{ "group of 16 MiB", GROUP("09", "0400", "00fffc00"), 1032, 1 },
+		{ "group too long", GROUP("09", "0400", "00fffc01"), 1032, REFUSED },
 	}, *row;
 
 	for_each_row(row, rows)

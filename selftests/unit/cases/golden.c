@@ -190,6 +190,28 @@ TEST(golden_close)
 	CHECK(rdsib_proto_closed(&proto));
 }
 
+TEST(golden_receipts)
+{
+	golden_session();
+	proto.link.features |= RDSIB_FEATURE_RECEIPTS;
+	proto.receipts = (struct rdsib_receipts) { .asked = GOLDEN_NUMBER, .given = GOLDEN_NUMBER };
+	check_says(golden_receipts);
+	check_hears(golden_receipts);
+	CHECK_EQ(proto.receipts.heard, GOLDEN_NUMBER);
+}
+
+TEST(golden_refusals)
+{
+	struct bytes golden = from_hex(golden_refusals, 126);
+
+	golden_session();
+	for (int number = 0; number < 11; number++)
+		rdsib_receipts_give(&proto.receipts, number != 1 && number != 10);
+	say();
+	CHECK_EQ(said_length, golden.length);
+	CHECK(!memcmp(&said, golden.data, golden.length));
+}
+
 /* The layer above fills in these bodies, so it is their structs that are pinned. */
 static void check_body(struct rdsib_wire_control *control, size_t body, const char *vector)
 {
@@ -379,6 +401,45 @@ TEST(golden_framed_operations_heard)
 	CHECK_EQ(rdsib_frame_next(&reader, &packet), 0);
 }
 
+static const struct rdsib_wire_note leave = {
+	.kind = RDSIB_NOTE_LEAVE, .reason = 2, .port = __constant_cpu_to_be16(0x0102),
+	.taken = BE32(0x41424344), .id = BE64(0x5152535455565758), .unread = BE32(0x61626364),
+	.group_port = __constant_cpu_to_be16(0x7172),
+	.group = { [10] = 0xff, 0xff, 233, 252, 0, 1 }, .addr = { [10] = 0xff, 0xff, 192, 0, 2, 1 },
+};
+
+static const struct packet_row group_packets[] = {
+	{ "note", { .type = RDSIB_PACKET_NOTE, .body = &leave }, "" },
+	{ "group", { .type = RDSIB_PACKET_GROUP, .cookie = 0x5152535455565758,
+		     .flags = RDSIB_PACKET_FIRST | RDSIB_PACKET_COOKIE | RDSIB_PACKET_RECEIPT,
+		     .datalen = 3, .sendport = 0x0102, .recvport = RDSIB_GROUP_PORT }, "abc" },
+};
+
+TEST(golden_group_frame_sent)
+{
+	u8 frame[MAX_VECTOR] = {};
+	size_t length = sizeof(posted);
+
+	golden_session();
+	post_frame(GOLDEN_BUFID, false);
+	memcpy(frame, &posted, sizeof(posted));
+	for_each_row(row, group_packets)
+		length = put_packet(frame, length);
+	check_bytes(frame, length, golden_group_frame);
+}
+
+TEST(golden_group_frame_heard)
+{
+	struct bytes frame = from_hex(golden_group_frame, 0);
+	struct rdsib_frame_reader reader;
+	struct rdsib_packet packet;
+
+	CHECK(rdsib_frame_open(&reader, frame.data, frame.length));
+	for_each_row(row, group_packets)
+		check_next_packet(&reader);
+	CHECK_EQ(rdsib_frame_next(&reader, &packet), 0);
+}
+
 /* The numbers that no vector shows by itself. */
 TEST(golden_constants)
 {
@@ -393,4 +454,11 @@ TEST(golden_constants)
 	CHECK_EQ(RDSIB_MAX_STEPS, 64);
 	CHECK_EQ(RDSIB_MAX_FRAMED_READ, 65536);
 	CHECK_EQ(RDSIB_MAX_FRAMED_READS, MIB / 2);
+	CHECK_EQ(RDSIB_FEATURE_RECEIPTS, 0x40);
+	CHECK_EQ(RDSIB_FEATURE_PRESENCE, 0x80);
+	CHECK_EQ(RDSIB_MAX_NOTES, 64);
+	CHECK_EQ(RDSIB_MAX_WATCHED, 4096);
+	CHECK_EQ(RDSIB_MAX_MEMBERS, 4096);
+	CHECK_EQ(RDSIB_MAX_GROUP, 256);
+	CHECK_EQ(RDSIB_MAX_FAN_OUT, 1024);
 }

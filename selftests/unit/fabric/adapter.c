@@ -122,7 +122,7 @@ static void pretend_released(const struct rdsib_link *link, struct rdsib_wire_co
 	if (control->code == RDSIB_HELLO &&
 	    (fabric_adapter_of(fabric_own_device(link)->host)->released ||
 	     fabric_adapter_of(fabric_peer_device(link)->host)->released))
-		control->hello.features &= ~cpu_to_be32(RDSIB_FEATURE_FRAMED_OPS);
+		control->hello.features &= ~cpu_to_be32(FABRIC_NEW_FEATURES);
 }
 
 /* Both of these return how the request completes. There are no retries after an RNR. */

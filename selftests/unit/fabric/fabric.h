@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The fabric stands in for net/rdsib/rdma/, behind rdma/link.h and rdma/transfer.h.
+ * The fabric stands in for net/rdsib/rdma/, behind rdma/link.h, transfer.h and beacon.h.
  * This is its other side: how long things take, and what goes wrong.
  */
 #ifndef _SIM_FABRIC_FABRIC_H
 #define _SIM_FABRIC_FABRIC_H
 
 #include "kernel/kernel.h"
+#include "object/addr.h"
 #include "proto/wire.h"
 
 enum fabric_traffic {
@@ -41,6 +42,7 @@ struct fabric_settings {
 	u32 tearing_odds;		/* an ack word is written in two halves */
 	u32 poll_batch;			/* completions for each hold of the owner's lock */
 	bool gives_up;			/* after seven retries; soft-RoCE never does */
+	bool multicast;			/* without it, no beacon is heard */
 	bool honest;			/* so a protocol violation or a bad RDMA ends the seed */
 };
 
@@ -67,11 +69,19 @@ void fabric_packet_arrives(const struct fabric_packet *packet);
 void fabric_cut(const struct net_device *from, const struct net_device *to, u64 until);
 void fabric_heal(void);
 
+/* Multicast that @addr has members of @group, whether or not that is true. */
+void fabric_announce(const struct net_device *from, const struct rdsib_endpoint *group,
+		     const struct in6_addr *addr);
+
 /* Fail the links on @dev, as an event of its adapter does. Call it on the device's host. */
 void fabric_fail_links(const struct net_device *dev, enum rdsib_failure failure);
 
 /* The host is about to crash. It answers nothing until its RDMA layer starts again. */
 void fabric_host_dies(struct sim_host *host);
+
+/* Release 0.1.0 has none of these. */
+#define FABRIC_NEW_FEATURES \
+	(RDSIB_FEATURE_FRAMED_OPS | RDSIB_FEATURE_RECEIPTS | RDSIB_FEATURE_PRESENCE)
 
 /* How the host's adapters, and its module, differ from the best. At first none does. */
 struct fabric_adapter {
@@ -79,7 +89,7 @@ struct fabric_adapter {
 	bool cannot_transfer;		/* it has no keys for remote reads and writes */
 	bool few_sges;
 	bool no_inline;
-	bool released;			/* the HELLOs of its links lose the feature FRAMED_OPS */
+	bool released;			/* the HELLOs of its links lose FABRIC_NEW_FEATURES */
 };
 
 struct fabric_adapter *fabric_adapter_of(const struct sim_host *host);

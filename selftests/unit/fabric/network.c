@@ -50,6 +50,7 @@ void fabric_begin(void)
 	for (int i = 0; i < sim_host_count; i++)
 		fabric_hosts[i] = (struct fabric_host) {
 			.links = LIST_HEAD_INIT(fabric_hosts[i].links),
+			.beacons = LIST_HEAD_INIT(fabric_hosts[i].beacons),
 		};
 }
 
@@ -108,6 +109,7 @@ void fabric_host_dies(struct sim_host *host)
 		if (link->connection)
 			link->connection->end[link->info.incoming] = NULL;
 	INIT_LIST_HEAD(&state->links);
+	INIT_LIST_HEAD(&state->beacons);
 	state->listener = NULL;
 	state->dead = true;
 }
@@ -130,6 +132,7 @@ void rdsib_rdma_exit(void)
 {
 	destroy_workqueue(fabric_here->queue);
 	sim_require(list_empty(&fabric_here->links), "a link outlives the RDMA layer");
+	sim_require(list_empty(&fabric_here->beacons), "a beacon outlives the RDMA layer");
 	sim_require(!fabric_here->listener, "a listener outlives the RDMA layer");
 }
 

@@ -13,7 +13,7 @@ struct fabric_host {
 	const struct rdsib_upcalls *upcalls;
 	struct workqueue_struct *queue;
 	struct rdsib_listener *listener;
-	struct list_head links;
+	struct list_head links, beacons;
 	u16 port;
 	bool dead;
 	struct fabric_adapter adapter;

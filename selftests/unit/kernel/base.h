@@ -199,6 +199,7 @@ typedef struct { long counter; } atomic_long_t;
 #define atomic_dec(a)		atomic_sub(1, a)
 #define atomic_inc_return(a)	atomic_add_return(1, a)
 #define atomic_dec_and_test(a)	(!--(a)->counter)
+#define atomic_xchg(a, n)	xchg(&(a)->counter, n)
 #define atomic_dec_return_release	atomic_dec
 #define atomic_read_acquire	atomic_read
 #define atomic64_read		atomic_read

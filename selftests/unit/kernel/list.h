@@ -54,6 +54,15 @@ static inline void list_del(struct list_head *node)
 	*node = (struct list_head) {};
 }
 
+/* A reader that stands on @node can still go on. */
+static inline void list_del_rcu(struct list_head *node)
+{
+	struct list_head *next = node->next;
+
+	list_del(node);
+	node->next = next;
+}
+
 static inline void list_del_init(struct list_head *node)
 {
 	list_del(node);
@@ -95,6 +104,10 @@ static inline void list_splice_init(struct list_head *from, struct list_head *to
 #define list_next_entry(at, member)		SIM_LIST_STEP(&(at)->member, next, at, member)
 #define list_first_entry_or_null(list, type, member) \
 	(list_empty(list) ? NULL : list_first_entry(list, type, member))
+#define list_add_tail_rcu			list_add_tail
+#define list_next_or_null_rcu(list, at, type, member) \
+	(lockdep_assert(rcu_read_lock_held()), \
+	 (at)->next == (list) ? NULL : list_entry((at)->next, type, member))
 
 #define SIM_LIST_STEP(from, way, at, member)	list_entry((from)->way, typeof(*(at)), member)
 #define SIM_LIST_WALK(at, list, way, member)						\

@@ -106,7 +106,7 @@ void *sim_kmalloc(size_t size, gfp_t gfp, const char *function)
 
 	if (gfp & GFP_KERNEL)
 		might_sleep();
-	if (sim_allocation_fails(size))
+	if (!(gfp & __GFP_NOFAIL) && sim_allocation_fails(size))
 		return NULL;
 	allocation = (struct allocation *)sim_alloc(sim_host, size, gfp) - 1;
 	allocation->function = function;

@@ -22,6 +22,7 @@ typedef unsigned int gfp_t;
 #define GFP_KERNEL		1	/* may sleep */
 #define GFP_KERNEL_ACCOUNT	GFP_KERNEL
 #define __GFP_ZERO		2
+#define __GFP_NOFAIL		4
 #define __GFP_NOWARN		0
 #define __GFP_NORETRY		0
 #define __GFP_RETRY_MAYFAIL	0

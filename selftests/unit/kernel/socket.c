@@ -108,6 +108,7 @@ void sock_init_data(struct socket *sock, struct sock *sk)
 	sk->sk_data_ready = wake_sleepers;
 	sk->sk_write_space = wake_sleepers;
 	sk->sk_state_change = wake_sleepers;
+	sk->sk_error_report = wake_sleepers;
 	INIT_LIST_HEAD(&sk->sk_error_queue);
 	INIT_LIST_HEAD(&sk->sleepers.entries);
 }

@@ -156,6 +156,7 @@ struct sock {
 	void (*sk_data_ready)(struct sock *sk);
 	void (*sk_write_space)(struct sock *sk);
 	void (*sk_state_change)(struct sock *sk);
+	void (*sk_error_report)(struct sock *sk);
 	void (*sk_destruct)(struct sock *sk);
 	struct rcu_head rcu;
 };

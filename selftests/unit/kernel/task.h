@@ -126,6 +126,7 @@ extern struct user_namespace init_user_ns;
 #define current_uid()			((kuid_t) { current->user->uid })
 #define current_user_ns()		(&init_user_ns)
 #define ns_capable_noaudit(ns, cap)	(!current->user->uid)
+#define capable(cap)			(!current->user->uid)
 #define get_current_user()		(current->user)
 #define free_uid(user)			((void)(user))
 #define rlimit(resource)		(8UL * SZ_1M)

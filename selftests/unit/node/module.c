@@ -132,6 +132,13 @@ void rdsib_netlink_notice(const struct rdsib_peer *peer, const struct rdsib_noti
 		node_observer.peer_restarted(&peer->key);
 }
 
+void rdsib_netlink_member_notice(struct net *net, const struct rdsib_membership *membership,
+				 u8 reason)
+{
+	sim_trace("member %s:%u of group %u: %s %u", sim_address_text(&membership->member.addr),
+		  membership->member.port, membership->group->port, reason ? "down" : "up", reason);
+}
+
 void trace_rdsib_state(const struct rdsib_session_key *key, const char *from, const char *to)
 {
 	sim_trace(KEY_FORMAT ": from %s to %s", KEY_VALUES(key), from, to);

@@ -204,6 +204,10 @@ void ledger_event(const struct program *program, const struct rdsib_event *event
 	int own = program->endpoint->address, peer;
 	struct in6_addr addr;
 
+	if (event->type == RDSIB_EVENT_OVERFLOW) {
+		sim_require(sim_host->failed_allocations, "events are lost with no cause");
+		return;
+	}
 	memcpy(&addr, event->addr, sizeof(addr));
 	peer = address_number(&addr);
 	sim_trace("port %u has event %u of %s, for %u messages", program->endpoint->name.port,

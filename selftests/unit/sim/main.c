@@ -32,6 +32,9 @@ struct totals *totals;
 static const char * const unreachable[] = {
 	"rx_frames_duplicate", "reject_malformed", "reject_version", "rnr_errors",
 	"fail_peer_version", "fail_bad_",
+	/* No seed has watches or groups yet. */
+	"drop_member_gone", "tx_group_", "rx_group_", "tx_notes", "rx_notes", "notes_refused",
+	"tx_announcements", "rx_announcements",
 };
 
 static bool is_unreachable(const char *counter)

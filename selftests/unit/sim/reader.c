@@ -48,8 +48,14 @@ static void read_events(struct program *program)
 			.parts = { { &event, sizeof(event) } },
 			.flags = MSG_ERRQUEUE,
 		};
+		int len = node_receive(&program->sock, &call);
 
-		sim_require(node_receive(&program->sock, &call) == sizeof(event), "a short event");
+		/* An overflow is told in an event, which itself needs memory. */
+		if (len == -ENOMEM && sim_host->failed_allocations) {
+			program_pause(MS);
+			return;
+		}
+		sim_require(len == sizeof(event), "a receive of an event gives %d", len);
 		ledger_event(program, &event);
 	}
 }
