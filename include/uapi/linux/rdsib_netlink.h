@@ -150,12 +150,13 @@ enum {
 	RDSIB_CMD_ALLOW_ADD,		/* do */
 	RDSIB_CMD_ALLOW_DEL,		/* do */
 	RDSIB_CMD_MEMBER_GET,		/* dump */
-	RDSIB_CMD_MEMBER_NTF,		/* to the monitor group: a join or a leave */
+	RDSIB_CMD_MEMBER_NTF,		/* to the members group: a join or a leave */
 
 	__RDSIB_CMD_MAX,
 	RDSIB_CMD_MAX = (__RDSIB_CMD_MAX - 1)
 };
 
 #define RDSIB_MCGRP_MONITOR	"monitor"
+#define RDSIB_MCGRP_MEMBERS	"members"
 
 #endif /* _UAPI_LINUX_RDSIB_NETLINK_H */

@@ -50,25 +50,29 @@ int rdsib_netlink_reply(struct genl_info *info, size_t room,
 	return -EMSGSIZE;
 }
 
+/* Released monitors take whatever comes for a session's notice, so members have their own group. */
+enum { MCGRP_MONITOR, MCGRP_MEMBERS };
+
 /* Tell the monitors, if there are any. This does not sleep. */
 void rdsib_netlink_notify(struct net *net, u8 command,
 			  int (*fill)(struct sk_buff *skb, void *data), void *data)
 {
+	unsigned int group = command == RDSIB_CMD_MEMBER_NTF ? MCGRP_MEMBERS : MCGRP_MONITOR;
 	struct sk_buff *skb;
 	void *header;
 
-	if (!genl_has_listeners(&rdsib_genl, net, 0))
+	if (!genl_has_listeners(&rdsib_genl, net, group))
 		return;
 	skb = genlmsg_new(RDSIB_NOTICE_ROOM, GFP_ATOMIC | __GFP_NOWARN);
 	if (!skb) {
-		genl_set_err(&rdsib_genl, net, 0, 0, -ENOBUFS);
+		genl_set_err(&rdsib_genl, net, 0, group, -ENOBUFS);
 		return;
 	}
 	header = genlmsg_put(skb, 0, 0, &rdsib_genl, 0, command);
 	if (rdsib_netlink_end_entry(skb, header, header && fill(skb, data)))
 		nlmsg_free(skb);
 	else
-		genlmsg_multicast_netns(&rdsib_genl, net, skb, 0, 0, GFP_ATOMIC);
+		genlmsg_multicast_netns(&rdsib_genl, net, skb, 0, group, GFP_ATOMIC);
 }
 
 static unsigned int count_sockets(struct rdsib_net *ns)
@@ -252,7 +256,8 @@ static const struct genl_ops operations[] = {
 };
 
 static const struct genl_multicast_group groups[] = {
-	{ .name = RDSIB_MCGRP_MONITOR },
+	[MCGRP_MONITOR] = { .name = RDSIB_MCGRP_MONITOR },
+	[MCGRP_MEMBERS] = { .name = RDSIB_MCGRP_MEMBERS },
 };
 
 struct genl_family rdsib_genl __ro_after_init = {
