@@ -172,8 +172,8 @@ static inline unsigned long find_next_bit(const unsigned long *map, unsigned lon
 #define ERR_CAST(p)		((void *)(p))
 #define PTR_ERR(p)		((long)(p))
 #define IS_ERR(p)		((unsigned long)(p) >= -4095UL)
-#define IS_ERR_OR_NULL(p)	(!(p) || IS_ERR(p))
-#define PTR_ERR_OR_ZERO(p)	(IS_ERR(p) ? PTR_ERR(p) : 0)
+#define IS_ERR_OR_NULL(p)	({ const void *p_ = (p); !p_ || IS_ERR(p_); })
+#define PTR_ERR_OR_ZERO(p)	({ const void *p_ = (p); IS_ERR(p_) ? PTR_ERR(p_) : 0; })
 
 #define READ_ONCE(x)		(*(const volatile typeof(x) *)&(x))
 #define WRITE_ONCE(x, value)	((void)(*(volatile typeof(x) *)&(x) = (value)))

@@ -20,6 +20,8 @@ struct user_area {
 	struct page pages[];
 };
 
+bool sim_payloads_shared;
+
 static LIST_HEAD(hostless_allocations);
 
 void *sim_realloc(void *memory, size_t size)

@@ -75,10 +75,14 @@ struct percpu_counter {
 int percpu_counter_init(struct percpu_counter *counter, s64 count, gfp_t gfp);
 void percpu_counter_destroy(struct percpu_counter *counter);
 
+/* A shared payload is counted off with each copy, and corrected only as that copy is freed. */
+extern bool sim_payloads_shared;
+
 #define percpu_counter_add_batch(c, n, batch) \
-	(lockdep_assert_in_softirq(), sim_require(((c)->count += (n)) >= 0, "a budget underflows"))
-#define percpu_counter_sum_positive(c)		((c)->count)
-#define percpu_counter_read_positive(c)		((c)->count)
+	(lockdep_assert_in_softirq(), \
+	 sim_require(((c)->count += (n)) >= 0 || sim_payloads_shared, "a budget underflows"))
+#define percpu_counter_sum_positive(c)		max_t(s64, (c)->count, 0)
+#define percpu_counter_read_positive		percpu_counter_sum_positive
 #define __percpu_counter_compare(c, n, batch)	(((c)->count > (s64)(n)) - ((c)->count < (s64)(n)))
 
 struct mem_cgroup;

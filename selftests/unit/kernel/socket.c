@@ -2,6 +2,7 @@
 #include "kernel/kernel.h"
 
 #define DEFAULT_BUFFER	212992
+#define ERROR_SIZE	832
 
 size_t iov_iter_count(const struct iov_iter *iter)
 {
@@ -109,6 +110,7 @@ void sock_init_data(struct socket *sock, struct sock *sk)
 	sk->sk_write_space = wake_sleepers;
 	sk->sk_state_change = wake_sleepers;
 	sk->sk_error_report = wake_sleepers;
+	sk->error_room = DEFAULT_BUFFER / ERROR_SIZE;
 	INIT_LIST_HEAD(&sk->sk_error_queue);
 	INIT_LIST_HEAD(&sk->sleepers.entries);
 }
@@ -132,8 +134,10 @@ void sock_put(struct sock *sk)
 
 int sock_queue_err_skb(struct sock *sk, struct sk_buff *skb)
 {
-	if (sim_allocation_fails(skb->len))
+	sk->errors_refused |= sk->errors == sk->error_room;
+	if (sk->errors == sk->error_room || sim_allocation_fails(skb->len))
 		return -ENOMEM;
+	sk->errors++;
 	list_add_tail(&skb->node, &sk->sk_error_queue);
 	wake_sleepers(sk);
 	return 0;
@@ -147,6 +151,7 @@ int sock_recv_errqueue(struct sock *sk, struct msghdr *header, int len, int leve
 	if (!skb)
 		return -EAGAIN;
 	list_del(&skb->node);
+	sk->errors--;
 	copied = copy_to_iter(skb->data, min_t(size_t, len, skb->len), &header->msg_iter);
 	put_cmsg(header, level, type, sizeof(skb->ee), &skb->ee);
 	kfree_skb(skb);

@@ -152,6 +152,8 @@ struct sock {
 	unsigned long sk_lingertime;
 	long charged;			/* as a memory cgroup would be */
 	struct list_head sk_error_queue;
+	u32 errors, error_room;		/* in that queue; a kernel's room follows SO_RCVBUF */
+	bool errors_refused;
 	wait_queue_head_t sleepers;
 	void (*sk_data_ready)(struct sock *sk);
 	void (*sk_write_space)(struct sock *sk);

@@ -47,13 +47,19 @@ int node_set_option(struct socket *sock, int name, const void *value, unsigned i
 	return sock->ops->setsockopt(sock, SOL_RDS, name, value, len);
 }
 
+/* Without @name, the option's value is empty. */
+int node_set_name_option(struct socket *sock, int option, const struct rdsib_endpoint *name)
+{
+	union rdsib_sockaddr sockaddr = {};
+	int len = name ? name_to_sockaddr(&sockaddr, name) : 0;
+
+	return node_set_option(sock, option, &sockaddr, len);
+}
+
 /* Without @to, everything is cancelled. */
 int node_cancel(struct socket *sock, const struct rdsib_endpoint *to)
 {
-	union rdsib_sockaddr sockaddr = {};
-	int len = to ? name_to_sockaddr(&sockaddr, to) : 0;
-
-	return node_set_option(sock, RDS_CANCEL_SENT_TO, &sockaddr, len);
+	return node_set_name_option(sock, RDS_CANCEL_SENT_TO, to);
 }
 
 /* Returns the answer of an ioctl that gives an int. */

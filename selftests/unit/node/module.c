@@ -94,6 +94,16 @@ u64 node_unread_payload(const struct socket *sock)
 	return rdsib_sk(sock->sk)->port.payload;
 }
 
+u32 node_unread_from(const struct socket *sock, const struct in6_addr *addr)
+{
+	const struct rdsib_msg *msg;
+	u32 count = 0;
+
+	list_for_each_entry(msg, &rdsib_sk(sock->sk)->port.queue, node)
+		count += ipv6_addr_equal(&msg->rx.from, addr);
+	return count;
+}
+
 /* A NULL @peer stands for all. */
 void node_act_on_sessions(enum node_action action, const struct in6_addr *peer)
 {
@@ -147,6 +157,8 @@ void trace_rdsib_state(const struct rdsib_session_key *key, const char *from, co
 void trace_rdsib_failure(const struct rdsib_session_key *key, const char *reason)
 {
 	sim_trace(KEY_FORMAT ": fail_%s", KEY_VALUES(key), reason);
+	if (node_observer.link_failed)
+		node_observer.link_failed(key, reason);
 }
 
 void trace_rdsib_frame_tx(const struct rdsib_session_key *key, u64 bufid, u64 ack, u32 len)

@@ -16,6 +16,7 @@ struct node_observer {
 	void (*dropped)(const struct rdsib_session_key *key, const char *counter, u32 messages);
 	void (*frame_received)(const struct rdsib_session_key *key);
 	void (*peer_restarted)(const struct rdsib_session_key *key);
+	void (*link_failed)(const struct rdsib_session_key *key, const char *reason);
 };
 
 extern struct node_observer node_observer;
@@ -31,6 +32,7 @@ void node_set_budgets(const struct rdsib_node_tunables *budgets);
 u64 node_counter(struct sim_host *host, enum rdsib_counter counter);
 u64 node_unsent_memory(struct sim_host *host);
 u64 node_unread_payload(const struct socket *sock);
+u32 node_unread_from(const struct socket *sock, const struct in6_addr *addr);
 void node_act_on_sessions(enum node_action action, const struct in6_addr *peer);
 int node_change_allow_list(const struct in6_addr *prefix, int len, bool add);
 
@@ -47,6 +49,7 @@ int node_socket(struct socket *sock);
 int node_bind(struct socket *sock, const struct rdsib_endpoint *name);
 int node_connect(struct socket *sock, const struct rdsib_endpoint *name);
 int node_set_option(struct socket *sock, int name, const void *value, unsigned int len);
+int node_set_name_option(struct socket *sock, int option, const struct rdsib_endpoint *name);
 int node_cancel(struct socket *sock, const struct rdsib_endpoint *to);
 int node_query(struct socket *sock, unsigned int ioctl);
 int node_send(struct socket *sock, const struct node_message *message);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The faults that come at random moments. The others are settings, which plan.c makes. */
 
-#include "sim/ledger.h"
+#include "sim/presence.h"
 
 struct errand {
 	struct node *node;
@@ -58,6 +58,20 @@ static void cancel_messages(struct program *program, void *unused)
 	sim_require(!node_cancel(&program->sock, to ? &to->name : NULL), "a cancel fails");
 	zerocopy_cancelled(program, to, begun_at);
 	program->cancelling = false;
+}
+
+static void cancel_group_messages(struct program *program, void *unused)
+{
+	struct rdsib_endpoint group = group_name(program->endpoint->group);
+
+	if (xchg(&program->cancelling, true))
+		return;
+	program->cancelled = NULL;
+	program->cancelling_group = true;
+	sim_trace("port %u cancels what it sent to its group", program->endpoint->name.port);
+	sim_require(!node_cancel(&program->sock, &group), "a cancel fails");
+	program->cancelling = false;
+	program->cancelling_group = false;
 }
 
 static void act_on_some_sessions(struct node *node, enum node_action action)
@@ -265,7 +279,8 @@ static void begin_fault(enum fault fault)
 	struct node *node = pick_node();
 
 	if (fault == FAULT_CANCEL && program)
-		program_help(program, cancel_messages, NULL);
+		program_help(program, program->tenure && sim_one_in(2) ? cancel_group_messages :
+									 cancel_messages, NULL);
 	else if (fault == FAULT_REOPEN && program)
 		program_tell_to_close(program);
 	else if (fault == FAULT_RESET)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Exactly once, whole and in order. excuse.c has the exceptions. */
 
-#include "sim/ledger.h"
+#include "sim/presence.h"
 
 #define MAX_MESSAGES	65536
 
@@ -55,10 +55,17 @@ struct message *ledger_add(struct program *from, struct endpoint *to, u16 port, 
 	if (from->endpoint->address == FLOATING || to->address == FLOATING)
 		len = max(len, NAMED_LENGTH);
 	*message = (struct message) { message_count++, len, 0, from, to, port };
+	message->name = message->id;
 	pair = pair_of(message);
 	*(pair->last ? &pair->last->next_in_pair : &pair->first) = message;
 	pair->last = message;
 	return message;
+}
+
+struct message *ledger_find(u64 id)
+{
+	sim_require(id < message_count, "a message is named that nobody sent");
+	return &messages[id];
 }
 
 static u32 name_length(const struct message *message)
@@ -68,18 +75,23 @@ static u32 name_length(const struct message *message)
 
 static u8 *body_of(const struct message *message)
 {
-	return pattern + (name_length(message) ? hash_64(message->id, ilog2(PATTERN_OFFSETS)) : 0);
+	return pattern + (name_length(message) ? hash_64(message->name, ilog2(PATTERN_OFFSETS)) : 0);
 }
 
 void ledger_describe(struct message *message, struct node_message *call)
 {
 	call->name = (struct rdsib_endpoint) { message->to->name.addr, 0, message->port };
-	call->parts[0] = (struct kvec) { &message->id, name_length(message) };
+	if (message->group)
+		call->name = group_name(message->to->group);
+	call->parts[0] = (struct kvec) { &message->name, name_length(message) };
 	call->parts[1] = (struct kvec) { body_of(message), message->len - name_length(message) };
 }
 
+/* A member's messages can wait for those to any other member. */
 static u32 work_done_for(const struct message *message)
 {
+	if (message->from->endpoint->group)
+		return world.work;
 	return pair_of(message)->frames + message->to->reads;
 }
 
@@ -88,11 +100,14 @@ void ledger_sending(struct message *message)
 {
 	message->state = MESSAGE_SENDING;
 	message->excuses = 0;
+	message->causes = 0;
 }
 
 void ledger_sent(struct message *message, bool accepted)
 {
 	sim_require(accepted || !message->read, "message %u is refused, and arrives", message->id);
+	sim_require(accepted || !message->has_receipt, "message %u is refused, and has a receipt",
+		    message->id);
 	message->state = accepted ? MESSAGE_ACCEPTED : MESSAGE_REFUSED;
 	message->sent_at = sim_now;
 	message->work_before = work_done_for(message);
@@ -145,13 +160,14 @@ static struct message *find_unnamed(struct program *reader, const struct rdsib_e
 		 reader->endpoint->name.port, len);
 }
 
-static struct message *find_named(const u8 *data)
+static struct message *find_named(const struct program *reader, const u8 *data)
 {
+	struct message *message;
 	u32 id;
 
 	memcpy(&id, data, sizeof(id));
-	sim_require(id < message_count, "a message arrives that nobody sent");
-	return &messages[id];
+	message = ledger_find(id);
+	return message->group ? group_leg_read(message->group, reader) : message;
 }
 
 /* A port's next program sends after the last one's orphans, unless it is on another node. */
@@ -192,13 +208,15 @@ void ledger_read(struct program *reader, const struct rdsib_endpoint *from, cons
 		read_pong(reader, address_number(&from->addr), len);
 		return;
 	}
-	message = len < NAMED_LENGTH ? find_unnamed(reader, from, len) : find_named(data);
+	message = len < NAMED_LENGTH ? find_unnamed(reader, from, len) : find_named(reader, data);
 	id = message->id;
 	skip = name_length(message);
 	sim_trace("reads message %u on port %u", id, reader->endpoint->name.port);
 	sim_require(!message->read, "message %u arrives twice", id);
 	sim_require(awaits_reading(message), "message %u is refused, and arrives", id);
 	sim_require(!message->operation_failed, "message %u outlives its failed operation", id);
+	sim_require(!message->undelivered,
+		    "message %u arrives, and its receipt says that it did not", id);
 	sim_require(message->to == reader->endpoint && message->port == message->to->name.port &&
 		    !memcmp(from, &message->from->endpoint->name, sizeof(*from)),
 		    "message %u arrives at the wrong port, or from one", id);
@@ -209,6 +227,7 @@ void ledger_read(struct program *reader, const struct rdsib_endpoint *from, cons
 	check_pace(reader, message);
 	message->read = true;
 	message->to->reads++;
+	world.work++;
 	totals->bytes += len;
 }
 
@@ -267,7 +286,8 @@ static bool is_owed(const struct message *message)
 	const struct pair *back = ledger_pair(message->to->address,
 					      message->from->endpoint->address);
 
-	if (message->state != MESSAGE_ACCEPTED || message->read)
+	if (message->state != MESSAGE_ACCEPTED || message->read ||
+	    (message->group && group_leg_is_excused(message)))
 		return false;
 	return message->port != PING_PORT ||
 	       (!world.plan.faults && !back->replies_dropped && !pair_of(message)->replies_dropped);
@@ -277,14 +297,30 @@ bool ledger_waits_for_sleeper(const struct message *message)
 {
 	const struct program *reader = message->port == PING_PORT ? message->from :
 								    message->to->program;
+	int group = message->from->endpoint->group;
 
-	return message->port != EMPTY_PORT && reader && reader->asleep;
+	return (message->port != EMPTY_PORT && reader && reader->asleep) ||
+	       (group && group_has_sleeper(group));
+}
+
+/* After a receipt of success, only the receiver can lose the message. */
+static bool is_excused(const struct message *message)
+{
+	return message->excuses & ~(message->queued ? EXCUSE_COUNTED : 0);
+}
+
+const struct message *ledger_without_receipt(void)
+{
+	for_each_message(message)
+		if (receipt_is_awaited(message))
+			return message;
+	return NULL;
 }
 
 const struct message *ledger_outstanding(bool skip_sleepers)
 {
 	for_each_message(message)
-		if (is_owed(message) && !message->excuses && !twin_may_be_lost(message) &&
+		if (is_owed(message) && !is_excused(message) && !twin_may_be_lost(message) &&
 		    !(skip_sleepers && ledger_waits_for_sleeper(message)))
 			return message;
 	return NULL;

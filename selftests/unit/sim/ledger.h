@@ -24,6 +24,14 @@ struct message {
 	u64 sent_at;
 	u32 work_before;		/* what its pair and its port had done by then */
 	struct message *next_in_pair;
+
+	u32 name;			/* in its payload */
+	struct group_send *group;
+	const struct tenure *member;	/* to whom a group's message is owed, or NULL */
+	enum { RECEIPT_NEVER, RECEIPT_ON_FAILURE, RECEIPT_ALWAYS } receipt;
+	bool has_receipt;
+	bool queued, undelivered;	/* as its receipt says */
+	u8 causes;			/* of the drops that it may be among */
 };
 
 /* Payloads and remote memory are cut from this, at an offset below PATTERN_OFFSETS. */
@@ -32,6 +40,7 @@ extern u8 pattern[RDSIB_MAX_MESSAGE + PATTERN_OFFSETS];
 
 void ledger_begin(void);
 struct message *ledger_add(struct program *from, struct endpoint *to, u16 port, u32 len);
+struct message *ledger_find(u64 id);
 void ledger_describe(struct message *message, struct node_message *call);
 void ledger_sending(struct message *message);
 void ledger_sent(struct message *message, bool accepted);
@@ -41,6 +50,7 @@ void ledger_check_backlog(const struct program *reader);
 
 /* The first message that is neither read nor excused, or NULL. */
 const struct message *ledger_outstanding(bool skip_sleepers);
+const struct message *ledger_without_receipt(void);
 bool ledger_waits_for_sleeper(const struct message *message);
 void ledger_audit(void);
 
@@ -51,6 +61,12 @@ enum {
 	EXCUSE_CRASH = 4,
 };
 
+enum {
+	CAUSE_CANCEL = 1,
+	CAUSE_SESSION = 2,		/* which excuses a group's message only with a PORT_DOWN */
+	CAUSE_NO_PORT = 4,
+};
+
 /* All that goes from one address to another. */
 struct pair {
 	struct message *first, *last;
@@ -58,6 +74,7 @@ struct pair {
 	bool may_forget;		/* either end may have lost its memory of the other */
 	bool may_evict;			/* the sender may evict a session that owes messages */
 	u32 frames;
+	u32 suspicion;			/* that the far end is down, from failed links */
 	bool replies_dropped;
 };
 
@@ -67,6 +84,8 @@ struct pair *ledger_pair(int from, int to);
 
 void excuses_begin(void);
 void ledger_may_forget(const struct node *node, const struct node *peer);
+bool ledger_may_be_forgotten(int a, int b);
+bool ledger_may_be_down(int a, int b);
 void ledger_may_evict(const struct node *node, const struct node *peer);
 void ledger_crash(const struct node *node);
 void ledger_unread(struct endpoint *endpoint, u32 count);

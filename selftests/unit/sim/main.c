@@ -32,9 +32,6 @@ struct totals *totals;
 static const char * const unreachable[] = {
 	"rx_frames_duplicate", "reject_malformed", "reject_version", "rnr_errors",
 	"fail_peer_version", "fail_bad_",
-	/* No seed has watches or groups yet. */
-	"drop_member_gone", "tx_group_", "rx_group_", "tx_notes", "rx_notes", "notes_refused",
-	"tx_announcements", "rx_announcements",
 };
 
 static bool is_unreachable(const char *counter)
@@ -57,6 +54,10 @@ static bool reached_everything(void)
 	bool all = was_reached("a queue pair that overtakes the other", totals->overtakings);
 
 	all &= was_reached("a stale half-open link", totals->stale_links);
+	all &= was_reached("a message for a group", totals->group_reads);
+	all &= was_reached("an event about a port", totals->port_events);
+	for (size_t i = 0; i < ARRAY_SIZE(totals->receipts); i++)
+		all &= was_reached("each status of a receipt", totals->receipts[i]);
 	for (int i = 0; i < RDSIB_STAT_COUNT; i++)
 		if (!is_unreachable(rdsib_counter_name(i)))
 			all &= was_reached(rdsib_counter_name(i), totals->counters[i]);
@@ -69,6 +70,10 @@ static void print_counters(void)
 		printf("%-24s %llu\n", rdsib_counter_name(i), totals->counters[i]);
 	printf("%-24s %llu\n", "(stale half-open links)", totals->stale_links);
 	printf("%-24s %llu\n", "(failed allocations)", totals->failed_allocations);
+	printf("%-24s %llu\n", "(reads from groups)", totals->group_reads);
+	printf("%-24s %llu\n", "(events about ports)", totals->port_events);
+	for (size_t i = 0; i < ARRAY_SIZE(totals->receipts); i++)
+		printf("(receipts of status %zu)   %llu\n", i, totals->receipts[i]);
 	printf("%-24s %llu\n", "(events)", totals->events);
 }
 

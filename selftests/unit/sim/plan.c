@@ -15,6 +15,8 @@ static const struct {
 	{ RDSIB_STANDING_GRANT + 1, 400000, 8 },
 };
 
+#define PRESENCE_ODDS	1
+
 struct world world;
 
 struct in6_addr address_of(int address)
@@ -125,6 +127,11 @@ void plan_budgets(struct rdsib_node_tunables *budgets)
 {
 	if (planned(FAULT(LIMITS)) && world.faulty)
 		budgets->max_user_sessions = default_or(budgets->max_user_sessions, 1, 4);
+	if (planned(FAULT(LIMITS)) && world.plan.presence) {
+		budgets->max_user_watches = default_or(budgets->max_user_watches, 1, 4);
+		budgets->max_user_members = default_or(budgets->max_user_members, 1, 4);
+		budgets->reconnect_rate = default_or(budgets->reconnect_rate, 1, 8);
+	}
 	if (!world.plan.small_budgets)
 		return;
 	budgets->recv_budget_kb = default_or(256, 256, 1024);
@@ -209,7 +216,8 @@ static void add_endpoint(int address, bool second_tos)
 static void plan_endpoints(const struct plan *plan)
 {
 	int extra = plan->crowd ? sim_between(270, 330) : sim_below(plan->nodes + 4);
-	bool second_tos = !plan->crowd && sim_one_in(6), second_address = sim_one_in(4);
+	bool second_tos = !plan->crowd && sim_one_in(plan->presence ? 3 : 6);
+	bool second_address = sim_one_in(4);
 
 	for (int i = 0; i < plan->nodes; i++)
 		add_endpoint(i * SIM_DEVICES, second_tos);
@@ -245,6 +253,20 @@ static void plan_traffic(struct plan *plan)
 	}
 }
 
+/* Most ports are in the first of two groups. */
+static void plan_presence(struct plan *plan)
+{
+	plan->receipt_odds = sim_one_in(3) ? sim_spread(1, 8) : 0;
+	sim_payloads_shared = plan->presence;
+	if (!plan->presence)
+		return;
+	plan->group_odds = sim_spread(1, 8);
+	plan->legs_left = plan->heavy ? 1000 : 8000;
+	fabric.multicast = sim_one_in(2);
+	for_each_endpoint(endpoint)
+		endpoint->group = sim_one_in(plan->crowd ? 16 : 4) ? 2 * sim_one_in(2) : 1;
+}
+
 static void trace_plan(const struct plan *plan)
 {
 	sim_trace("%d nodes, %d ports, messages up to %u bytes, for %llu us", plan->nodes,
@@ -254,6 +276,10 @@ static void trace_plan(const struct plan *plan)
 #undef X
 	sim_trace("multipath %d, remote operations %d, small budgets %d, slow readers %d",
 		  plan->multipath, plan->remote, plan->small_budgets, plan->slow_readers);
+	sim_trace("presence %d, multicast %d", plan->presence, fabric.multicast);
+	for_each_endpoint(endpoint)
+		sim_trace("port %s:%u has tos %u and group %d", sim_address_text(&endpoint->name.addr),
+			  endpoint->name.port, endpoint->tos, endpoint->group);
 }
 
 static void plan_node(struct node *node, struct sim_host *host)
@@ -298,6 +324,7 @@ void plan_world(u64 seed)
 	plan->heavy = sim_one_in(1000);
 	plan->crowd = !plan->heavy && sim_one_in(600);
 	plan->backlog = !plan->heavy && !plan->crowd && plan->nodes == 2 && sim_one_in(60);
+	plan->presence = sim_one_in(PRESENCE_ODDS);
 	plan->v6 = sim_one_in(4);
 	plan->multipath = sim_one_in(4);
 	plan->remote = sim_one_in(4);
@@ -317,6 +344,7 @@ void plan_world(u64 seed)
 	plan_timing();
 	plan_endpoints(plan);
 	plan_traffic(plan);
+	plan_presence(plan);
 	for (int i = 0; i < plan->nodes; i++)
 		plan_node(&world.nodes[i], &sim_hosts[i]);
 	trace_plan(plan);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A program has one socket. Its main task opens it, writes and closes it; helpers do the rest. */
 
-#include "sim/ledger.h"
+#include "sim/presence.h"
 
 /* A close ends the pause. */
 void program_pause(u64 ns)
@@ -107,7 +107,8 @@ static void choose_options(struct program *program)
 	program->monitors = sim_one_in(2);
 	set_flag_option(program, RDS_CONG_MONITOR, program->monitors);
 	set_flag_option(program, RDSIB_EVENTS, sim_one_in(3));
-	set_flag_option(program, RDS_RECVERR, sim_one_in(2));
+	program->recverr = sim_one_in(2);
+	set_flag_option(program, RDS_RECVERR, program->recverr);
 	choose_timestamps(program);
 	sim_require(!program->sock.ops->ioctl(&program->sock, SIOCRDSSETTOS, (unsigned long)&tos),
 		    "the type of service cannot be set");
@@ -128,7 +129,9 @@ static bool open_socket(struct program *program)
 
 	if (!err) {
 		choose_options(program);
+		presence_binding(program);
 		err = node_bind(&program->sock, &program->endpoint->name);
+		presence_bound(program, !err);
 		if (err)
 			node_close(&program->sock);
 	}
@@ -148,13 +151,18 @@ static void close_socket(struct program *program)
 		sk->sk_lingertime = sim_one_in(2) ? 0 : sim_between(1, HZ);
 		program->cancelling = !sk->sk_lingertime;
 		program->cancelled = NULL;
+	} else if (sim_one_in(3)) {
+		current->flags |= PF_EXITING;
 	}
 	sim_trace("closes port %u", program->endpoint->name.port);
 	program->state = PROGRAM_CLOSING;
 	program->closed_at = sim_now;
+	presence_closing(program);
 	node_close(&program->sock);
 	program->cancelling = false;
-	ledger_unread(program->endpoint, node_counter(sim_host, RDSIB_STAT_drop_unread) - unread);
+	unread = node_counter(sim_host, RDSIB_STAT_drop_unread) - unread;
+	ledger_unread(program->endpoint, unread);
+	presence_closed(program, unread);
 	remote_program_gone(program, false);
 }
 
@@ -183,6 +191,8 @@ static void run_program(void *arg)
 		sim_trace("has bound port %u", program->endpoint->name.port);
 		program->state = PROGRAM_OPEN;
 		program_help(program, read_messages, NULL);
+		if (world.plan.presence)
+			program_help(program, presence_run, NULL);
 		write_messages(program);
 		program->writing = false;
 		sim_wait_until(&current->signalled, program->told_to_close, SIM_NEVER);
@@ -202,6 +212,9 @@ static void start_program(struct endpoint *endpoint, struct node *node)
 	program->home = node;
 	program->writing = true;
 	program->last_read = sim_alloc(NULL, world.endpoint_count * sizeof(void *), __GFP_ZERO);
+	if (world.plan.presence)
+		program->views = sim_alloc(NULL, world.endpoint_count * sizeof(struct view),
+					   __GFP_ZERO);
 	if (world.plan.slow_readers && world.faulty) {
 		program->asleep = sim_one_in(3);
 		program->read_pause = sim_one_in(2) ? sim_spread(US, 2 * MS) : 0;
@@ -233,6 +246,7 @@ void programs_crash(struct node *node)
 		if (program->home != node || program->state == PROGRAM_CLOSED)
 			continue;
 		mark_closed(program);
+		presence_closed(program, U32_MAX);
 		remote_program_gone(program, true);
 	}
 }

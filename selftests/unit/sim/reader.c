@@ -1,12 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What programs read: messages, control messages and events. */
 
-#include "sim/ledger.h"
+#include "sim/presence.h"
 
 static void take_completions(const struct program *program, const struct rds_zcopy_cookies *done)
 {
 	for (u32 i = 0; i < done->num; i++)
 		zerocopy_completed(program, done->cookies[i]);
+}
+
+static void take_status(struct program *program, const struct rds_rdma_notify *notify)
+{
+	if (notify->user_token & RECEIPT_TOKEN)
+		receipt_status(program, notify);
+	else
+		remote_status(program, notify);
 }
 
 /* Returns the cookie that rode on the message, or 0. */
@@ -25,7 +33,7 @@ static u64 take_control(struct program *program, const struct node_message *call
 			cookie = *(u64 *)CMSG_DATA(cmsg);
 			break;
 		case RDS_CMSG_RDMA_STATUS:
-			remote_status(program, CMSG_DATA(cmsg));
+			take_status(program, CMSG_DATA(cmsg));
 			break;
 		case RDS_CMSG_CONG_UPDATE:
 			program->unstalled |= *(u64 *)CMSG_DATA(cmsg);
@@ -39,25 +47,32 @@ static u64 take_control(struct program *program, const struct node_message *call
 	return cookie;
 }
 
-static void read_events(struct program *program)
+/* Returns false if there is none. An overflow is told in an event, which itself needs memory. */
+bool read_event(struct program *program, struct rdsib_event *event)
 {
-	struct rdsib_event event;
-
 	while (node_poll(&program->sock, EPOLLERR, 0)) {
 		struct node_message call = {
-			.parts = { { &event, sizeof(event) } },
+			.parts = { { event, sizeof(*event) } },
 			.flags = MSG_ERRQUEUE,
 		};
 		int len = node_receive(&program->sock, &call);
 
-		/* An overflow is told in an event, which itself needs memory. */
-		if (len == -ENOMEM && sim_host->failed_allocations) {
-			program_pause(MS);
-			return;
-		}
-		sim_require(len == sizeof(event), "a receive of an event gives %d", len);
-		ledger_event(program, &event);
+		if (len == sizeof(*event))
+			return true;
+		sim_require(len == -ENOMEM && sim_host->failed_allocations,
+			    "a receive of an event gives %d", len);
+		sim_sleep(10 * MS);
 	}
+	return false;
+}
+
+/* With presence, another task reads them. */
+static void read_events(struct program *program)
+{
+	struct rdsib_event event;
+
+	while (!world.plan.presence && read_event(program, &event))
+		ledger_event(program, &event);
 }
 
 /* The socket has no other reader, so a message that SIOCINQ has measured is the next one read. */
@@ -105,7 +120,8 @@ void read_messages(struct program *program, void *unused)
 	while (!signal_pending(current)) {
 		ledger_check_backlog(program);
 		if (polls)
-			node_poll(&program->sock, EPOLLIN | EPOLLERR, MAX_SCHEDULE_TIMEOUT);
+			node_poll(&program->sock, EPOLLIN | (world.plan.presence ? 0 : EPOLLERR),
+				  MAX_SCHEDULE_TIMEOUT);
 		read_once(program, buffer, polls ? MSG_DONTWAIT : 0);
 		read_events(program);
 		if (program->read_pause && world.faulty)

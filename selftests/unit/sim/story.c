@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* One seed: the nodes boot, faults strike, everything must drain, and the nodes unload. */
 
-#include "sim/ledger.h"
+#include "sim/presence.h"
 
 /* Recovery may wait for timeouts, for orphans to expire and for a hoarded grant. */
 #define PATIENCE	(150 * SECOND)
+/* This is longer than a session may be idle, where those are closed. */
+#define QUIET		(3 * SECOND)
 #define MAX_EVENTS	50000000
 
 static void run_for(u64 ns)
@@ -140,7 +142,7 @@ static bool all_drained(void)
 		if (!endpoint->program)
 			return false;
 	return !unfinished_program() && !node_with_unacked() && !ledger_outstanding(false) &&
-	       !zerocopy_outstanding();
+	       !zerocopy_outstanding() && !ledger_without_receipt();
 }
 
 static void drain(void)
@@ -158,7 +160,56 @@ static void drain(void)
 	sim_require(!node_with_unacked(), "a message is never acked");
 	message = zerocopy_outstanding();
 	sim_require(!message, "message %u never completes, or stays pinned", message->id);
+	message = ledger_without_receipt();
+	sim_require(!message, "message %u never has its receipt", message->id);
 	sim_fail("a port has no program");
+}
+
+static bool introduced;
+
+static bool presence_is_settled(void)
+{
+	const struct program *program;
+
+	return presence_quiet_for() > QUIET && !watch_mistaken(&program) &&
+	       !group_mistaken(&program, introduced);
+}
+
+static void await_settled_presence(void)
+{
+	const struct rdsib_endpoint *watched;
+	const struct program *program;
+	const struct endpoint *member;
+
+	if (run_until(presence_is_settled))
+		return;
+	watched = watch_mistaken(&program);
+	sim_require(!watched, "port %u never learns the truth of port %u",
+		    program->endpoint->name.port, watched->port);
+	member = group_mistaken(&program, introduced);
+	sim_require(!member, "member %u never learns the truth of member %u",
+		    program->endpoint->name.port, member->name.port);
+	sim_fail("events never end");
+}
+
+/* Members that nothing has brought together need only one ping between their nodes. */
+static void settle_presence(void)
+{
+	const struct program *program;
+
+	introduced = false;
+	await_settled_presence();
+	introduced = true;
+	if (group_mistaken(&program, introduced)) {
+		sim_trace("strangers ping each other");
+		for_each_endpoint(endpoint)
+			program_help(endpoint->program, group_introduce, NULL);
+		await_settled_presence();
+	}
+	for_each_endpoint(endpoint)
+		program_help(endpoint->program, group_compare_list, NULL);
+	run_for(100 * MS);
+	drain();
 }
 
 /* The first endpoints are on the first addresses of the nodes. */
@@ -257,12 +308,15 @@ void story_run(u64 seed)
 	ledger_begin();
 	remote_begin();
 	zerocopy_begin();
+	presence_begin();
 	boot_world();
 	sim_spawn(NULL, faults_run, NULL);
 	run_for(world.plan.duration);
 	stop_faults();
 	wake_sleepers();
 	drain();
+	if (world.plan.presence)
+		settle_presence();
 	require_links_kept();
 	if (world.plan.multipath && !planned(FAULT(IDLE)) && world.plan.nodes <= 4 && sim_one_in(3))
 		lose_first_path();

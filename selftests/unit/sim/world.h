@@ -53,6 +53,9 @@ struct plan {
 	bool storm;			/* links end faster than their handshakes do */
 	bool backlog;			/* queues grow longer than one walk's budget */
 	u32 ping_odds;
+	u32 receipt_odds, group_odds;	/* of a send having one, or going to one */
+	s32 legs_left;			/* after which none goes to a group */
+	bool presence;			/* programs watch ports and join groups */
 	bool zerocopy;			/* most sends are such */
 	bool v6, multipath, remote, small_budgets, small_buffers, slow_readers, crowd, heavy;
 };
@@ -79,6 +82,9 @@ struct endpoint {
 	struct endpoint *favourite;
 	struct program *program;
 	u32 reads, dropped_unread;
+	u32 position, settled;		/* binds and closes that have begun, and ended */
+	int group;			/* that its programs join, or 0 */
+	struct tenure *tenure;		/* the latest there */
 };
 
 #define PROGRAM_TASKS	8
@@ -100,16 +106,25 @@ struct program {
 	u64 closed_at;
 
 	const struct message *sending;	/* from its first try until its last */
-	bool blocking, monitors, writing;
+	bool blocking, monitors, recverr, writing;
 	bool asleep;			/* it reads nothing until the story wakes it */
 	u64 read_pause;
 	u64 unstalled;			/* from RDS_CMSG_CONG_UPDATE */
 	void *scratch;			/* a page whose cookie rides on messages */
 	struct loan *loan;		/* that it borrows */
 
-	bool cancelling;
+	bool cancelling, cancelling_group;
 	const struct endpoint *cancelled;	/* NULL for all */
 	const struct message **last_read;	/* from each endpoint */
+
+	struct tenure *tenure;
+	struct view *views;		/* of each endpoint */
+	u64 joined_at;
+	u64 blind_until;		/* it has lost or skipped events up to then */
+	u32 position;			/* of its port, while it is bound */
+	u8 close_reason;
+	u32 unread[ADDRESSES];		/* as its close began */
+	u32 late_unread;		/* at most so many more by the end of that */
 };
 
 struct world {
@@ -119,6 +134,7 @@ struct world {
 	struct node nodes[MAX_NODES];
 	int floating_node;		/* or -1 */
 	u64 cut_until;
+	u32 work;			/* frames and reads, on all nodes */
 	struct list_head programs;
 	int endpoint_count;
 	struct endpoint endpoints[MAX_ENDPOINTS];
@@ -165,6 +181,7 @@ struct message;
 void write_messages(struct program *program);
 int write_message(struct program *program, struct message *message, struct node_message *call);
 void write_probe(struct program *program, void *to);
+bool read_event(struct program *program, struct rdsib_event *event);
 void read_messages(struct program *program, void *unused);
 
 /* remote.c */
@@ -192,6 +209,7 @@ void story_run(u64 seed);
 /* Sums over all seeds, to show that they reach what they are meant to. */
 struct totals {
 	u64 seeds, events, messages, bytes, lost, operations;
+	u64 port_events, group_reads, receipts[RDS_RDMA_OTHER_ERROR + 1];
 	u64 overtakings, stale_links, failed_allocations;
 	u64 counters[RDSIB_STAT_COUNT];
 	u64 digest;			/* of each seed's last moment and last draw */

@@ -1,18 +1,29 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What programs send. A wait has no timeout of its own, so a lost wake-up shows as a hang. */
 
-#include "sim/ledger.h"
+#include "sim/presence.h"
 
-static void await_unstall(struct program *program, u16 port, u64 *pause)
+/* Any member's port may be what holds up a send to a group. */
+static void await_unstall(struct program *program, const struct rdsib_endpoint *to, u64 *pause)
 {
+	u64 ports = rdsib_addr_is_multicast(&to->addr) ? U64_MAX : BIT_ULL(to->port % 64);
+
 	if (program->monitors) {
 		sim_wait_until(&program->unstalled,
-			       program->unstalled & BIT_ULL(port % 64) || signal_pending(current),
-			       SIM_NEVER);
+			       program->unstalled & ports || signal_pending(current), SIM_NEVER);
 		return;
 	}
 	*pause = min(2 * *pause, 500 * MS);
 	program_pause(*pause);
+}
+
+/* Such a rider needs a region or locked memory, and there may be none left. */
+static bool has_costly_rider(const struct node_message *call)
+{
+	const struct cmsghdr *first = call->control;
+
+	return call->control_len && (first->cmsg_type != RDSIB_CMSG_RECEIPT ||
+				     call->control_len > first->cmsg_len);
 }
 
 static bool refusal_is_allowed(const struct program *program, const struct node_message *call,
@@ -24,8 +35,9 @@ static bool refusal_is_allowed(const struct program *program, const struct node_
 	case -ENOSPC:
 		return planned(FAULT(LIMITS));
 	case -EAGAIN:
-		/* A rider needs a region or locked memory, and there may be none left. */
-		return call->flags & MSG_DONTWAIT || call->control_len;
+		return call->flags & MSG_DONTWAIT || has_costly_rider(call);
+	case -EINVAL:
+		return rdsib_addr_is_multicast(&call->name.addr);
 	case -ENOBUFS:
 		return call->flags & MSG_DONTWAIT;
 	case -ETIMEDOUT:
@@ -43,8 +55,8 @@ static bool await_retry(struct program *program, const struct node_message *call
 			u64 *pause)
 {
 	if (err == -ENOBUFS)
-		await_unstall(program, call->name.port, pause);
-	else if (err == -EAGAIN && !call->control_len)
+		await_unstall(program, &call->name, pause);
+	else if (err == -EAGAIN && !has_costly_rider(call))
 		node_poll(&program->sock, EPOLLOUT, MAX_SCHEDULE_TIMEOUT);
 	else if (err != -ETIMEDOUT)
 		return false;
@@ -55,7 +67,7 @@ static int send_once(struct program *program, const struct node_message *call)
 {
 	struct node_message connected = *call;
 
-	if (!sim_one_in(16))
+	if (!sim_one_in(16) || rdsib_addr_is_multicast(&call->name.addr))
 		return node_send(&program->sock, call);
 	sim_require(!node_connect(&program->sock, &call->name), "a socket cannot connect");
 	connected.name = (struct rdsib_endpoint) {};
@@ -75,7 +87,10 @@ int write_message(struct program *program, struct message *message, struct node_
 		call->flags |= MSG_DONTWAIT;
 	program->sending = message;
 	do {
-		ledger_sending(message);
+		if (message->group)
+			group_sending(message->group);
+		else
+			ledger_sending(message);
 		program->unstalled = 0;
 		result = send_once(program, call);
 		sim_trace("sends message %u of %u bytes from port %u to %s:%u: %d", message->id,
@@ -83,7 +98,10 @@ int write_message(struct program *program, struct message *message, struct node_
 			  sim_address_text(&call->name.addr), call->name.port, result);
 		sim_require(result == (int)message->len ||
 			    refusal_is_allowed(program, call, result), "a send gives %d", result);
-		ledger_sent(message, result >= 0);
+		if (message->group)
+			group_sent(message->group, result);
+		else
+			ledger_sent(message, result >= 0);
 	} while (result < 0 && await_retry(program, call, result, &pause));
 	program->sending = NULL;
 	return min(result, 0);
@@ -104,8 +122,14 @@ static void add_cookie(struct program *program, struct message *message, struct 
 static struct message *choose_message(struct program *program)
 {
 	struct endpoint *to = program->endpoint->favourite;
+	struct message *to_group = NULL;
 	u32 len = plan_length();
 
+	if (program->endpoint->group && world.plan.legs_left > 0 &&
+	    sim_one_in(world.plan.group_odds) && (program->tenure || sim_one_in(8)))
+		to_group = group_send_add(program, len);
+	if (to_group)
+		return to_group;
 	if (sim_one_in(3))
 		to = &world.endpoints[sim_below(world.endpoint_count)];
 	if (sim_one_in(world.plan.ping_odds))
@@ -121,7 +145,9 @@ static void write_plain_message(struct program *program)
 	u64 control[16];
 	struct node_message call = { .control = control };
 
-	if (world.plan.remote && message->len >= NAMED_LENGTH && sim_one_in(8))
+	if (message->len >= NAMED_LENGTH && sim_one_in(world.plan.receipt_odds))
+		receipt_ask(message, &call);
+	if (world.plan.remote && message->len >= NAMED_LENGTH && !message->group && sim_one_in(8))
 		add_cookie(program, message, &call);
 	if (sock_flag(program->sock.sk, SOCK_ZEROCOPY) &&
 	    sim_below(4) < (world.plan.zerocopy ? 3 : 1))
