@@ -17,6 +17,7 @@ struct rdsib_contact *rdsib_contact_get(struct rdsib_directory *directory,
 			return NULL;
 		*contact = (struct rdsib_contact) {
 			.key = *key,
+			.number = ++directory->last_contact,
 			.directory = directory,
 			.node = LIST_HEAD_INIT(contact->node),
 			.asks = LIST_HEAD_INIT(contact->asks),

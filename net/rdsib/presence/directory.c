@@ -119,7 +119,7 @@ void rdsib_directory_exit(struct rdsib_net *ns)
 
 /* The cursor counts members within one group or party, so it starts again at any other. */
 static u16 cursor_enter(struct rdsib_group_cursor *cursor, const struct rdsib_endpoint *group,
-			const void *contact)
+			u64 contact)
 {
 	if (memcmp(&cursor->group, group, sizeof(*group)) || cursor->contact != contact)
 		*cursor = (struct rdsib_group_cursor) { *group, contact, 0, cursor->remote };
@@ -130,7 +130,7 @@ static u16 cursor_enter(struct rdsib_group_cursor *cursor, const struct rdsib_en
 static bool list_group(const struct rdsib_group *group, struct rdsib_group_cursor *cursor,
 		       rdsib_group_visitor_t *visit, void *data)
 {
-	int skip = cursor_enter(cursor, &group->name, NULL);
+	int skip = cursor_enter(cursor, &group->name, 0);
 	const struct rdsib_recipient *recipient;
 
 	list_for_each_entry(recipient, &group->inbox.recipients, node) {
@@ -146,7 +146,7 @@ static bool list_group(const struct rdsib_group *group, struct rdsib_group_curso
 static bool list_party(const struct rdsib_party *party, struct rdsib_group_cursor *cursor,
 		       rdsib_group_visitor_t *visit, void *data)
 {
-	int skip = cursor_enter(cursor, &party->key.name, party->contact);
+	int skip = cursor_enter(cursor, &party->key.name, party->key.contact);
 	struct rdsib_membership membership;
 	const struct rdsib_seat *seat;
 

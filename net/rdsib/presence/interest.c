@@ -33,7 +33,7 @@ static struct interest *interest_find(struct rdsib_contact *contact,
 				      const struct rdsib_wire_note *note)
 {
 	struct rdsib_contact_key key = {
-		rdsib_contact_own_end(contact, be16_to_cpu(note->port)), contact
+		rdsib_contact_own_end(contact, be16_to_cpu(note->port)), contact->number
 	};
 
 	return rdsib_index_find(&contact->directory->interests, &key, struct interest);
@@ -63,7 +63,7 @@ int rdsib_interests_hear_watch(struct rdsib_contact *contact, const struct rdsib
 	if (!interest)
 		return -EAGAIN;
 	*interest = (struct interest) {
-		.key = { rdsib_contact_own_end(contact, be16_to_cpu(note->port)), contact },
+		.key = { rdsib_contact_own_end(contact, be16_to_cpu(note->port)), contact->number },
 		.contact = contact,
 		.id = note->id,
 		.untold = 1,

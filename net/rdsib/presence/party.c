@@ -195,7 +195,9 @@ static struct rdsib_party *party_create(struct rdsib_contact *contact,
 static struct rdsib_contact_key key_of_note(const struct rdsib_contact *contact,
 					    const struct rdsib_wire_note *note)
 {
-	struct rdsib_contact_key key = { { .port = be16_to_cpu(note->group_port) }, contact };
+	struct rdsib_contact_key key = {
+		{ .port = be16_to_cpu(note->group_port) }, contact->number
+	};
 
 	memcpy(&key.name.addr, note->group, sizeof(key.name.addr));
 	return key;

@@ -25,7 +25,7 @@ struct rdsib_membership {
 /* It is all zero at the start of a listing. */
 struct rdsib_group_cursor {
 	struct rdsib_endpoint group;
-	const void *contact;		/* only its value counts */
+	u64 contact;
 	u16 done;			/* members of that group, or of that party */
 	bool remote;
 };

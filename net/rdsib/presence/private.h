@@ -20,6 +20,7 @@ struct rdsib_directory {
 	struct list_head postponed;	/* those that were short of memory or of a session */
 	bool overlooked;		/* a session could get no contact, for lack of memory */
 	struct delayed_work retry;
+	u64 last_contact;
 	u64 serial;			/* of the latest member */
 	u32 nr_members;
 	u64 closes;			/* dates the contacts' counts of unread messages */
@@ -36,6 +37,7 @@ struct rdsib_directory {
 struct rdsib_contact {
 	struct rdsib_entry entry;
 	struct rdsib_session_key key;
+	u64 number;
 	struct rdsib_directory *directory;
 	struct list_head node;		/* while it is due or postponed */
 	struct rdsib_peer *peer;	/* a reference, or NULL */
@@ -76,7 +78,7 @@ struct rdsib_contact {
 /* This key sorts all that concerns one port or group together. */
 struct rdsib_contact_key {
 	struct rdsib_endpoint name;
-	const struct rdsib_contact *contact;
+	u64 contact;			/* its number */
 };
 
 /* A group exists while it has members in the namespace. */
