@@ -30,13 +30,17 @@ static void watch_tell(const struct watch *watch, u32 unread)
 				  (struct rdsib_event) { 0, unread, .reason = watch->target->reason });
 }
 
-/* A port that is down is not told so again, unless its node has turned out unable to tell. */
+/* A port that is down is not told so again, unless its node turns out able or unable to tell. */
 static void target_set(struct target *target, u8 reason, u32 unread)
 {
+	bool was_unsupported = target->reason == RDSIB_DOWN_UNSUPPORTED;
 	bool changed = !target->known || !target->reason != !reason ||
-		       (reason == RDSIB_DOWN_UNSUPPORTED && target->reason != reason);
+		       was_unsupported != (reason == RDSIB_DOWN_UNSUPPORTED);
 	const struct watch *watch;
 
+	/* Only an answer shows that such a node has changed. */
+	if (was_unsupported && reason > RDSIB_DOWN_LEFT)
+		return;
 	target->known = true;
 	target->reason = reason;
 	if (changed)

@@ -148,7 +148,8 @@ void watch_event(const struct program *program, const struct rdsib_endpoint *abo
 	bool unsupported = event->reason == RDSIB_DOWN_UNSUPPORTED;
 
 	sim_require(watch, "a socket is told of a port that it does not watch");
-	sim_require(!watch->known || !watch->reason != !event->reason || unsupported,
+	sim_require(!watch->known || !watch->reason != !event->reason ||
+		    unsupported != (watch->reason == RDSIB_DOWN_UNSUPPORTED),
 		    "port %u is told twice of one state", program->endpoint->name.port);
 	check_fixed_port(watch, event->reason);
 	if (is_walked(watch)) {
