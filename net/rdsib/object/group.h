@@ -37,7 +37,10 @@ struct rdsib_roster {
 
 struct rdsib_seat {
 	struct list_head node;
+	u64 cookie;
 	u16 port;
+	u8 tos;				/* of the session over which this member sends */
+	bool shown;			/* to our members; only presence/ uses it */
 };
 
 static inline struct rdsib_roster *rdsib_roster_get(struct rdsib_roster *roster)

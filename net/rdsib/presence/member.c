@@ -187,6 +187,7 @@ static struct rdsib_wire_note member_note(const struct rdsib_local *member, u8 k
 		.port = cpu_to_be16(name->port),
 		.id = cpu_to_be64(member->recipient.cookie),
 		.group_port = cpu_to_be16(group->port),
+		.tos = member->site->tos,
 	};
 
 	memcpy(note.group, &group->addr, sizeof(note.group));

@@ -23,7 +23,7 @@ void rdsib_member_visit_others(struct rdsib_local *member, rdsib_group_visitor_t
 	list_for_each_entry(party, &member->site->parties, site_node) {
 		list_for_each_entry(seat, &party->roster->seats, node) {
 			other = rdsib_party_membership(party, seat->port);
-			if (!is_self(member, &other.member) && !visit(&other, data))
+			if (seat->shown && !is_self(member, &other.member) && !visit(&other, data))
 				return;
 		}
 	}
@@ -53,27 +53,78 @@ void rdsib_member_wake(struct rdsib_local *member)
 	rdsib_sndbuf_unstalled(&member->sender->sndbuf, refused ? U64_MAX : 0);
 }
 
-/* A member has joined, or has left for @reason. */
-static void party_announce(const struct rdsib_party *party, u16 port, u8 reason, u32 unread)
+/* Tell our members that this one is up, or is down for @reason, unless they know. */
+static void seat_show(const struct rdsib_party *party, struct rdsib_seat *seat, u8 reason,
+		      u32 unread)
 {
 	struct rdsib_event event = { 0, unread, .reason = reason, .flags = RDSIB_EVENT_F_MEMBER };
+	struct rdsib_endpoint other = rdsib_contact_far_end(party->contact, seat->port);
+	struct rdsib_local *member;
+
+	if (seat->shown == !reason)
+		return;
+	seat->shown = !reason;
+	if (party->site)
+		list_for_each_entry(member, &party->site->members, site_node)
+			if (!is_self(member, &other))
+				rdsib_report_port(member->recipient.port, &other, event);
+}
+
+/* Returns the same member's seat in *@twins, the party that @contact has of its group; or NULL. */
+static struct rdsib_seat *seat_twin(const struct rdsib_party *party, const struct rdsib_seat *seat,
+				    const struct rdsib_contact *contact, struct rdsib_party **twins)
+{
+	struct rdsib_contact_key key = { party->key.name, contact->number };
+	struct rdsib_seat *twin;
+
+	if (contact == party->contact)
+		return NULL;
+	*twins = rdsib_index_find(&contact->directory->parties, &key, struct rdsib_party);
+	twin = *twins ? rdsib_roster_find((*twins)->roster, seat->port) : NULL;
+	return twin && twin->cookie == seat->cookie ? twin : NULL;
+}
+
+/*
+ * A member of another type of service sends to ours over a session of its own, and its messages
+ * can be lost with that. So it is shown only while both sessions tell of it.
+ */
+static void seat_show_with_twins(const struct rdsib_party *party, struct rdsib_seat *seat, u8 reason,
+				 u32 unread)
+{
+	const struct rdsib_contact *contact = party->contact, *other;
+	bool sends_here = seat->tos == contact->key.tos;
+	bool heard = sends_here || contact->local;
+	struct rdsib_party *twins;
+	struct rdsib_seat *twin;
+
+	rdsib_index_for_each(other, &contact->directory->contacts, &contact->key.addr) {
+		twin = contact->local ? NULL : seat_twin(party, seat, other, &twins);
+		if (twin && sends_here)
+			seat_show(twins, twin, reason, unread);
+		heard |= twin && other->key.tos == seat->tos;
+	}
+	if (heard || reason)
+		seat_show(party, seat, reason, unread);
+}
+
+/* A member has joined, or has left for @reason. */
+static void party_announce(const struct rdsib_party *party, struct rdsib_seat *seat, u8 reason,
+			   u32 unread)
+{
+	struct rdsib_membership other = rdsib_party_membership(party, seat->port);
 	struct rdsib_directory *directory = party->contact->directory;
-	struct rdsib_membership other = rdsib_party_membership(party, port);
 	struct rdsib_site *site = party->site;
 	struct rdsib_local *member;
 
 	if (!party->contact->local)
 		directory->observer(directory->ns->net, &other, reason);
-	if (!site)
+	seat_show_with_twins(party, seat, reason, unread);
+	if (!site || !reason)
 		return;
 	/* Pairs with group_ticket_refused(). */
-	smp_store_mb(site->departures, site->departures + !!reason);
-	list_for_each_entry(member, &site->members, site_node) {
-		if (!is_self(member, &other.member))
-			rdsib_report_port(member->recipient.port, &other.member, event);
-		if (reason)
-			rdsib_member_wake(member);
-	}
+	smp_store_mb(site->departures, site->departures + 1);
+	list_for_each_entry(member, &site->members, site_node)
+		rdsib_member_wake(member);
 }
 
 /* @site may be NULL. */
@@ -228,14 +279,16 @@ static int party_seat(struct rdsib_contact *contact, const struct rdsib_contact_
 		kfree(seat);
 		return -EAGAIN;
 	}
-	seat->port = be16_to_cpu(note->port);
+	*seat = (struct rdsib_seat) {
+		.cookie = be64_to_cpu(note->id), .port = be16_to_cpu(note->port), .tos = note->tos
+	};
 	spin_lock_bh(&contact->peer->lock);
 	list_add_tail(&seat->node, &party->roster->seats);
 	party->roster->count++;
-	party->roster->cookie = be64_to_cpu(note->id);
+	party->roster->cookie = seat->cookie;
 	spin_unlock_bh(&contact->peer->lock);
 	contact->nr_seats++;
-	party_announce(party, seat->port, 0, 0);
+	party_announce(party, seat, 0, 0);
 	return 0;
 }
 
@@ -279,7 +332,7 @@ static void party_unseat(struct rdsib_party *party, struct rdsib_seat *only, u8 
 	spin_unlock_bh(&peer->lock);
 
 	list_for_each_entry_safe(seat, next, &gone, node) {
-		party_announce(party, seat->port, reason, unread);
+		party_announce(party, seat, reason, unread);
 		party->contact->nr_seats--;
 		kfree(seat);
 	}

@@ -191,7 +191,8 @@ struct rdsib_wire_note {
 	__be64 id;		/* of a reset or a watch; or a member's cookie */
 	__be32 unread;
 	__be16 group_port;
-	__be16 reserved;
+	u8 tos;			/* the member's */
+	u8 reserved;
 	u8 group[16];
 	u8 addr[16];		/* the member's */
 } __packed;

@@ -404,7 +404,7 @@ TEST(golden_framed_operations_heard)
 static const struct rdsib_wire_note leave = {
 	.kind = RDSIB_NOTE_LEAVE, .reason = 2, .port = __constant_cpu_to_be16(0x0102),
 	.taken = BE32(0x41424344), .id = BE64(0x5152535455565758), .unread = BE32(0x61626364),
-	.group_port = __constant_cpu_to_be16(0x7172),
+	.group_port = __constant_cpu_to_be16(0x7172), .tos = 0xb8,
 	.group = { [10] = 0xff, 0xff, 233, 252, 0, 1 }, .addr = { [10] = 0xff, 0xff, 192, 0, 2, 1 },
 };
 
