@@ -31,6 +31,13 @@ int rdsib_meet(struct rdsib_site *site, const struct rdsib_endpoint *host)
 	return 0;
 }
 
+/* A hint that dials nobody new is free, or its repeats could use up the rate for good. */
+static bool contact_is_sought(const struct rdsib_contact *contact)
+{
+	return contact && (contact->sought || rdsib_now() < contact->seek_until ||
+			   rdsib_contact_talking(contact));
+}
+
 /* Hints share reconnect_rate, and can save up one second's worth. */
 static bool hint_is_within_rate(struct rdsib_directory *directory)
 {
@@ -59,11 +66,13 @@ int rdsib_meet_on_hint(struct rdsib_site *site, const struct in6_addr *addr)
 	    rdsib_addr_family(addr) != rdsib_addr_family(&site->address.addr))
 		return -EINVAL;
 	contact = rdsib_index_find(&directory->contacts, &key, struct rdsib_contact);
-	if ((contact && rdsib_contact_talking(contact)) ||
+	if ((contact && rdsib_contact_talking(contact) && contact->nr_shared) ||
 	    !rdsib_allowed(&directory->ns->allow, addr))
 		return 0;
 	if (atomic_read(&site_user(site)->redialers) >
 	    READ_ONCE(rdsib_node_tunables.max_user_sessions) / 4)
 		return -EINVAL;
-	return hint_is_within_rate(directory) && !rdsib_meet(site, &host) ? 0 : -EAGAIN;
+	if (!contact_is_sought(contact) && !hint_is_within_rate(directory))
+		return -EAGAIN;
+	return rdsib_meet(site, &host) ? -EAGAIN : 0;
 }

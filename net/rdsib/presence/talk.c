@@ -24,7 +24,7 @@ static void contact_forget(struct rdsib_contact *contact, u8 reason)
 /* An administrator who ends the session with a node that is gone also ends the search for it. */
 static void contact_end_stream(struct rdsib_contact *contact, bool dead)
 {
-	if (dead)
+	if (dead && contact->down)
 		contact->seek_until = 0;
 	contact_forget(contact, RDSIB_DOWN_RESTARTED);
 	kfree(contact->held);
@@ -224,8 +224,8 @@ static void contact_plan_search(struct rdsib_contact *contact)
 		contact->seek_until = 0;
 		contact->acquainted = false;
 	}
-	if ((contact->sought && !answered && !contact->seek_until) ||
-	    (contact->seek_until == RDSIB_NEVER && answered))
+	/* A session that is up may be about to close, so that too is sought. */
+	if (contact->seek_until == RDSIB_NEVER ? answered : contact->sought)
 		contact->seek_until = now + SEEK_MS;
 	if (contact->acquainted && contact->down)
 		contact->seek_until = RDSIB_NEVER;
