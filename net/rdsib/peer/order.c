@@ -58,7 +58,10 @@ static struct rdsib_flow *ahead_of_single(struct rdsib_peer *peer, const struct 
 	    rdsib_peer_is_self(peer, msg->sendport, msg->recvport))
 		return NULL;
 	roster = rdsib_msg_roster(rdsib_flow_head(flow));
-	return flow->mixed || (roster && rdsib_roster_find(roster, msg->recvport)) ? flow : NULL;
+	if (flow->mixed || !roster)
+		return flow->mixed ? flow : NULL;
+	/* A begun message can still reach members that we have forgotten, until it is discarded. */
+	return !roster->count || rdsib_roster_find(roster, msg->recvport) ? flow : NULL;
 }
 
 /* Returns whether the flow's first message must not begin yet. If so, the flow now waits. */
