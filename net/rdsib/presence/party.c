@@ -98,7 +98,7 @@ static void seat_show_with_twins(const struct rdsib_party *party, struct rdsib_s
 	struct rdsib_seat *twin;
 
 	rdsib_index_for_each(other, &contact->directory->contacts, &contact->key.addr) {
-		twin = contact->local ? NULL : seat_twin(party, seat, other, &twins);
+		twin = other->local ? NULL : seat_twin(party, seat, other, &twins);
 		if (twin && sends_here)
 			seat_show(twins, twin, reason, unread);
 		heard |= twin && other->key.tos == seat->tos;
