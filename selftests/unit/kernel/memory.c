@@ -20,6 +20,8 @@ struct user_area {
 	struct page pages[];
 };
 
+bool sim_payloads_shared;
+
 static LIST_HEAD(hostless_allocations);
 
 void *sim_realloc(void *memory, size_t size)
@@ -106,7 +108,7 @@ void *sim_kmalloc(size_t size, gfp_t gfp, const char *function)
 
 	if (gfp & GFP_KERNEL)
 		might_sleep();
-	if (sim_allocation_fails(size))
+	if (!(gfp & __GFP_NOFAIL) && sim_allocation_fails(size))
 		return NULL;
 	allocation = (struct allocation *)sim_alloc(sim_host, size, gfp) - 1;
 	allocation->function = function;
