@@ -5,6 +5,7 @@
 # Runs the selftests, or those named, on this machine against RDSIB_PEER. In
 # guests: selftests/vm/run selftests/run_tests.sh [NAME...]
 # With :CASE, a test that is a script runs only that case.
+# The tests cluster_* need four guests (selftests/vm/run -n 4), and run only if they are named.
 #
 # On two real machines, each with rdsib loaded and this checkout built at the same
 # path, run it as root on one of them with these set:
@@ -19,7 +20,7 @@
 # RDSIB_TEST_TIMEOUT is each program's limit in seconds, times RDSIB_TIME_SCALE.
 # Exits with 0 if all passed, 1 if any failed, and otherwise 4 if any was skipped.
 set -uo pipefail
-shopt -s nullglob
+shopt -s nullglob extglob
 
 cd "$(dirname "$0")/.." || exit
 PATH=$PWD/build/bin:$PATH
@@ -42,7 +43,7 @@ short_name() {
 select_programs() {
 	local wanted path found
 
-	(($#)) || programs=(build/bin/test_* selftests/test_*.sh)
+	(($#)) || programs=(build/bin/test_!(cluster_*) selftests/test_!(cluster_*).sh)
 	for wanted; do
 		short_name "${wanted%:*}"
 		[[ $wanted != *:* ]] || only_case[$name]=${wanted##*:}
