@@ -21,14 +21,27 @@ union address ip(const char *text)
 	return addr;
 }
 
+/* The guests have consecutive addresses. */
+static union address address_of(enum node node, const char *local, const char *peer)
+{
+	union address addr = ip(setting(node == HERE ? local : peer));
+	unsigned int step = node > PEER ? node - PEER : 0;
+
+	if (addr.sa.sa_family == AF_INET)
+		addr.in.sin_addr.s_addr = htonl(ntohl(addr.in.sin_addr.s_addr) + step);
+	else
+		addr.in6.sin6_addr.s6_addr[15] += step;
+	return addr;
+}
+
 union address ipv4_of(enum node node)
 {
-	return ip(setting(node == HERE ? "RDSIB_LOCAL" : "RDSIB_PEER"));
+	return address_of(node, "RDSIB_LOCAL", "RDSIB_PEER");
 }
 
 union address ipv6_of(enum node node)
 {
-	return ip(setting(node == HERE ? "RDSIB_LOCAL6" : "RDSIB_PEER6"));
+	return address_of(node, "RDSIB_LOCAL6", "RDSIB_PEER6");
 }
 
 void check_address(union address got, union address want)

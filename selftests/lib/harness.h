@@ -5,7 +5,8 @@
  * check. Arguments select cases by name, and -l lists them.
  *
  * The same program is started once on the peer, by the same path, through
- * $RDSIB_RSH. There it only obeys RUN_ON(), in a new process for each case.
+ * $RDSIB_RSH, and likewise on a third and a fourth guest. There it only obeys
+ * RUN_ON(), in a new process for each case.
  */
 #ifndef SELFTESTS_HARNESS_H
 #define SELFTESTS_HARNESS_H
@@ -61,7 +62,8 @@ int scaled(int time);
 /* Skips the case if the variable is not set. */
 const char *setting(const char *name);
 
-enum node { HERE, PEER };
+/* The last two are guests 3 and 4, which only the tests cluster_* have. */
+enum node { HERE, PEER, THIRD, FOURTH, NODES };
 
 #define CALL_SIZE	1024
 typedef void call_fn(void *arg);

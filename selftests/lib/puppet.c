@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Calls to the copy of this program on the peer, over that copy's stdio. */
+/* Calls to the copy of this program on another node, over that copy's stdio. */
 #include <err.h>
 #include <limits.h>
 #include <poll.h>
@@ -30,9 +30,14 @@ static struct {
 	char arg[CALL_SIZE] __attribute__((aligned(8)));
 } packet;
 
+static struct puppet {
+	pid_t rsh;
+	int fd;
+} puppets[NODES];
+
+static const char *const node_names[NODES] = { NULL, "the peer", "guest 3", "guest 4" };
 static int from_other = -1, to_other = -1;
 static uint32_t program;
-static pid_t rsh;
 
 static void identify_program(void)
 {
@@ -65,9 +70,18 @@ static bool write_packet(void)
 	return write(to_other, &packet, len) == len;
 }
 
-static void send_call(call_fn *fn, const void *arg, size_t len)
+static void talk_to(enum node node)
+{
+	from_other = puppets[node].fd;
+	to_other = puppets[node].fd;
+}
+
+static void send_call(enum node node, call_fn *fn, const void *arg, size_t len)
 {
 	setting("RDSIB_RSH");
+	if (!puppets[node].rsh)
+		skip("there is no %s: give selftests/vm/run -n 4", node_names[node]);
+	talk_to(node);
 	CHECK_LE(len, CALL_SIZE);
 	packet.head.offset = (uintptr_t)fn - (uintptr_t)__executable_start;
 	/* The peer's deadline comes first, since it knows what it waits for. */
@@ -75,17 +89,17 @@ static void send_call(call_fn *fn, const void *arg, size_t len)
 	packet.head.len = len;
 	memcpy(packet.arg, arg, len);
 	if (!write_packet())
-		fail("cannot reach this program's copy on the peer");
+		fail("cannot reach this program's copy on %s", node_names[node]);
 }
 
-static void take_answer(void *arg, size_t len)
+static void take_answer(enum node node, void *arg, size_t len)
 {
 	if (!read_packet())
-		fail("this program's copy on the peer has ended");
+		fail("this program's copy on %s has ended", node_names[node]);
 	if (packet.head.verdict == KSFT_SKIP)
-		skip("on the peer: %.*s", (int)packet.head.len, packet.arg);
+		skip("on %s: %.*s", node_names[node], (int)packet.head.len, packet.arg);
 	if (packet.head.verdict != KSFT_PASS)
-		fail("on the peer: %.*s", (int)packet.head.len, packet.arg);
+		fail("on %s: %.*s", node_names[node], (int)packet.head.len, packet.arg);
 	memcpy(arg, packet.arg, len);
 	errno = packet.head.error;
 }
@@ -96,43 +110,52 @@ void run_on(enum node node, call_fn *fn, void *arg, size_t len)
 		fn(arg);
 		return;
 	}
-	send_call(fn, arg, len);
-	take_answer(arg, len);
+	send_call(node, fn, arg, len);
+	take_answer(node, arg, len);
 }
 
-void puppet_start(void)
+static void start_copy(struct puppet *puppet, const char *rsh)
 {
 	char path[PATH_MAX];
 	int pair[2];
 
-	if (!getenv("RDSIB_RSH"))
-		return;
-	identify_program();
 	if (!realpath("/proc/self/exe", path) ||
 	    socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair))
 		err(KSFT_FAIL, "preparing the peer's copy");
-	rsh = fork();
-	if (rsh < 0)
+	puppet->rsh = fork();
+	if (puppet->rsh < 0)
 		err(KSFT_FAIL, "fork");
-	if (!rsh) {
+	if (!puppet->rsh) {
 		dup2(pair[1], STDIN_FILENO);
 		dup2(pair[1], STDOUT_FILENO);
-		execl("/bin/sh", "sh", "-c", "exec $RDSIB_RSH \"exec '$0' " PUPPET_FLAG "\"", path,
+		execl("/bin/sh", "sh", "-c", "exec $1 \"exec '$0' " PUPPET_FLAG "\"", path, rsh,
 		      NULL);
 		err(KSFT_FAIL, "/bin/sh");
 	}
 	close(pair[1]);
-	from_other = pair[0];
-	to_other = pair[0];
+	puppet->fd = pair[0];
 }
 
-/* True once the peer has closed the case's sockets and is ready for another. */
-bool puppet_end_case(void)
+void puppet_start(void)
 {
-	struct pollfd answer = { .fd = from_other, .events = POLLIN };
+	const char *rsh = getenv("RDSIB_RSH");
+	int guests = atoi(getenv("RDSIB_GUESTS") ?: "2");
 
 	if (!rsh)
-		return true;
+		return;
+	identify_program();
+	start_copy(&puppets[PEER], rsh);
+	if (guests >= 3)
+		start_copy(&puppets[THIRD], "on 3");
+	if (guests >= 4)
+		start_copy(&puppets[FOURTH], "on 4");
+}
+
+static bool end_case_on(enum node node)
+{
+	struct pollfd answer = { .fd = puppets[node].fd, .events = POLLIN };
+
+	talk_to(node);
 	memset(&packet.head, 0, sizeof(packet.head));
 	if (!write_packet())
 		return false;
@@ -143,14 +166,25 @@ bool puppet_end_case(void)
 	return false;
 }
 
+/* True once the other nodes have closed the case's sockets and are ready for another. */
+bool puppet_end_case(void)
+{
+	for (enum node node = PEER; node < NODES; node++)
+		if (puppets[node].rsh && !end_case_on(node))
+			return false;
+	return true;
+}
+
 void puppet_stop(void)
 {
-	if (!rsh)
-		return;
-	close(to_other);
-	kill(rsh, SIGTERM);
-	waitpid(rsh, NULL, 0);
-	rsh = 0;
+	for (struct puppet *puppet = &puppets[PEER]; puppet < puppets + NODES; puppet++) {
+		if (!puppet->rsh)
+			continue;
+		close(puppet->fd);
+		kill(puppet->rsh, SIGTERM);
+		waitpid(puppet->rsh, NULL, 0);
+		puppet->rsh = 0;
+	}
 }
 
 static void answer_with_verdict(enum verdict verdict, const char *reason)
