@@ -2,6 +2,7 @@
 /* A beacon's multicast membership and its UD queue pair. Only its work item changes them. */
 
 #include <rdma/ib_addr.h>
+#include <rdma/ib_cache.h>
 
 #include "rdma/beacon.h"
 #include "rdma/private.h"
@@ -147,6 +148,18 @@ static void beacon_wake(struct ib_cq *cq, void *context)
 	queue_work(rdsib_link_wq, &((struct rdsib_beacon *)context)->poll);
 }
 
+/* The RDMA core works this out for the address handles of programs only. */
+static void beacon_set_mac(struct rdma_ah_attr *group)
+{
+	const struct in6_addr *addr = (struct in6_addr *)group->grh.dgid.raw;
+	u8 *mac = rdma_ah_retrieve_dmac(group);
+
+	if (mac && ipv6_addr_v4mapped(addr))
+		ip_eth_mc_map(addr->s6_addr32[3], mac);
+	else if (mac)
+		ipv6_eth_mc_map(addr, mac);
+}
+
 static int beacon_open(struct rdsib_beacon *beacon)
 {
 	struct ib_cq_init_attr cq_attr = { .cqe = RECEIVES + 1 };
@@ -157,6 +170,7 @@ static int beacon_open(struct rdsib_beacon *beacon)
 	if (IS_ERR(beacon->pd))
 		return PTR_ERR(beacon->pd);
 	beacon->cq = ib_create_cq(device, beacon_wake, NULL, beacon, &cq_attr);
+	beacon_set_mac(&beacon->group);
 	beacon->ah = rdma_create_ah(beacon->pd, &beacon->group, RDMA_CREATE_AH_SLEEPABLE);
 	err = PTR_ERR_OR_ZERO(beacon->cq) ?: PTR_ERR_OR_ZERO(beacon->ah) ?:
 	      rdsib_dma_map(&beacon->in, device, beacon->in.cpu, RECEIVES * sizeof(struct slot),
@@ -174,6 +188,17 @@ static int beacon_open(struct rdsib_beacon *beacon)
 	return err;
 }
 
+/* Our address may have left the port. No event tells of that, and a datagram need not fail. */
+static bool beacon_has_source(const struct rdsib_beacon *beacon)
+{
+	const struct ib_gid_attr *own = beacon->group.grh.sgid_attr;
+	const struct ib_gid_attr *now = rdma_get_gid_attr(own->device, own->port_num, own->index);
+
+	if (!IS_ERR(now))
+		rdma_put_gid_attr(now);
+	return now == own;
+}
+
 static int beacon_announce(struct rdsib_beacon *beacon)
 {
 	struct ib_sge sge = { beacon->out.addr, beacon->out.len, beacon->pd->local_dma_lkey };
@@ -186,6 +211,8 @@ static int beacon_announce(struct rdsib_beacon *beacon)
 
 	if (beacon->sending)
 		return -ETIMEDOUT;
+	if (!beacon_has_source(beacon))
+		return -EADDRNOTAVAIL;
 	beacon->sending = true;
 	this_cpu_inc(beacon->setup.stats->value[RDSIB_STAT_tx_announcements]);
 	return ib_post_send(beacon->qp, &send.wr, NULL);
