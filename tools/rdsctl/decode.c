@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <libmnl/libmnl.h>
 #include <linux/genetlink.h>
+#include <linux/rdsib.h>
 #include <linux/rdsib_netlink.h>
 #include <stdlib.h>
 #include <string.h>
@@ -31,6 +32,18 @@ static const char *const notice_kinds[] = {
 	[RDSIB_NOTICE_KIND_PEER_UNSTALL] = "peer_unstall",
 	[RDSIB_NOTICE_KIND_LOCAL_STALL] = "local_stall",
 	[RDSIB_NOTICE_KIND_LOCAL_UNSTALL] = "local_unstall",
+	NULL
+};
+
+static const char *const down_reasons[] = {
+	"none",
+	[RDSIB_DOWN_UNBOUND] = "unbound",
+	[RDSIB_DOWN_CLOSED] = "closed",
+	[RDSIB_DOWN_EXITED] = "exited",
+	[RDSIB_DOWN_LEFT] = "left",
+	[RDSIB_DOWN_UNREACHABLE] = "unreachable",
+	[RDSIB_DOWN_RESTARTED] = "restarted",
+	[RDSIB_DOWN_UNSUPPORTED] = "unsupported",
 	NULL
 };
 
@@ -119,6 +132,18 @@ const struct field socket_fields[] = {
 const struct field allow_fields[] = {
 	FIELD(RDSIB_A_ALLOW_ADDRESS, "address", AS_ADDRESS),
 	FIELD(RDSIB_A_ALLOW_PREFIX_LEN, "prefix_len", AS_NUMBER),
+	{}
+};
+
+const struct field member_fields[] = {
+	FIELD(RDSIB_A_MEMBER_GROUP, "group", AS_ADDRESS),
+	FIELD(RDSIB_A_MEMBER_GROUP_PORT, "group_port", AS_NUMBER),
+	FIELD(RDSIB_A_MEMBER_ADDRESS, "address", AS_ADDRESS),
+	FIELD(RDSIB_A_MEMBER_PORT, "port", AS_NUMBER),
+	FIELD(RDSIB_A_MEMBER_SCOPE, "scope", AS_NUMBER),
+	FIELD(RDSIB_A_MEMBER_LOCAL, "local", AS_ADDRESS),
+	FIELD(RDSIB_A_MEMBER_TOS, "tos", AS_NUMBER),
+	FIELD(RDSIB_A_MEMBER_REASON, "reason", AS_NAMED, .names = down_reasons),
 	{}
 };
 

@@ -30,6 +30,7 @@ struct field {
 
 extern const struct field node_fields[], session_fields[], notice_fields[];
 extern const struct field socket_fields[], allow_fields[], matched_fields[], family_fields[];
+extern const struct field member_fields[];
 
 /* Indexed by enum rdsib_session_state; ends with NULL. */
 extern const char *const session_states[];

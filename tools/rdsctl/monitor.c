@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "args.h"
+#include "group.h"
 #include "host.h"
 #include "netlink.h"
 #include "output.h"
@@ -25,7 +26,7 @@ static void add_time(json_object *notice)
 	set_text(notice, "time", text);
 }
 
-static void print_in_words(json_object *notice)
+static void print_session_notice(json_object *notice)
 {
 	const char *kind = get_text(notice, "notice");
 
@@ -42,19 +43,36 @@ static void print_in_words(json_object *notice)
 	putchar('\n');
 }
 
+static void print_member_notice(json_object *notice)
+{
+	printf("%s  group %s  %s %s", get_text(notice, "time"), group_name(notice).text,
+	       get_text(notice, "notice"), group_member_name(notice).text);
+	if (get(notice, "local"))
+		printf(" (seen from %s tos %s)", get_text(notice, "local"), get_text(notice, "tos"));
+	if (get(notice, "reason"))
+		printf(": %s", get_text(notice, "reason"));
+	putchar('\n');
+}
+
 static void print_notice(json_object *notice)
 {
+	if (get(notice, "group"))
+		set_text(notice, "notice", get(notice, "reason") ? "leave" : "join");
 	add_time(notice);
 	if (json_wanted)
 		print_json(notice);
+	else if (get(notice, "group"))
+		print_member_notice(notice);
 	else
-		print_in_words(notice);
+		print_session_notice(notice);
 	flush_output();
 }
 
-/* A notice that names no port concerns them all. */
+/* A session's notice that names no port concerns them all. */
 static bool concerns(json_object *notice, const struct host *peer)
 {
+	if (get(notice, "group"))
+		return group_is(notice, peer) || group_member_is(notice, peer);
 	return host_matches(peer, get_text(notice, "peer")) &&
 	       (!peer->port || !get(notice, "port") || get_number(notice, "port") == peer->port);
 }

@@ -16,6 +16,7 @@
 
 struct exchange {
 	const struct field *fields;
+	bool notices;		/* are wanted, whose commands give their fields */
 	json_object *replies;
 	int error;
 	const char *reason;	/* the kernel's words for @error, if any */
@@ -59,12 +60,25 @@ static void exit_if_unloaded(const struct nlmsghdr *message)
 	json_object_put(changed);
 }
 
+/* A newer module's notices are passed over. */
+static void add_notice(json_object *notices, const struct nlmsghdr *message)
+{
+	const struct genlmsghdr *header = mnl_nlmsg_get_payload(message);
+
+	if (header->cmd == RDSIB_CMD_SESSION_NTF)
+		json_object_array_add(notices, decode(message, notice_fields));
+	else if (header->cmd == RDSIB_CMD_MEMBER_NTF)
+		json_object_array_add(notices, decode(message, member_fields));
+}
+
 static int on_reply(const struct nlmsghdr *message, void *data)
 {
 	struct exchange *exchange = data;
 
 	if (family && message->nlmsg_type == GENL_ID_CTRL)
 		exit_if_unloaded(message);
+	else if (exchange->notices)
+		add_notice(exchange->replies, message);
 	else if (exchange->fields)
 		json_object_array_add(exchange->replies, decode(message, exchange->fields));
 	return MNL_CB_OK;
@@ -116,6 +130,8 @@ static json_object *replies_or_exit(struct exchange exchange)
 {
 	if (exchange.error == EPERM)
 		errx(EXIT_NOT_PERMITTED, "this needs CAP_NET_ADMIN: run it as root");
+	if (exchange.error == EOPNOTSUPP && !exchange.reason)
+		errx(EXIT_FAILURE, "the loaded module is too old for this: load a newer rdsib");
 	if (exchange.error)
 		errx(EXIT_FAILURE, "%s", exchange.reason ?: strerror(exchange.error));
 	return exchange.replies;
@@ -202,7 +218,8 @@ void netlink_subscribe(void)
 	require_module();
 	setsockopt(mnl_socket_get_fd(channel), SOL_SOCKET, SO_RCVBUF, &backlog, sizeof(backlog));
 	for_each_item(group, get(family, "groups"))
-		if (!strcmp(get_text(group, "name"), RDSIB_MCGRP_MONITOR))
+		if (has_text(group, "name", RDSIB_MCGRP_MONITOR) ||
+		    has_text(group, "name", RDSIB_MCGRP_MEMBERS))
 			join_group(get_number(group, "id"));
 	/* The controller's one group has the number of its family. */
 	join_group(GENL_ID_CTRL);
@@ -210,7 +227,7 @@ void netlink_subscribe(void)
 
 json_object *netlink_notices(void)
 {
-	struct exchange exchange = { .fields = notice_fields, .replies = json_object_new_array() };
+	struct exchange exchange = { .notices = true, .replies = json_object_new_array() };
 
 	receive(&exchange);
 	if (exchange.error != ENOBUFS)

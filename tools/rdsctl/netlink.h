@@ -36,7 +36,10 @@ json_object *netlink_node(void);
 
 void netlink_subscribe(void);
 
-/* Waits for notices and gives them as an array; NULL means that some were lost. */
+/*
+ * Waits for notices and gives them as an array; NULL means that some were lost.
+ * A member's has the key "group", and a session's has "notice".
+ */
 json_object *netlink_notices(void);
 
 /* Hands over each notice until the deadline. Some may be lost. Requests work again afterwards. */

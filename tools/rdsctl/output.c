@@ -89,6 +89,18 @@ const char *escaped(const char *text)
 	return result;
 }
 
+struct address_text scoped_address(json_object *row, const char *key)
+{
+	unsigned int scope = get_number(row, "scope");
+	char interface[IF_NAMESIZE];
+	bool scoped = scope && if_indextoname(scope, interface);
+	struct address_text result;
+
+	snprintf(result.text, sizeof(result.text), "%s%s%s", get_text(row, key),
+		 scoped ? "%" : "", scoped ? escaped(interface) : "");
+	return result;
+}
+
 void print_json(json_object *object)
 {
 	puts(json_object_to_json_string_ext(object, JSON_C_TO_STRING_NOSLASHESCAPE));

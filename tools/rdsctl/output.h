@@ -12,6 +12,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "address.h"
+
 #define for_each_item(item, array)						\
 	for (size_t item##_index = 0;						\
 	     ((item) = json_object_array_get_idx(array, item##_index)); item##_index++)
@@ -69,6 +71,9 @@ int compare_by(const void *left, const void *right, const char *key);
  * The result is cut at 255 bytes of input, and lasts until the next call.
  */
 const char *escaped(const char *text);
+
+/* The address under @key, with its interface if the row has a "scope". */
+struct address_text scoped_address(json_object *row, const char *key);
 
 void print_json(json_object *object);
 void flush_output(void);

@@ -9,6 +9,14 @@ _rdsctl_addresses()
 		_rdsctl_plain
 }
 
+# The groups, or with 2 the members, without their ports: bash splits a word at a colon.
+_rdsctl_groups()
+{
+	rdsctl group show 2>/dev/null |
+		awk -v column="$1" 'NR > 1 { gsub(/^\[|\]?:[0-9]+$/, "", $column); print $column }' |
+		sort -u | _rdsctl_plain
+}
+
 _rdsctl_interfaces()
 {
 	(cd /sys/class/net && printf '%s\n' *) | _rdsctl_plain
@@ -40,7 +48,7 @@ _rdsctl_verbs()
 {
 	case $1 in
 	session) echo show list reset close ;;
-	socket) echo show list ;;
+	socket | group) echo show list ;;
 	allow) echo show list add del flush ;;
 	bench) echo rtt stream block serve flood meter ;;
 	esac
@@ -53,6 +61,7 @@ _rdsctl_words()
 	stats/-d | session/-s | list/-s) ;;
 	*/-[ciWQdmstaAnp] | */tos | */port | */pid | */uid | */gid) return ;;
 	*/local | */-I) _rdsctl_addresses 1 && _rdsctl_interfaces && return ;;
+	group/member) _rdsctl_groups 2 && return ;;
 	*/state) echo idle waiting connecting syncing up closing local down && return ;;
 	esac
 
@@ -65,9 +74,10 @@ _rdsctl_words()
 	session/reset) echo local tos && _rdsctl_addresses 2 ;;
 	session/close) echo local tos force && _rdsctl_addresses 2 ;;
 	socket/show | socket/list) echo port pid uid stalled ;;
+	group/show | group/list) echo member && _rdsctl_groups 1 ;;
 	stats/*) echo -i -c --describe && rdsctl stats 2>/dev/null | awk '{ print $1 }' ;;
 	metrics/) echo node ;;
-	monitor/*) echo -c && _rdsctl_addresses 2 ;;
+	monitor/*) echo -c && _rdsctl_addresses 2 && _rdsctl_groups 1 ;;
 	ping/*) echo -c -i -W -I -Q && _rdsctl_addresses 2 ;;
 	allow/del) rdsctl allow show 2>/dev/null ;;
 	bench/rtt) echo -d -b -r -x -s -t -c -I -a -A -n -p -W && _rdsctl_addresses 2 ;;

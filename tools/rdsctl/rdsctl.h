@@ -25,6 +25,7 @@ int session_show(int argc, char **argv);
 int session_reset(int argc, char **argv);
 int session_close(int argc, char **argv);
 int socket_show(int argc, char **argv);
+int group_show(int argc, char **argv);
 int stats(int argc, char **argv);
 int metrics(int argc, char **argv);
 int monitor(int argc, char **argv);

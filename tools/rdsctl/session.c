@@ -138,14 +138,7 @@ bool session_is_up(json_object *session)
 
 struct address_text session_peer(json_object *session)
 {
-	unsigned int scope = get_number(session, "scope");
-	char interface[IF_NAMESIZE];
-	bool scoped = scope && if_indextoname(scope, interface);
-	struct address_text result;
-
-	snprintf(result.text, sizeof(result.text), "%s%s%s", get_text(session, "peer"),
-		 scoped ? "%" : "", scoped ? escaped(interface) : "");
-	return result;
+	return scoped_address(session, "peer");
 }
 
 static void cell_peer(FILE *out, json_object *session, const char *key)

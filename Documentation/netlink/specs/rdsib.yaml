@@ -5,9 +5,9 @@ protocol: genetlink
 uapi-header: linux/rdsib_netlink.h
 
 doc: |
-  Sessions, sockets, counters and the allow list of rdsib, in the caller's
-  network namespace. An address is 16 bytes, with IPv4 as ::ffff:a.b.c.d.
-  Ports are in host order.
+  Sessions, sockets, groups, counters and the allow list of rdsib, in the
+  caller's network namespace. An address is 16 bytes, with IPv4 as
+  ::ffff:a.b.c.d. Ports are in host order.
 
 definitions:
   -
@@ -317,6 +317,44 @@ attribute-sets:
         checks:
           max: 128
         doc: Out of 128 bits, so IPv4 adds 96.
+  -
+    name: member
+    attributes:
+      -
+        name: group
+        type: binary
+        display-hint: ipv6
+        doc: The group's multicast address.
+      -
+        name: group-port
+        type: u16
+      -
+        name: address
+        type: binary
+        display-hint: ipv6
+        doc: The address to which the member is bound.
+      -
+        name: port
+        type: u16
+      -
+        name: scope
+        type: u32
+        doc: The interface, if the address is link-local.
+      -
+        name: local
+        type: binary
+        display-hint: ipv6
+        doc: |
+          This node's address in the session that told of the member. Absent
+          for a member on this node.
+      -
+        name: tos
+        type: u8
+        doc: That session's type of service.
+      -
+        name: reason
+        type: u32
+        doc: Why it has left, as an enum rdsib_down_reason of linux/rdsib.h.
 
 operations:
   list:
@@ -458,8 +496,43 @@ operations:
           attributes:
             - address
             - prefix-len
+    -
+      name: member-get
+      doc: |
+        List the members of all groups. One on another node is listed once for
+        each session that has told of it.
+      attribute-set: member
+      dump:
+        reply:
+          attributes:
+            - group
+            - group-port
+            - address
+            - port
+            - scope
+            - local
+            - tos
+    -
+      name: member-ntf
+      doc: |
+        A member joined, or with a reason left. For one on another node, each
+        session gives a notice of its own.
+      attribute-set: member
+      event:
+        attributes:
+          - group
+          - group-port
+          - address
+          - port
+          - scope
+          - local
+          - tos
+          - reason
+      mcgrp: members
 
 mcast-groups:
   list:
     -
       name: monitor
+    -
+      name: members
