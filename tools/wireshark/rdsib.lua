@@ -8,16 +8,22 @@ local HEADER_SIZE, CONTROL_MAX, PACKET_SIZE, COOKIE_SIZE = 32, 256, 12, 8
 local MAX_MESSAGE, MIN_SEGMENT, MAX_FRAMED_READ = 16 * 1024 * 1024, 1024, 64 * 1024
 local FIRST, BULK, COOKIE = 0x1, 0x2, 0x8
 local FEATURE_NODE_ID = 0x10
+local GROUP_PORT, MAX_RECEIPTS, ANNOUNCEMENT_SIZE = 1, 1024, 40
 
 local LANES = { [0] = "control", "data" }
 local REASONS = { [0] = "none", "MALFORMED", "VERSION", "DENIED", "BUSY", "CROSSED", "NO_SESSION",
 	"TOKEN" }
 local CODES = { "STALL", "UNSTALL", "STALL_PORTS", "UNSTALL_PORTS", "HEARTBEAT", "CLOSE_SESSION",
 	"HELLO", "READY", "ACK", "GRANT_ASK", "GRANT", "SHRINK", "ADDRESSES", "OP_REQUEST",
-	"OP_RESULT" }
-local TYPES = { "DATA", "ABORT", "NO_PORT", "RELEASE", "STEP", "RESULT", "FOLLOWER" }
-local BODY_SIZES = { STEP = 56, RESULT = 16 }
+	"OP_RESULT", "RECEIPTS" }
+local TYPES = { "DATA", "ABORT", "NO_PORT", "RELEASE", "STEP", "RESULT", "FOLLOWER", "NOTE",
+	"GROUP" }
+local MESSAGE_TYPES = { DATA = true, FOLLOWER = true, GROUP = true }
+local BODY_SIZES = { STEP = 56, RESULT = 16, NOTE = 56 }
 local KINDS = { "READ", "WRITE", "FETCH_ADD", "COMPARE_SWAP" }
+local NOTE_KINDS = { [0] = "TAKEN", "RESET", "RESET_DONE", "WATCH", "UNWATCH", "PORT", "JOIN",
+	"LEAVE" }
+local PORT_STATES = { [0] = "bound", "UNBOUND", "CLOSED", "EXITED", "LEFT" }
 
 -- Fields. A layout is a list of them, each with its place.
 
@@ -40,6 +46,10 @@ local function flag(name, offset, mask)
 	return { field("bool", name, 8, nil, mask), offset, 1 }
 end
 
+local function ip_address(name, offset)
+	return { field("ipv6", name), offset, 16 }
+end
+
 local OFFER = { { field("string", "magic"), 0, 4 }, number("version", 4, 1) }
 local REQUEST = {
 	number("lane", 5, 1, LANES), number("tos", 6, 1), flag("second_path", 7, 0x1),
@@ -59,6 +69,7 @@ local BODIES = {
 		flag("feature.paths", 79, 0x1), flag("feature.remote", 79, 0x2),
 		flag("feature.atomics", 79, 0x4), flag("feature.no_port_cookie", 79, 0x8),
 		flag("feature.node_id", 79, FEATURE_NODE_ID), flag("feature.framed_ops", 79, 0x20),
+		flag("feature.receipts", 79, 0x40), flag("feature.presence", 79, 0x80),
 	},
 	GRANT_ASK = { number("asked", 32, 8) },
 	GRANT = { number("granted", 32, 8) },
@@ -70,6 +81,7 @@ local BODIES = {
 	OP_RESULT = {
 		number("op.id", 32, 4), number("op.refused", 36, 4), opaque("op.value", 40, 8),
 	},
+	RECEIPTS = { number("receipts.count", 32, 8) },
 }
 local NODE_ID = { opaque("node_id", 80, 8) }
 local BUFFER = { opaque("op.addr", 56, 8), opaque("op.rkey", 64, 4) }
@@ -97,7 +109,27 @@ local PACKET = {
 	number("type", 0, 1, TYPES), flag("first", 1, FIRST), flag("bulk", 1, BULK),
 	flag("report", 1, 0x4), flag("has_cookie", 1, COOKIE), number("datalen", 2, 2),
 	number("sendport", 4, 2), number("recvport", 6, 2), number("remaining", 8, 4),
+	flag("receipt", 1, 0x10),
 }
+local NOTE = { number("note.kind", 0, 1, NOTE_KINDS), number("note.taken", 4, 4) }
+local NOTE_PORT, NOTE_ID = number("note.port", 2, 2), number("note.id", 8, 8)
+local NOTE_REASON = number("note.reason", 1, 1, PORT_STATES)
+local NOTE_UNREAD = number("note.unread", 16, 4)
+local NOTE_GROUP, NOTE_GROUP_PORT = ip_address("group", 24), number("group_port", 20, 2)
+local NOTE_COOKIE, NOTE_MEMBER = opaque("cookie", 8, 8), ip_address("member", 40)
+local NOTES = {
+	RESET = { NOTE_ID },
+	RESET_DONE = { NOTE_ID },
+	WATCH = { NOTE_PORT, NOTE_ID },
+	UNWATCH = { NOTE_PORT },
+	PORT = { NOTE_REASON, NOTE_PORT, NOTE_ID, NOTE_UNREAD },
+	JOIN = { NOTE_PORT, NOTE_COOKIE, NOTE_GROUP_PORT, NOTE_GROUP, NOTE_MEMBER },
+	LEAVE = { NOTE_REASON, NOTE_PORT, NOTE_UNREAD, NOTE_GROUP_PORT, NOTE_GROUP },
+}
+local ANNOUNCEMENT = {
+	number("group_port", 6, 2), ip_address("group", 8), ip_address("announcer", 24),
+}
+field("uint64", "receipts.refused")
 field("uint16", "port")
 field("uint32", "message_length")
 field("uint64", "follows")
@@ -153,6 +185,25 @@ local function dissect_list(tree, bytes, list)
 	return true
 end
 
+-- The map has a bit for each of the latest messages, at its number modulo 1024.
+local function dissect_refusals(tree, bytes)
+	local count, map = bytes:range(HEADER_SIZE, 8):uint64(), HEADER_SIZE + 8
+
+	if bytes:len() < map + MAX_RECEIPTS / 8 then
+		return bytes:len() == map
+	end
+	for back = math.min(count:tonumber(), MAX_RECEIPTS), 1, -1 do
+		local message = count - UInt64.new(back)
+		local place = message:lower() % MAX_RECEIPTS
+		local byte = bytes:range(map + math.floor(place / 8), 1)
+
+		if has(byte:uint(), 2 ^ (place % 8)) then
+			tree:add(fields["receipts.refused"], byte, message)
+		end
+	end
+	return true
+end
+
 local function dissect_body(tree, bytes, code)
 	if LISTS[code] then
 		return dissect_list(tree, bytes, LISTS[code])
@@ -162,6 +213,9 @@ local function dissect_body(tree, bytes, code)
 	end
 	if code == "HELLO" and has(bytes:range(79, 1):uint(), FEATURE_NODE_ID) then
 		return add_layout(tree, bytes, NODE_ID)
+	end
+	if code == "RECEIPTS" then
+		return dissect_refusals(tree, bytes)
 	end
 	if code ~= "OP_REQUEST" then
 		return true
@@ -187,17 +241,20 @@ local function dissect_control(tree, bytes)
 	return code .. " ack=" .. tostring(bytes:range(8, 8):uint64())
 end
 
-local function obeys_tables(kind, flags, datalen, remaining)
+local function obeys_tables(kind, flags, datalen, remaining, recvport)
 	if has(flags, COOKIE) and not has(flags, FIRST) then
 		return false
 	end
 	if BODY_SIZES[kind] then
-		return true
+		return kind ~= "NOTE" or datalen == 0
 	end
-	if kind == "FOLLOWER" and not has(flags, COOKIE) then
+	if kind == "GROUP" and recvport ~= GROUP_PORT then
 		return false
 	end
-	if kind == "DATA" or kind == "FOLLOWER" then
+	if (kind == "FOLLOWER" or kind == "GROUP") and not has(flags, COOKIE) then
+		return false
+	end
+	if MESSAGE_TYPES[kind] then
 		return datalen + remaining <= MAX_MESSAGE and
 			(remaining == 0 or datalen >= MIN_SEGMENT)
 	end
@@ -225,6 +282,27 @@ local function dissect_result(tree, body, datalen)
 		body:range(4, 4):uint() ~= 0 and "refused" or "len=" .. datalen)
 end
 
+-- A note of an unknown kind is no violation.
+local function dissect_note(tree, body)
+	local kind = NOTE_KINDS[body:range(0, 1):uint()]
+	local layout, summary = NOTES[kind] or {}, "NOTE " .. (kind or "?")
+
+	add_layout(tree, body, NOTE)
+	add_layout(tree, body, layout)
+	for _, entry in ipairs(layout) do
+		if entry == NOTE_PORT then
+			tree:add(fields.port, body:range(2, 2)):set_hidden()
+			summary = summary .. " port=" .. body:range(2, 2):uint()
+		end
+	end
+	if layout[1] == NOTE_REASON then
+		summary = summary .. " " .. (PORT_STATES[body:range(1, 1):uint()] or "?")
+	end
+	return summary
+end
+
+local BODY_DISSECTORS = { STEP = dissect_step, RESULT = dissect_result, NOTE = dissect_note }
+
 -- Takes the next bytes of the packets or of the bulk. Gives their offset, if they are there.
 local function consume(span, len)
 	span.at = span.at + len
@@ -250,11 +328,11 @@ local function dissect_packet(frame_tree, bytes, packets, bulk)
 		tree:add(fields.port, header:range(4, 2)):set_hidden()
 		tree:add(fields.port, header:range(6, 2)):set_hidden()
 	end
-	local is_sound = obeys_tables(kind, flags, datalen, remaining)
+	local is_sound = obeys_tables(kind, flags, datalen, remaining, header:range(6, 2):uint())
 
 	if not is_sound then
 		summary = complain(tree, "Bad packet")
-	elseif (kind == "DATA" or kind == "FOLLOWER") and has(flags, FIRST) then
+	elseif MESSAGE_TYPES[kind] and has(flags, FIRST) then
 		tree:add(fields.message_length, datalen + remaining):set_generated()
 	end
 	if has(flags, COOKIE) then
@@ -270,8 +348,7 @@ local function dissect_packet(frame_tree, bytes, packets, bulk)
 		if not body then
 			return
 		end
-		summary = (kind == "STEP" and dissect_step or dissect_result)(tree,
-			bytes:range(body, BODY_SIZES[kind]), datalen)
+		summary = BODY_DISSECTORS[kind](tree, bytes:range(body, BODY_SIZES[kind]), datalen)
 		tree:set_text(summary)
 	end
 	local payload
@@ -327,6 +404,7 @@ end
 -- From wire packets to SENDs.
 
 local SEND_FIRST, SEND_MIDDLE, SEND_LAST, SEND_ONLY, WRITE_ONLY = 0, 1, 2, 4, 10
+local UD_SEND_ONLY = 100
 local PSN_RANGE = 2 ^ 24
 
 local bth_opcode = Field.new("infiniband.bth.opcode")
@@ -401,9 +479,24 @@ local function is_ack_word(bytes)
 	return bytes:len() == 16 and bytes:range(0, 8):uint64() == bytes:range(8, 8):uint64():bnot()
 end
 
+local function dissect_announcement(tvb, pinfo, root)
+	if tvb:len() < ANNOUNCEMENT_SIZE or tvb:raw(0, #MAGIC) ~= MAGIC or
+		tvb:range(4, 1):uint() ~= VERSION then
+		return false
+	end
+	local bytes = tvb:range(0, ANNOUNCEMENT_SIZE)
+
+	add_layout(root:add(rdsib, bytes), bytes, ANNOUNCEMENT)
+	show(pinfo, "Announcement for group port " .. bytes:range(6, 2):uint())
+	return true
+end
+
 local function dissect_payload(tvb, pinfo, root)
 	if not bth_opcode() or tvb:len() == 0 then
 		return false
+	end
+	if bth_opcode().value == UD_SEND_ONLY then
+		return dissect_announcement(tvb, pinfo, root)
 	end
 	local opcode, key = bth_opcode().value, queue_pair_key(pinfo.dst, bth_qp().value)
 	local is_cut = tvb:len() < tvb:reported_len()
