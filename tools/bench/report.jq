@@ -59,7 +59,8 @@ def parameters:
 		| "  " + (.[$i:$i + 5] | join(" ")));
 
 def report:
-	(.runs | map("Linux \(.kernel), \(.cpus) CPU, \(.date)") | unique[]),
+	(.runs | map("Linux \(.kernel), \(.cpus) CPU, \(.date)"
+		+ if .provider == "siw" then ", soft-iWARP" else "" end) | unique[]),
 	(select(.runs != []) |
 	 "Medians, ± half the interquartile range. Ratios are medians of each round's ratio."),
 	(.models | unique[] | parameters),
