@@ -34,7 +34,8 @@ static const struct diagnosis diagnoses[] = {
 	{ "no_route", "neighbour",
 	  "check that the peer is up, and has that address on this network", false },
 	{ "timeout", "ping",
-	  "run rdsctl doctor on the peer; for RoCE, let UDP port 4791 through", false },
+	  "run rdsctl doctor on the peer; for RoCE, let UDP port 4791 through, "
+	  "and for iWARP, the listener's TCP port", false },
 };
 
 static const struct diagnosis other_diagnosis = {

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <glob.h>
 #include <infiniband/verbs.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,6 +12,18 @@
 /* An address vector indexes GIDs with one byte. */
 #define GID_TABLE_LIMIT 256
 
+static struct port *new_port(const umad_port_t *umad)
+{
+	struct port *port = calloc(1, sizeof(*port));
+
+	if (!port)
+		err(EXIT_FAILURE, "cannot list the ports");
+	port->umad = *umad;
+	port->umad.pkeys = NULL;
+	snprintf(port->name, sizeof(port->name), "%s/%d", escaped(umad->ca_name), umad->portnum);
+	return port;
+}
+
 static struct port **add_ports(struct port **tail, const char *device)
 {
 	umad_ca_t adapter;
@@ -18,23 +31,35 @@ static struct port **add_ports(struct port **tail, const char *device)
 	if (umad_get_ca(device, &adapter))
 		return tail;
 	for (int number = 0; number < UMAD_CA_MAX_PORTS; number++) {
-		struct port *port;
-
 		if (!adapter.ports[number])
 			continue;
-		port = calloc(1, sizeof(*port));
-		if (!port)
-			err(EXIT_FAILURE, "cannot list the ports");
-		port->umad = *adapter.ports[number];
-		port->umad.pkeys = NULL;
-		port->infiniband = strcmp(port->umad.link_layer, "Ethernet");
-		port->iwarp = adapter.node_type == IBV_NODE_RNIC;
-		snprintf(port->name, sizeof(port->name), "%s/%d", escaped(device), number);
-		*tail = port;
-		tail = &port->next;
+		*tail = new_port(adapter.ports[number]);
+		(*tail)->infiniband = strcmp((*tail)->umad.link_layer, "Ethernet");
+		tail = &(*tail)->next;
 	}
 	umad_release_ca(&adapter);
 	return tail;
+}
+
+/* libibumad passes over iWARP devices. */
+static void add_iwarp_ports(struct port **tail)
+{
+	glob_t found = {};
+
+	glob(SYS_INFINIBAND "/*/ports/*", 0, NULL, &found);
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		const char *path = found.gl_pathv[i];
+		umad_port_t umad = { .state = atoi(read_line("%s/state", path).text) };
+
+		if (sscanf(path, SYS_INFINIBAND "/%19[^/]/ports/%d", umad.ca_name,
+			   &umad.portnum) != 2 ||
+		    atoi(read_line("%s/../../node_type", path).text) != IBV_NODE_RNIC)
+			continue;
+		*tail = new_port(&umad);
+		(*tail)->iwarp = true;
+		tail = &(*tail)->next;
+	}
+	globfree(&found);
 }
 
 const struct port *all_ports(void)
@@ -51,6 +76,7 @@ const struct port *all_ports(void)
 	for (const struct umad_device_node *device = devices; device; device = device->next)
 		tail = add_ports(tail, device->ca_name);
 	umad_free_ca_device_list(devices);
+	add_iwarp_ports(tail);
 	return ports;
 }
 
@@ -134,6 +160,30 @@ static bool roce_port_owns(const struct port *port, const char *interface, int i
 				 port->umad.ca_name, port->umad.portnum, index).text, interface);
 }
 
+/* An iWARP port's GID begins with the link address of its interface. */
+static bool iwarp_port_owns(const struct port *port, const char *interface)
+{
+	struct line link = read_line("/sys/class/net/%s/address", interface);
+	struct line gid = read_line(SYS_INFINIBAND "/%s/ports/%d/gids/0", port->umad.ca_name,
+				    port->umad.portnum);
+	unsigned char ours[6], its[6];
+
+	return sscanf(link.text, "%hhx:%hhx:%hhx:%hhx:%hhx:%hhx",
+		      its, its + 1, its + 2, its + 3, its + 4, its + 5) == sizeof(its) &&
+	       sscanf(gid.text, "%2hhx%2hhx:%2hhx%2hhx:%2hhx%2hhx",
+		      ours, ours + 1, ours + 2, ours + 3, ours + 4, ours + 5) == sizeof(ours) &&
+	       !memcmp(ours, its, sizeof(ours));
+}
+
+static bool port_owns(const struct port *port, const char *interface, int index)
+{
+	if (port->infiniband)
+		return !index && infiniband_port_owns(port, interface);
+	if (port->iwarp)
+		return !index && iwarp_port_owns(port, interface);
+	return roce_port_owns(port, interface, index);
+}
+
 const struct port *port_of(const struct address *address)
 {
 	const char *interface = interface_of(address);
@@ -141,8 +191,7 @@ const struct port *port_of(const struct address *address)
 	/* Tables are long and fill from the front, so all ports are searched abreast. */
 	for (int index = 0; interface && index < GID_TABLE_LIMIT; index++)
 		for_each_port(port)
-			if (port->infiniband ? !index && infiniband_port_owns(port, interface) :
-					       roce_port_owns(port, interface, index))
+			if (port_owns(port, interface, index))
 				return port;
 	return NULL;
 }
