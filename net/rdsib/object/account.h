@@ -54,7 +54,7 @@ struct rdsib_account {
 	atomic_t redialers;		/* those that wait their turn to reconnect */
 	struct list_head evictable;	/* those with no link that owe nothing; table.c's */
 	atomic64_t orphan_memory;
-	atomic_t watches, members;
+	atomic_t watches, members, contacts;
 };
 
 /* The accounts that are charged for something. Each is a reference, or NULL. */

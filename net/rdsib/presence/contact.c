@@ -3,6 +3,17 @@
 
 #include "presence/private.h"
 
+/* @user may be NULL. */
+static void contact_set_user(struct rdsib_contact *contact, struct rdsib_account *user)
+{
+	if (contact->user)
+		atomic_dec(&contact->user->contacts);
+	if (user)
+		atomic_inc(&user->contacts);
+	rdsib_account_put(contact->user);
+	contact->user = rdsib_account_get(user);
+}
+
 /* Find the contact or make it. It is then due, so one that nobody comes to need is freed again. */
 struct rdsib_contact *rdsib_contact_get(struct rdsib_directory *directory,
 					const struct rdsib_session_key *key,
@@ -30,10 +41,8 @@ struct rdsib_contact *rdsib_contact_get(struct rdsib_directory *directory,
 	}
 	/* A user with many sessions must not keep another's from being opened again. */
 	if (user && (!contact->user || user->kind == RDSIB_ACCOUNT_ADMIN ||
-		     atomic_read(&user->sessions) < atomic_read(&contact->user->sessions))) {
-		rdsib_account_put(contact->user);
-		contact->user = rdsib_account_get(user);
-	}
+		     atomic_read(&user->sessions) < atomic_read(&contact->user->sessions)))
+		contact_set_user(contact, user);
 	rdsib_contact_make_due(contact);
 	return contact;
 }
@@ -43,7 +52,7 @@ void rdsib_contact_free(struct rdsib_contact *contact)
 {
 	rb_erase(&contact->entry.rb, &contact->directory->contacts);
 	list_del(&contact->node);
-	rdsib_account_put(contact->user);
+	contact_set_user(contact, NULL);
 	kfree(contact);
 }
 

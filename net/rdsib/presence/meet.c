@@ -3,6 +3,9 @@
 
 #include "presence/private.h"
 
+/* An ordinary user may have this many more contacts than sessions. Those wait for one. */
+#define SPARE_CONTACTS	1024
+
 static struct rdsib_session_key site_key(const struct rdsib_site *site,
 					 const struct rdsib_endpoint *host)
 {
@@ -15,7 +18,15 @@ static struct rdsib_account *site_user(const struct rdsib_site *site)
 				site_node)->recipient.port->payer.user;
 }
 
-/* @host has members of the site's group, or is said to. */
+/* Every two addresses with members need a contact, and anybody can have many on the loopback. */
+static bool user_has_room(const struct rdsib_account *user)
+{
+	return user->kind == RDSIB_ACCOUNT_ADMIN ||
+	       atomic_read(&user->contacts) <
+	       READ_ONCE(rdsib_node_tunables.max_user_sessions) + SPARE_CONTACTS;
+}
+
+/* @host has members of the site's group, or is said to. Returns -ENOSPC at the user's limit. */
 int rdsib_meet(struct rdsib_site *site, const struct rdsib_endpoint *host)
 {
 	struct rdsib_session_key key = site_key(site, host);
@@ -24,10 +35,24 @@ int rdsib_meet(struct rdsib_site *site, const struct rdsib_endpoint *host)
 	if (!rdsib_pair_can_meet(site->directory->ns->net, &key.addr) ||
 	    (host->scope && site->address.scope && host->scope != site->address.scope))
 		return 0;
+	if (!user_has_room(site_user(site)) &&
+	    !rdsib_index_find(&site->directory->contacts, &key, struct rdsib_contact))
+		return -ENOSPC;
 	contact = rdsib_contact_get(site->directory, &key, site_user(site));
 	if (!contact)
 		return -ENOMEM;
 	contact->sought = true;
+	return 0;
+}
+
+/* The same, where nobody can be told of the limit. Returns -ENOMEM or 0. */
+int rdsib_meet_if_room(struct rdsib_site *site, const struct rdsib_endpoint *host)
+{
+	int err = rdsib_meet(site, host);
+
+	if (err != -ENOSPC)
+		return err;
+	rdsib_net_count(site->directory->ns, RDSIB_STAT_notes_refused);
 	return 0;
 }
 
@@ -74,5 +99,5 @@ int rdsib_meet_on_hint(struct rdsib_site *site, const struct in6_addr *addr)
 		return -EINVAL;
 	if (!contact_is_sought(contact) && !hint_is_within_rate(directory))
 		return -EAGAIN;
-	return rdsib_meet(site, &host) ? -EAGAIN : 0;
+	return rdsib_meet_if_room(site, &host) ? -EAGAIN : 0;
 }

@@ -69,7 +69,8 @@ static int site_introduce(struct rdsib_site *site)
 	int err = 0;
 
 	list_for_each_entry(other, &site->group->sites, node)
-		err = err ?: rdsib_meet(site, &other->address) ?: rdsib_meet(other, &site->address);
+		err = err ?: rdsib_meet(site, &other->address) ?:
+		      rdsib_meet_if_room(other, &site->address);
 	return err ?: rdsib_parties_attach(site);
 }
 
@@ -88,16 +89,18 @@ static int member_enter_site(struct rdsib_local *member, struct rdsib_group *gro
 {
 	struct rdsib_site *site = site_open(group, member->sender);
 	bool first = site && list_empty(&site->members);
+	int err;
 
 	if (!site)
 		return -ENOMEM;
 	member->site = site;
 	list_add_tail(&member->site_node, &site->members);
-	if (!first || !site_introduce(site))
+	err = first ? site_introduce(site) : 0;
+	if (!err)
 		return 0;
 	site_remove(site, member);
 	kfree(site);
-	return -ENOMEM;
+	return err;
 }
 
 static void member_notify(const struct rdsib_local *member, u8 reason)

@@ -156,7 +156,7 @@ static int site_learn_of(struct rdsib_site *site, const struct rdsib_contact *co
 {
 	struct rdsib_endpoint host = rdsib_contact_far_end(contact, 0);
 
-	return site_uses(site, contact) ? 0 : rdsib_meet(site, &host);
+	return site_uses(site, contact) ? 0 : rdsib_meet_if_room(site, &host);
 }
 
 /* The site is new. Returns -ENOMEM if it could not be led to every party. */

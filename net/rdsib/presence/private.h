@@ -182,6 +182,7 @@ void rdsib_member_wake(struct rdsib_local *member);
 
 /* meet.c */
 int rdsib_meet(struct rdsib_site *site, const struct rdsib_endpoint *host);
+int rdsib_meet_if_room(struct rdsib_site *site, const struct rdsib_endpoint *host);
 int rdsib_meet_on_hint(struct rdsib_site *site, const struct in6_addr *addr);
 
 /* contact.c */
