@@ -76,6 +76,9 @@ void fabric_announce(const struct net_device *from, const struct rdsib_endpoint 
 /* Fail the links on @dev, as an event of its adapter does. Call it on the device's host. */
 void fabric_fail_links(const struct net_device *dev, enum rdsib_failure failure);
 
+/* Returns whether one of the host's links is from an address that the host has lost. */
+bool fabric_has_stray_link(struct sim_host *host);
+
 /* The host is about to crash. It answers nothing until its RDMA layer starts again. */
 void fabric_host_dies(struct sim_host *host);
 

@@ -100,6 +100,16 @@ void fabric_fail_links(const struct net_device *dev, enum rdsib_failure failure)
 			rdsib_link_fail(link, failure);
 }
 
+bool fabric_has_stray_link(struct sim_host *host)
+{
+	const struct rdsib_link *link;
+
+	list_for_each_entry(link, &fabric_hosts[host->index].links, host_node)
+		if (link->lock && !link->failure && !sim_device_with(host, &link->setup.path.local))
+			return true;
+	return false;
+}
+
 void fabric_host_dies(struct sim_host *host)
 {
 	struct fabric_host *state = &fabric_hosts[host->index];

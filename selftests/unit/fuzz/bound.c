@@ -8,8 +8,10 @@
 /* A payload pins at most four times its size, and an empty message takes 16 times its header. */
 #define PIN_FACTOR	4
 #define HEADER_FACTOR	16
+/* A note leaves at most a member of a new group, or a watch. */
+#define NOTE_BYTES	256
 
-static u64 links, granted, sent, read_bytes;
+static u64 links, granted, sent, read_bytes, notes;
 
 void bound_begin(void)
 {
@@ -17,6 +19,7 @@ void bound_begin(void)
 	granted = 0;
 	sent = 0;
 	read_bytes = 0;
+	notes = 0;
 }
 
 /* A link may bring a new session, which learns of a full port only by delivering to it. */
@@ -40,6 +43,11 @@ void bound_add_message(u32 len)
 void bound_add_read(u32 len)
 {
 	read_bytes += len;
+}
+
+void bound_add_note(void)
+{
+	notes++;
 }
 
 /* What framed reads have found waits for a frame, and then for that frame's ack. */
@@ -82,7 +90,7 @@ void bound_check(void)
 	u64 payload = SOCKETS * rcvbuf_size() + reassembly_bytes() + sent;
 	u64 frames = links * node_tunables(NODE_HOST)->data_send_buffers * RDSIB_SEND_BUFFER_SIZE;
 	u64 most = FIXED_BYTES + PIN_FACTOR * payload + HEADER_FACTOR * credited_bytes() + frames +
-		   answer_bytes();
+		   answer_bytes() + notes * NOTE_BYTES;
 	u64 held = sim_allocated_bytes(NODE_HOST);
 
 	for (int i = 0; i < SOCKETS; i++)

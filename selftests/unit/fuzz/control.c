@@ -5,7 +5,7 @@
 
 #define PEER_TOKEN	0x746f6b656eULL
 #define PEER_TIMEOUT_MS	3000
-#define ALL_FEATURES	(2 * RDSIB_FEATURE_FRAMED_OPS - 1)
+#define ALL_FEATURES	(2 * RDSIB_FEATURE_PRESENCE - 1)
 
 u64 control_current_ack(void)
 {
@@ -109,6 +109,15 @@ static size_t compose_number(const struct step *step, struct rdsib_wire_control 
 	return sizeof(control->number);
 }
 
+/* It leaves out the last @size. With an @amount it has a map, which is filled with that. */
+static size_t compose_receipts(const struct step *step, struct rdsib_wire_control *control)
+{
+	size_t len = compose_number(step, control, raw.stream.receipts - step->size);
+
+	memset(control->receipts.refused, step->amount, sizeof(control->receipts.refused));
+	return step->amount ? sizeof(control->receipts) : len;
+}
+
 /* Returns the length of the body. */
 static size_t compose_body(const struct raw_link *link, const struct step *step,
 			   struct rdsib_wire_control *control)
@@ -129,6 +138,8 @@ static size_t compose_body(const struct raw_link *link, const struct step *step,
 		return compose_number(step, control, raw.stream.node_asked - scaled(step->size));
 	case RDSIB_SHRINK:
 		return compose_number(step, control, 2 + scaled(step->size));
+	case RDSIB_RECEIPTS:
+		return compose_receipts(step, control);
 	default:
 		control->ack_wanted = cpu_to_be64(step->target ? raw.stream.sent + step->skew : 0);
 		return step->size % (RDSIB_CONTROL_SIZE - RDSIB_CONTROL_HEADER + 1);

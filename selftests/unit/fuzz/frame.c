@@ -48,6 +48,8 @@ static void note_frame(const void *frame, size_t len)
 	while (rdsib_frame_next(&reader, &packet) > 0) {
 		if (packet.type == RDSIB_PACKET_STEP)
 			request_note_step(packet.body);
+		if (packet.type == RDSIB_PACKET_NOTE)
+			bound_add_note();
 		lengths_note_packet(&packet);
 	}
 }
@@ -124,7 +126,8 @@ u32 frame_room(const struct step *step, const struct rdsib_packet *packet)
 
 static bool is_data(const struct rdsib_packet *packet)
 {
-	return packet->type == RDSIB_PACKET_DATA || packet->type == RDSIB_PACKET_FOLLOWER;
+	return packet->type == RDSIB_PACKET_DATA || packet->type == RDSIB_PACKET_FOLLOWER ||
+	       packet->type == RDSIB_PACKET_GROUP;
 }
 
 /* A first packet begins a message of @size bytes. A later one takes @size, or all that fits. */
@@ -149,6 +152,14 @@ static void make_follower(const struct step *step, struct rdsib_packet *packet)
 	packet->cookie = raw.next_id - 1 - step->amount;
 }
 
+/* So does a message for a group. */
+static void make_group_packet(const struct step *step, struct rdsib_packet *packet)
+{
+	packet->type = RDSIB_PACKET_GROUP;
+	packet->flags = (packet->flags | RDSIB_PACKET_FIRST) ^ RDSIB_PACKET_COOKIE;
+	packet->cookie = raw.stream.member + step->amount;
+}
+
 static struct rdsib_packet compose_packet(const struct step *step)
 {
 	enum packet_kind kind = step->kind % PACKET_KINDS;
@@ -168,6 +179,12 @@ static struct rdsib_packet compose_packet(const struct step *step)
 		packet.sendport += step->amount * step->repeats;
 	if (kind == PACKET_FOLLOWER)
 		make_follower(step, &packet);
+	if (kind == PACKET_GROUP)
+		make_group_packet(step, &packet);
+	if (step->flags & WITH_RECEIPT)
+		packet.flags |= RDSIB_PACKET_RECEIPT;
+	if (step->target & TO_GROUP_PORT || kind == PACKET_GROUP)
+		packet.recvport = RDSIB_GROUP_PORT;
 	if (is_data(&packet))
 		cut_data(step, &packet, &raw.stream.remaining[pair]);
 	if (kind == PACKET_RELEASE)

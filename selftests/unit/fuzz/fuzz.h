@@ -19,6 +19,7 @@
 /* script.c */
 extern struct setup setup;
 struct in6_addr address_of(const struct sim_host *host, int device);
+struct rdsib_endpoint group_of(u16 number);
 bool script_afford(u32 bytes);
 
 /* Both hosts have these: the node's two sockets, then an unbound port, and the one for pings. */
@@ -87,6 +88,7 @@ void bound_add_link(void);
 void bound_add_grant(u64 asked);
 void bound_add_message(u32 len);
 void bound_add_read(u32 len);
+void bound_add_note(void);
 void bound_check(void);
 
 /* length.c */
@@ -126,6 +128,11 @@ struct stream {
 	u64 asked, node_asked;
 	u32 remaining[PORTS * PORTS];	/* of the open message of each pair of ports */
 	struct to_serve steps;		/* the framed ones */
+	u64 receipts;			/* that the node has asked for */
+	u32 notes, notes_taken;		/* of the node's */
+	u64 reset, member;		/* the latest ids that the node has told */
+	u64 watches[PORTS];
+	u64 serial;			/* of the peer's latest member */
 };
 
 struct raw_peer {
@@ -176,6 +183,10 @@ bool frame_add(const struct step *step, const struct rdsib_packet *packet);
 bool frame_add_packet(const struct step *step);
 void frame_send_raw(const struct step *step, const u8 *bytes, size_t len);
 void frame_replay(const struct step *step);
+
+/* note.c */
+bool note_send(const struct step *step);
+void note_take(const struct rdsib_wire_note *note);
 
 /* operation.c */
 void operations_begin(void);

@@ -58,6 +58,8 @@ int program_send(struct program *program, struct node_message *message, u32 len)
 	bound_add_message(len);
 	message->name = endpoint_of(PEER_HOST, program->step.action == DO_SEND ?
 					       program->step.kind : program->step.amount);
+	if (program->step.action == DO_SEND && program->step.flags & TO_GROUP)
+		message->name = group_of(0);
 	message->parts[0] = (struct kvec) { payload, len };
 	message->flags = MSG_DONTWAIT;
 	return node_send(&program->sock, message);
@@ -117,13 +119,34 @@ static void cancel_messages(struct program *program)
 	node_cancel(&program->sock, program->step.kind ? &to : NULL);
 }
 
+static void send_plain_message(struct program *program)
+{
+	struct rdsib_receipt_args receipt = { .flags = RDSIB_RECEIPT_NOTIFY_ME };
+	u64 control[4];
+	struct node_message message = { .control = control };
+
+	if (program->step.flags & WITH_RECEIPT)
+		node_add_cmsg(&message, RDSIB_CMSG_RECEIPT, &receipt, sizeof(receipt));
+	program_send(program, &message, scaled(program->step.size));
+}
+
+/* The option that undoes each has the next number. */
+static void set_presence(struct program *program, int option, struct rdsib_endpoint name)
+{
+	node_set_name_option(&program->sock, option + !!(program->step.flags & UNDO), &name);
+}
+
 static void call_on_open_socket(struct program *program)
 {
-	struct node_message plain = {};
-
 	switch (program->step.action) {
 	case DO_SEND:
-		program_send(program, &plain, scaled(program->step.size));
+		send_plain_message(program);
+		break;
+	case DO_WATCH:
+		set_presence(program, RDSIB_WATCH, endpoint_of(PEER_HOST, program->step.kind));
+		break;
+	case DO_JOIN:
+		set_presence(program, RDSIB_JOIN, group_of(program->step.kind % 2));
 		break;
 	case DO_LEND:
 		remote_lend(program);

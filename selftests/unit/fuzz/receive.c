@@ -79,6 +79,9 @@ static bool take_packets(const struct raw_link *link, const u8 *frame, size_t le
 	while ((more = rdsib_frame_next(&reader, &packet)) > 0) {
 		if (packet.type == RDSIB_PACKET_STEP && fresh)
 			add_to_serve(&raw.stream.steps, packet.body);
+		if (packet.type == RDSIB_PACKET_NOTE && fresh)
+			note_take(packet.body);
+		raw.stream.receipts += packet.flags & RDSIB_PACKET_RECEIPT && fresh;
 		if (packet.type != RDSIB_PACKET_RESULT)
 			continue;
 		request_check_result(link, packet.body, packet.datalen);

@@ -36,6 +36,11 @@ struct in6_addr address_of(const struct sim_host *host, int device)
 	return node_address(number, device, setup.options & USE_IPV6);
 }
 
+struct rdsib_endpoint group_of(u16 number)
+{
+	return node_group(number, setup.options & USE_IPV6);
+}
+
 /* Returns whether the input may still copy this much. */
 bool script_afford(u32 bytes)
 {
@@ -127,6 +132,8 @@ static bool act(const struct step *step)
 	switch (step->action) {
 	case DO_PACKET:
 		return frame_add_packet(step);
+	case DO_NOTE:
+		return note_send(step);
 	case DO_CONTROL:
 		control_send(step);
 		return raw.link;

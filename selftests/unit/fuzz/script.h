@@ -13,8 +13,9 @@
 
 /* Each comment names the fields that choose among the action's forms. */
 enum action {
-	/* The raw peer does these. For the first ten, it connects if it has no link. */
+	/* The raw peer does these. For the first eleven, it connects if it has no link. */
 	DO_PACKET,		/* @kind is an enum packet_kind, and @target a pair of ports */
+	DO_NOTE,		/* of @kind, about port @target; the repeats are @amount apart */
 	DO_CONTROL,		/* @kind is the code; @size and @amount go into the body */
 	DO_REQUEST,		/* @kind + 1 moves @size bytes at offset @amount of loan @target */
 	DO_RESULT,		/* answers the node's request number @target */
@@ -34,6 +35,8 @@ enum action {
 	DO_LEND,		/* @size bytes; @kind is an enum loan_kind */
 	DO_TAKE_BACK,		/* loan @kind */
 	DO_OPERATE,		/* @kind + 1 on @size bytes */
+	DO_WATCH,		/* port @kind */
+	DO_JOIN,		/* group @kind */
 	DO_RECEIVE,
 	DO_CANCEL,
 	DO_CLOSE,		/* or opens the socket again */
@@ -48,8 +51,12 @@ enum packet_kind {
 	PACKET_NO_PORT = RDSIB_PACKET_NO_PORT,
 	PACKET_RELEASE = RDSIB_PACKET_RELEASE,
 	PACKET_FOLLOWER,	/* names the step that came @amount before the last */
+	PACKET_GROUP,		/* names the node's newest member, plus @amount */
 	PACKET_KINDS
 };
+
+/* In a packet's @target, this goes on with a message for a group. */
+#define TO_GROUP_PORT	0x80
 
 enum identity { SAME_PEER, RESTARTED_PEER, FORGETFUL_PEER, NAMELESS_PEER };
 enum loan_kind { LOAN_TO_PEER, LOAN_TO_ANYBODY, LOAN_TO_STRANGER, LOAN_BY_MESSAGE };
@@ -64,6 +71,12 @@ enum loan_kind { LOAN_TO_PEER, LOAN_TO_ANYBODY, LOAN_TO_STRANGER, LOAN_BY_MESSAG
 /* The other flags depend on the action. Those of requests and results hold in frames too. */
 #define WITH_REPORT	RDSIB_PACKET_REPORT
 #define WITH_COOKIE	RDSIB_PACKET_COOKIE	/* of loan @amount */
+#define WITH_RECEIPT	0x20	/* packet, send */
+#define TO_GROUP	0x01	/* send */
+#define UNDO		0x01	/* watch, join */
+#define AS_HINT		0x04	/* note: the member is at the peer's second address */
+#define OTHER_GROUP	0x08	/* note: each repeat is of a group of its own */
+#define NOT_TAKEN	0x20	/* note: it takes none of the node's */
 #define FROM_END	0x04	/* request: @amount counts back from the last offset that fits */
 #define WITH_REST	0x08	/* request: @amount is also what later steps will move */
 #define WRONG_DATA	0x20	/* step: it has @amount bytes of data, whatever it asks for */

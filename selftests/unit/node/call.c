@@ -12,6 +12,15 @@ struct in6_addr node_address(int host, int device, bool v6)
 	return addr;
 }
 
+struct rdsib_endpoint node_group(u16 number, bool v6)
+{
+	struct rdsib_endpoint name = { { .s6_addr = { 0xff, 0x15, [15] = 1 } }, 0, number };
+
+	if (!v6)
+		ipv6_addr_set_v4mapped(htonl(0xef000001), &name.addr);
+	return name;
+}
+
 static int name_to_sockaddr(union rdsib_sockaddr *out, const struct rdsib_endpoint *name)
 {
 	return rdsib_addr_to_sockaddr(out, rdsib_addr_family(&name->addr), &name->addr, name->scope,

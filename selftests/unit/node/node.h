@@ -60,5 +60,7 @@ void node_close(struct socket *sock);
 
 /* The address of host number @host, from 0, on the subnet of each host's device number @device. */
 struct in6_addr node_address(int host, int device, bool v6);
+/* Groups differ in their ports alone. */
+struct rdsib_endpoint node_group(u16 number, bool v6);
 
 #endif

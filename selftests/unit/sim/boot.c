@@ -36,6 +36,7 @@ void lift_limits(void *arg)
 	node_tunables(node->host)->max_sessions = 16384;
 	node_tunables(node->host)->max_half_open = 256;
 	node->budgets.max_user_sessions = 4096;
+	node->budgets.reconnect_rate = 50;
 	node_set_budgets(&node->budgets);
 	node->administrators--;
 	sim_wake(node);

@@ -3,14 +3,9 @@
 
 #include "sim/presence.h"
 
-/* The groups differ in their ports alone. */
 struct rdsib_endpoint group_name(int group)
 {
-	struct rdsib_endpoint name = { { .s6_addr = { 0xff, 0x15, [15] = 1 } }, 0, group };
-
-	if (!world.plan.v6)
-		ipv6_addr_set_v4mapped(htonl(0xef000001), &name.addr);
-	return name;
+	return node_group(group, world.plan.v6);
 }
 
 static struct endpoint *endpoint_named(const struct rdsib_endpoint *name)
@@ -218,6 +213,8 @@ const struct endpoint *group_mistaken(const struct program **member, bool introd
 		for_each_endpoint(other) {
 			bool up = view_of(*member, other)->up;
 
+			if (may_stay_behind(own) || may_stay_behind(other))
+				continue;
 			if (!may_meet(*member, other) ? up :
 			    !up && (introduced || must_meet(*member, other->program)))
 				return other;

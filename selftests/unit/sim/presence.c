@@ -146,7 +146,7 @@ static void catch_up(struct program *program)
 		;
 	watches_lose_track(program);
 	group_lose_track(program);
-	program->sock.sk->error_room *= 2;
+	program->sock.sk->error_room += 64;
 	set_events(program, true);
 	program->blind_until = sim_now;
 }

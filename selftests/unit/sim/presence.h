@@ -29,6 +29,12 @@ struct group_send {
 
 #define for_each_leg(at, send)	for (struct message *at = (send)->first; at < (send)->end; at++)
 
+/* Over a second path, a session can stay with the node that an address has left. */
+static inline bool may_stay_behind(const struct endpoint *endpoint)
+{
+	return endpoint->address == FLOATING && world.plan.multipath;
+}
+
 /* presence.c */
 void presence_begin(void);
 void presence_run(struct program *program, void *unused);

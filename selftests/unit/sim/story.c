@@ -165,6 +165,21 @@ static void drain(void)
 	sim_fail("a port has no program");
 }
 
+static void reset_all_links(void *unused)
+{
+	node_act_on_sessions(NODE_RESET, NULL);
+}
+
+/* A link that was half open as its address left stays with the old node, until it breaks. */
+static void reset_links_after_moves(void)
+{
+	if (!planned(FAULT(MOVE)))
+		return;
+	for_each_node(node)
+		if (fabric_has_stray_link(node->host))
+			sim_spawn(node->host, reset_all_links, NULL);
+}
+
 static bool introduced;
 
 static bool presence_is_settled(void)
@@ -197,6 +212,8 @@ static void settle_presence(void)
 {
 	const struct program *program;
 
+	run_for(100 * MS);
+	reset_links_after_moves();
 	introduced = false;
 	await_settled_presence();
 	introduced = true;
@@ -220,11 +237,6 @@ static void probe_second_node(void)
 		    "the first port has no room for a helper");
 	run_for(10 * MS);
 	drain();
-}
-
-static void reset_all_links(void *unused)
-{
-	node_act_on_sessions(NODE_RESET, NULL);
 }
 
 static u64 count_failbacks(void)

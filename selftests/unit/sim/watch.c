@@ -178,6 +178,8 @@ static bool knows_truth(const struct watch *watch)
 {
 	if (!watch->known)
 		return false;
+	if (may_stay_behind(watch->target))
+		return true;
 	if (presence_is_unsupported(watch->watcher, watch->target->address))
 		return watch->reason == RDSIB_DOWN_UNSUPPORTED;
 	if (watch->name.port == EMPTY_PORT)

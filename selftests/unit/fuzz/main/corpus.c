@@ -28,7 +28,9 @@ struct seed {
 #define WAIT(ms)		{ DO_WAIT, .size = (ms) }
 #define RESULTS			{ DO_RESULT, .flags = MOVE_BEFORE, .repeats = 1 }
 #define ANSWERS			ANSWER(.repeats = 1)
-#define RELEASED		.missing_features = RDSIB_FEATURE_FRAMED_OPS
+#define RELEASED		.missing_features = FABRIC_NEW_FEATURES
+#define NOTE(kind, ...)		{ DO_NOTE, RDSIB_NOTE_##kind, __VA_ARGS__ }
+#define JOINS			{ DO_JOIN }, { DO_JOIN, .target = 1 }
 #define BY_RDMA			.copy_order = 1
 #define BIG_FRAMES		.node_packet_order = 4, .peer_packet_order = 4
 
@@ -163,6 +165,42 @@ static const struct seed seeds[] = {
 	{ "fail_bad_sequence", {}, STEPS(SAY(CLOSE_SESSION), PACKET(FIRST)) },
 	{ "rx_operations", { PEER_LEADS }, STEPS(ANSWERS, { DO_ADMINISTER, NODE_CLOSE },
 						 STEP(READ, .size = 8), SAY(CLOSE_SESSION)) },
+
+	/* Receipts, in both directions. */
+	{ "drop_no_port", {}, STEPS(PACKET(FIRST, WITH_RECEIPT), PACKET(FIRST, WITH_RECEIPT, 2),
+				    PACKET(FIRST, WITH_RECEIPT, .size = KIB(5)), PACKET(NEXT),
+				    { DO_CONNECT }) },
+	{ "fail_bad_ack", {}, STEPS({ DO_SEND, 0, WITH_RECEIPT, .repeats = 3 },
+				    SAY(RECEIPTS, .size = 2), SAY(RECEIPTS, .amount = 0x55),
+				    { DO_RECEIVE }, SAY(RECEIPTS, .skew = 1)) },
+	{ "drop_cancelled", {}, STEPS({ DO_SEND, 0, WITH_RECEIPT }, { DO_CANCEL }, SAY(RECEIPTS),
+				      { DO_SEND, 0, WITH_RECEIPT }, { DO_CONNECT, RESTARTED_PEER },
+				      { DO_RECEIVE }) },
+
+	/* Watches and members. */
+	{ "rx_notes", {}, STEPS({ DO_WATCH }, NOTE(PORT), NOTE(PORT, .size = RDSIB_DOWN_CLOSED),
+				NOTE(RESET), { DO_WATCH, .flags = UNDO }, { DO_RECEIVE }) },
+	{ "notes_refused", {}, STEPS(NOTE(WATCH), { DO_CLOSE }, { DO_CLOSE }, NOTE(UNWATCH),
+				     NOTE(UNWATCH)) },
+	{ "tx_notes", {}, STEPS(NOTE(WATCH, NOT_TAKEN, .amount = 1, .repeats = 80), NOTE(TAKEN)) },
+	{ "fail_bad_credit", { BIG_FRAMES }, STEPS(NOTE(WATCH, HOLD, .amount = 1, .repeats = 64),
+						   NOTE(TAKEN)) },
+	{ "fail_bad_ack", {}, STEPS(NOTE(TAKEN, .skew = 1)) },
+	{ "fail_bad_frame", { RELEASED }, STEPS({ DO_WATCH }, NOTE(WATCH), PACKET(GROUP)) },
+	{ "rx_group_messages", {},
+	  STEPS(JOINS, PACKET(GROUP, WITH_RECEIPT, .size = 9), PACKET(GROUP, .size = KIB(5)),
+		PACKET(NEXT, .target = TO_GROUP_PORT), { DO_JOIN, .flags = UNDO }, { DO_RECEIVE }) },
+	{ "fail_bad_stall", {}, STEPS(JOINS, PACKET(GROUP, .size = 4000, .repeats = 255)) },
+	{ "drop_member_gone", { USE_IPV6 },
+	  STEPS(JOINS, NOTE(JOIN), NOTE(JOIN, .target = 1), { DO_SEND, 0, TO_GROUP | WITH_RECEIPT },
+		SAY(STALL), { DO_SEND, 0, TO_GROUP }, NOTE(LEAVE, .size = RDSIB_DOWN_LEFT),
+		{ DO_SEND, 0, TO_GROUP }, NOTE(RESET), { DO_RECEIVE }) },
+	{ "notes_refused", {}, STEPS(JOINS, NOTE(JOIN, .amount = 1, .repeats = 255),
+				     NOTE(JOIN, .target = 1)) },
+	{ "rx_notes", { UNPRIVILEGED }, STEPS(JOINS, NOTE(JOIN, AS_HINT), NOTE(JOIN, .size = 8),
+					      NOTE(JOIN, OTHER_GROUP, .repeats = 3),
+					      { DO_MANNERS, .flags = NO_HEARTBEATS }, WAIT(3500),
+					      NOTE(RESET_DONE)) },
 };
 
 static void write_input(const char *folder, int number, const void *data, size_t size)
