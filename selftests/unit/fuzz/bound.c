@@ -11,13 +11,14 @@
 /* A note leaves at most a member of a new group, or a watch. */
 #define NOTE_BYTES	256
 
-static u64 links, granted, sent, read_bytes, notes;
+static u64 links, granted, sent, longest_sent, read_bytes, notes;
 
 void bound_begin(void)
 {
 	links = 0;
 	granted = 0;
 	sent = 0;
+	longest_sent = 0;
 	read_bytes = 0;
 	notes = 0;
 }
@@ -38,6 +39,7 @@ void bound_add_grant(u64 asked)
 void bound_add_message(u32 len)
 {
 	sent += len;
+	longest_sent = max_t(u64, longest_sent, len);
 }
 
 void bound_add_read(u32 len)
@@ -72,9 +74,10 @@ static u64 reassembly_bytes(void)
 	return links * RDSIB_STANDING_GRANT + granted;
 }
 
+/* The other socket can add one message, through their group. */
 static u64 longest_backlog(void)
 {
-	return rcvbuf_size() + credited_bytes() + reassembly_bytes();
+	return rcvbuf_size() + credited_bytes() + reassembly_bytes() + longest_sent;
 }
 
 static void check_backlog(const struct program *program)

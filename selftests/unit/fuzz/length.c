@@ -17,6 +17,7 @@ void lengths_begin(void)
 void lengths_note_packet(const struct rdsib_packet *packet)
 {
 	if ((packet->type == RDSIB_PACKET_DATA && (packet->flags & RDSIB_PACKET_FIRST)) ||
+	    packet->type == RDSIB_PACKET_GROUP ||
 	    (packet->type == RDSIB_PACKET_FOLLOWER && request_may_have_succeeded(packet->cookie)))
 		announced[(packet->datalen + packet->remaining) % SLOTS] = true;
 }

@@ -84,6 +84,7 @@ static void take_statuses(const struct node_message *message)
 static bool receive_once(struct program *program, unsigned int flags)
 {
 	static u8 buffer[RDSIB_MAX_MESSAGE];
+	struct in6_addr own = address_of(NODE_HOST, 0);
 	u64 control[32];
 	struct node_message message = {
 		.parts = { { buffer, sizeof(buffer) } },
@@ -95,7 +96,8 @@ static bool receive_once(struct program *program, unsigned int flags)
 
 	if (len < 0)
 		return false;
-	if (!flags && !ipv6_addr_any(&message.name.addr))
+	/* The node's two sockets can be in one group. */
+	if (!flags && !ipv6_addr_any(&message.name.addr) && !ipv6_addr_equal(&message.name.addr, &own))
 		lengths_check(len);
 	take_statuses(&message);
 	return true;
