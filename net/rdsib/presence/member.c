@@ -71,7 +71,8 @@ static int site_introduce(struct rdsib_site *site)
 	list_for_each_entry(other, &site->group->sites, node)
 		err = err ?: rdsib_meet(site, &other->address) ?:
 		      rdsib_meet_if_room(other, &site->address);
-	return err ?: rdsib_parties_attach(site);
+	/* The beacon comes last, since it cannot be stopped under the directory's lock. */
+	return err ?: rdsib_parties_attach(site) ?: rdsib_meet_by_beacon(site);
 }
 
 /* Returns whether that was the site's last member. The caller then frees it. */

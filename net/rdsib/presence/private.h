@@ -184,6 +184,7 @@ void rdsib_member_wake(struct rdsib_local *member);
 int rdsib_meet(struct rdsib_site *site, const struct rdsib_endpoint *host);
 int rdsib_meet_if_room(struct rdsib_site *site, const struct rdsib_endpoint *host);
 int rdsib_meet_on_hint(struct rdsib_site *site, const struct in6_addr *addr);
+int rdsib_meet_by_beacon(struct rdsib_site *site);
 
 /* contact.c */
 struct rdsib_contact *rdsib_contact_get(struct rdsib_directory *directory,

@@ -37,30 +37,6 @@ int rdsib_presence_unwatch(struct rdsib_presence *presence, const struct rdsib_e
 	return err;
 }
 
-/* The fabric's multicast has brought an announcement for the site's group. */
-static void site_heard(void *context, const struct in6_addr *addr)
-{
-	struct rdsib_site *site = context;
-
-	mutex_lock(&site->directory->lock);
-	if (!list_empty(&site->members))
-		rdsib_meet_on_hint(site, addr);
-	rdsib_directory_unlock(site->directory);
-}
-
-/* Without a beacon, members still meet over any session between their nodes. */
-static void site_start_beacon(struct rdsib_site *site)
-{
-	struct rdsib_net *ns = site->directory->ns;
-	struct rdsib_beacon_setup setup = {
-		ns->net, ns->stats, site->address.addr, site->group->name, site_heard, site
-	};
-
-	if (!site->beacon && !rdsib_addr_is_loopback(&site->address.addr) &&
-	    !rdsib_addr_is_link_local(&site->address.addr))
-		site->beacon = rdsib_beacon_start(&setup);
-}
-
 /* The beacon's callback takes the directory's lock, so the caller has dropped that. */
 static void site_free(struct rdsib_site *site)
 {
@@ -91,7 +67,6 @@ int rdsib_presence_join(struct rdsib_presence *presence, const struct rdsib_endp
 	if (!IS_ERR(member)) {
 		presence->member = member;
 		rdsib_sender_fix_tos(presence->sender);
-		site_start_beacon(member->site);
 	}
 	presence_unlock(presence);
 	return PTR_ERR_OR_ZERO(member);
