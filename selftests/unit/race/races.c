@@ -139,6 +139,65 @@ static void cancel_of_loan_to_cut_peer(void)
 	sim_require(stage_read(FOLLOWER) == 2, "the cancelled message arrives, or another is lost");
 }
 
+static bool flood_is_over;
+
+static void join_both(void)
+{
+	flood_is_over = false;
+	stage_join(LEADER);
+	stage_join(FOLLOWER);
+	stage_send(LEADER);
+	sim_run_for(100 * MS);
+}
+
+/* In the seeds every node comes back, which would also end the wait. */
+static void member_dies_for_good(void)
+{
+	join_both();
+	fabric_cut(NULL, NULL, SIM_NEVER);
+	stage_flood_group(LEADER, &flood_is_over);
+	sim_run_for(100 * MS);
+	sim_require(!flood_is_over, "the send buffer never fills");
+	sim_run_for(2 * node_tunables(LEADER)->peer_timeout_ms * MS);
+	sim_require(flood_is_over && stage_counter(LEADER, drop_member_gone),
+		    "a dead member blocks the group");
+}
+
+/* Its port stays stalled, since it reads nothing. */
+static void stalled_member_leaves(void)
+{
+	join_both();
+	stage_flood_group(LEADER, &flood_is_over);
+	sim_run_for(10 * NSEC_PER_SEC);
+	sim_require(!flood_is_over && stage_counter(LEADER, send_refused_stalled),
+		    "the member never stalls");
+	stage_leave(FOLLOWER);
+	sim_require(flood_is_over, "a member that has left blocks the group");
+}
+
+static void member_stays_over_second_path(void)
+{
+	node_tunables(LEADER)->multipath = 1;
+	node_tunables(FOLLOWER)->multipath = 1;
+	join_both();
+	fabric_cut(&FOLLOWER->devices[0], NULL, SIM_NEVER);
+	fabric_cut(NULL, &FOLLOWER->devices[0], SIM_NEVER);
+	stage_flood_group(LEADER, &flood_is_over);
+	sim_run_for(10 * NSEC_PER_SEC);
+	sim_require(!stage_counter(LEADER, drop_member_gone) && stage_read(FOLLOWER),
+		    "a member is given up while another path reaches it");
+	stage_leave(FOLLOWER);
+	sim_run_for(100 * MS);
+}
+
+/* Each two addresses take two contacts, so all would take 65,536. */
+static void members_on_many_addresses(void)
+{
+	int joined = stage_join_from_loopback(LEADER);
+
+	sim_require(joined > 32 && joined < 72, "%d members can join", joined);
+}
+
 const struct race races[] = {
 	{ "stale_link_after_messages", stale_link_after_messages },
 	{ "stale_link_before_messages", stale_link_before_messages },
@@ -146,5 +205,9 @@ const struct race races[] = {
 	{ "second_path_after_close", second_path_after_close },
 	{ "idle_close_of_waiter", idle_close_of_waiter },
 	{ "cancel_of_loan_to_cut_peer", cancel_of_loan_to_cut_peer },
+	{ "member_dies_for_good", member_dies_for_good },
+	{ "stalled_member_leaves", stalled_member_leaves },
+	{ "member_stays_over_second_path", member_stays_over_second_path },
+	{ "members_on_many_addresses", members_on_many_addresses },
 	{}
 };

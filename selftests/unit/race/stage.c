@@ -125,6 +125,72 @@ void stage_fail_first_port(struct sim_host *host)
 	run_on(host, fail_first_port, NULL);
 }
 
+static int set_group_option(struct socket *sock, int option)
+{
+	struct rdsib_endpoint group = node_group(1, false);
+
+	return node_set_name_option(sock, option, &group);
+}
+
+static void change_group(void *option)
+{
+	sim_require(!set_group_option(&sockets[sim_host->index], *(int *)option),
+		    "a join or a leave fails");
+}
+
+void stage_join(struct sim_host *host)
+{
+	run_on(host, change_group, &(int) { RDSIB_JOIN });
+}
+
+void stage_leave(struct sim_host *host)
+{
+	run_on(host, change_group, &(int) { RDSIB_LEAVE });
+}
+
+static void flood_group(void *done)
+{
+	struct node_message message = { node_group(1, false), { { payload, SZ_64K } } };
+
+	for (int i = 0; i < 256; i++)
+		sim_require(node_send(&sockets[sim_host->index], &message) == SZ_64K,
+			    "a send fails");
+	*(bool *)done = true;
+}
+
+void stage_flood_group(struct sim_host *from, bool *done)
+{
+	run_on(from, flood_group, done);
+}
+
+static void join_from_loopback(void *joined)
+{
+	struct socket members[RDSIB_MAX_GROUP];
+	struct rdsib_endpoint name = { .port = 4000 };
+	int count = 0, err = 0;
+
+	current->user = &sim_host->users[1];
+	for (; !err && count < RDSIB_MAX_GROUP; count++) {
+		ipv6_addr_set_v4mapped(htonl(0x7f000001 + count), &name.addr);
+		sim_require(!node_socket(&members[count]) && !node_bind(&members[count], &name),
+			    "a socket cannot be bound");
+		err = set_group_option(&members[count], RDSIB_JOIN);
+	}
+	sim_require(!err || err == -ENOSPC, "a join gives %d", err);
+	*(int *)joined = count - !!err;
+	while (count--)
+		node_close(&members[count]);
+}
+
+int stage_join_from_loopback(struct sim_host *host)
+{
+	static int joined;
+
+	joined = 0;
+	run_on(host, join_from_loopback, &joined);
+	return joined;
+}
+
 static void read_all(void *unused)
 {
 	for (messages_read = 0;;) {

@@ -28,6 +28,14 @@ void stage_set_reassembly_budget(struct sim_host *host, unsigned int kb);
 void stage_cancel(struct sim_host *from);
 void stage_act(struct sim_host *host, enum node_action action);
 void stage_fail_first_port(struct sim_host *host);
+void stage_join(struct sim_host *host);
+void stage_leave(struct sim_host *host);
+
+/* Send far more to the group than any buffer holds. It blocks, and sets *@done at its end. */
+void stage_flood_group(struct sim_host *from, bool *done);
+
+/* An ordinary user joins from one loopback address after another. Returns how many could. */
+int stage_join_from_loopback(struct sim_host *host);
 
 /* Read all that has come to the host's socket. Returns how many messages that was. */
 int stage_read(struct sim_host *host);
