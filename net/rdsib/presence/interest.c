@@ -141,6 +141,7 @@ bool rdsib_interests_tell(struct rdsib_contact *contact, struct rdsib_wire_note 
 	};
 	if (!bound && !interest->answered) {
 		note->reason = RDSIB_DOWN_UNBOUND;
+		note->unread = cpu_to_be32(RDSIB_COUNT_UNKNOWN);
 	} else if (!bound) {
 		note->reason = interest->reason;
 		note->unread = cpu_to_be32(interest->unread);
