@@ -136,7 +136,8 @@ static bool list_group(const struct rdsib_group *group, struct rdsib_group_curso
 	list_for_each_entry(recipient, &group->inbox.recipients, node) {
 		if (skip-- > 0)
 			continue;
-		if (!visit(&(struct rdsib_membership) { &group->name, recipient->port->name }, data))
+		if (!visit(&(struct rdsib_membership) { &group->name, recipient->port->name },
+			   data))
 			return false;
 		cursor->done++;
 	}

@@ -140,7 +140,8 @@ static int member_enter(struct rdsib_local *member, const struct rdsib_endpoint 
 	struct rdsib_group *group = rdsib_index_find(&directory->groups, name, struct rdsib_group);
 	int err;
 
-	if (directory->nr_members == RDSIB_MAX_MEMBERS || (group && group->count == RDSIB_MAX_GROUP))
+	if (directory->nr_members == RDSIB_MAX_MEMBERS ||
+	    (group && group->count == RDSIB_MAX_GROUP))
 		return -ENOSPC;
 	group = group ?: group_create(directory, name);
 	if (!group)
@@ -245,7 +246,8 @@ static bool member_concerns(const struct rdsib_local *member, const struct rdsib
 	const struct in6_addr *addr = &member->site->address.addr;
 
 	return contact_has_member(contact, member) ||
-	       (!contact->local && !rdsib_addr_is_loopback(addr) && !rdsib_addr_is_link_local(addr));
+	       (!contact->local && !rdsib_addr_is_loopback(addr) &&
+		!rdsib_addr_is_link_local(addr));
 }
 
 /* Leaves go first, so that a port is free before its next member, and no limit is passed. */

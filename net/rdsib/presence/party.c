@@ -88,8 +88,8 @@ static struct rdsib_seat *seat_twin(const struct rdsib_party *party, const struc
  * A member of another type of service sends to ours over a session of its own, and its messages
  * can be lost with that. So it is shown only while both sessions tell of it.
  */
-static void seat_show_with_twins(const struct rdsib_party *party, struct rdsib_seat *seat, u8 reason,
-				 u32 unread)
+static void seat_show_with_twins(const struct rdsib_party *party, struct rdsib_seat *seat,
+				 u8 reason, u32 unread)
 {
 	const struct rdsib_contact *contact = party->contact, *other;
 	bool sends_here = seat->tos == contact->key.tos;

@@ -25,9 +25,10 @@ struct watch {
 
 static void watch_tell(const struct watch *watch, u32 unread)
 {
+	struct rdsib_event event = { 0, unread, .reason = watch->target->reason };
+
 	if (watch->target->known)
-		rdsib_report_port(watch->port, &watch->name,
-				  (struct rdsib_event) { 0, unread, .reason = watch->target->reason });
+		rdsib_report_port(watch->port, &watch->name, event);
 }
 
 /* A port that is down is not told so again, unless its node turns out able or unable to tell. */

@@ -256,7 +256,8 @@ TEST(framed_operations_are_checked)
 		CHECK_EQ(count_packets(from_hex(row->hex, row->zeros)), row->packets);
 }
 
-#define GROUP(flags, datalen, remaining)	FRAME("0000") "09" flags datalen "0002 0001" remaining
+#define GROUP(flags, datalen, remaining) \
+	FRAME("0000") "09" flags datalen "0002 0001" remaining
 
 TEST(notes_and_group_messages_are_checked)
 {

@@ -30,7 +30,8 @@ static void receive_announcement(void *arg)
 	struct rdsib_beacon *beacon;
 
 	list_for_each_entry(beacon, &fabric_here->beacons, node) {
-		if (memcmp(&beacon->setup.group, &announcement->group, sizeof(announcement->group)) ||
+		if (memcmp(&beacon->setup.group, &announcement->group,
+			   sizeof(announcement->group)) ||
 		    sim_device_with(sim_host, &beacon->setup.local) != announcement->to ||
 		    ipv6_addr_equal(&beacon->setup.local, &announcement->addr) ||
 		    beacon->received - beacon->polled == RECEIVES)
@@ -60,7 +61,7 @@ void fabric_announce(const struct net_device *from, const struct rdsib_endpoint 
 
 static void announce_beacon(struct work_struct *work)
 {
-	struct rdsib_beacon *beacon = container_of(to_delayed_work(work), typeof(*beacon), announce);
+	struct rdsib_beacon *beacon = container_of(work, struct rdsib_beacon, announce.work);
 	const struct rdsib_beacon_setup *setup = &beacon->setup;
 	const struct net_device *dev = sim_device_with(sim_host, &setup->local);
 
@@ -68,7 +69,8 @@ static void announce_beacon(struct work_struct *work)
 		setup->stats->value[RDSIB_STAT_tx_announcements]++;
 		fabric_announce(dev, &setup->group, &setup->local);
 	}
-	queue_delayed_work(fabric_here->queue, &beacon->announce, msecs_to_jiffies(beacon->pause_ms));
+	queue_delayed_work(fabric_here->queue, &beacon->announce,
+			   msecs_to_jiffies(beacon->pause_ms));
 	beacon->pause_ms = min(2 * beacon->pause_ms, LAST_PAUSE_MS);
 }
 

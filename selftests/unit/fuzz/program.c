@@ -97,7 +97,8 @@ static bool receive_once(struct program *program, unsigned int flags)
 	if (len < 0)
 		return false;
 	/* The node's two sockets can be in one group. */
-	if (!flags && !ipv6_addr_any(&message.name.addr) && !ipv6_addr_equal(&message.name.addr, &own))
+	if (!flags && !ipv6_addr_any(&message.name.addr) &&
+	    !ipv6_addr_equal(&message.name.addr, &own))
 		lengths_check(len);
 	take_statuses(&message);
 	return true;

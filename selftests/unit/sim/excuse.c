@@ -179,12 +179,15 @@ static void note_failure(const struct rdsib_session_key *key, const char *reason
 /* Returns whether either address may have found the other down. */
 bool ledger_may_be_down(int a, int b)
 {
-	return max(ledger_pair(a, b)->suspicion, ledger_pair(b, a)->suspicion) >= FAILURES_TO_BE_DOWN;
+	return ledger_pair(a, b)->suspicion >= FAILURES_TO_BE_DOWN ||
+	       ledger_pair(b, a)->suspicion >= FAILURES_TO_BE_DOWN;
 }
 
 void excuses_begin(void)
 {
-	node_observer = (struct node_observer) { note_drop, note_frame, note_restart, note_failure };
+	node_observer = (struct node_observer) {
+		note_drop, note_frame, note_restart, note_failure
+	};
 }
 
 /* @node may lose its sessions with @peer, or with NULL all of them. */

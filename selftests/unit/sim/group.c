@@ -39,7 +39,8 @@ void group_list(struct program *program, bool listed[MAX_ENDPOINTS])
 
 		memcpy(&name.addr, members[i].addr, sizeof(name.addr));
 		other = endpoint_named(&name);
-		sim_require(other != program->endpoint && other->group == program->endpoint->group &&
+		sim_require(other != program->endpoint &&
+			    other->group == program->endpoint->group &&
 			    !xchg(&listed[other - world.endpoints], true),
 			    "port %u is wrongly listed as a member", name.port);
 	}
@@ -68,7 +69,7 @@ static void require_neighbours_known(struct program *program)
 			    endpoint->group != program->endpoint->group ||
 			    other->joined_at >= program->tenure->begun_at ||
 			    listed[endpoint - world.endpoints],
-			    "a new member does not know port %u of its own node", endpoint->name.port);
+			    "a new member misses its neighbour %u", endpoint->name.port);
 	}
 }
 

@@ -86,7 +86,8 @@ static bool sender_was_told(const struct message *leg)
 
 	if (leg->from->views[leg->to - world.endpoints].down_at >= send->begun_at)
 		return true;
-	return (!send->tenure || send->tenure->ending || leg->from->blind_until >= send->begun_at) &&
+	return (!send->tenure || send->tenure->ending ||
+		leg->from->blind_until >= send->begun_at) &&
 	       (leg->member->earlier || may_have_been_cut_off(leg));
 }
 
@@ -101,10 +102,12 @@ static bool member_was_told(const struct message *leg)
 
 	return !view->up || view->changed_at >= leg->group->begun_at || leg->member->earlier ||
 	       leg->from->endpoint->address == FLOATING || leg->to->address == FLOATING ||
-	       (member->home == leg->from->home && leg->to->address != leg->from->endpoint->address);
+	       (member->home == leg->from->home &&
+		leg->to->address != leg->from->endpoint->address);
 }
 
 bool group_leg_is_excused(const struct message *leg)
 {
-	return !leg->member || leg->member->ending || (sender_was_told(leg) && member_was_told(leg));
+	return !leg->member || leg->member->ending ||
+	       (sender_was_told(leg) && member_was_told(leg));
 }

@@ -75,7 +75,8 @@ static u32 name_length(const struct message *message)
 
 static u8 *body_of(const struct message *message)
 {
-	return pattern + (name_length(message) ? hash_64(message->name, ilog2(PATTERN_OFFSETS)) : 0);
+	return pattern +
+	       (name_length(message) ? hash_64(message->name, ilog2(PATTERN_OFFSETS)) : 0);
 }
 
 void ledger_describe(struct message *message, struct node_message *call)

@@ -15,8 +15,6 @@ static const struct {
 	{ RDSIB_STANDING_GRANT + 1, 400000, 8 },
 };
 
-#define PRESENCE_ODDS	1
-
 struct world world;
 
 struct in6_addr address_of(int address)
@@ -278,8 +276,9 @@ static void trace_plan(const struct plan *plan)
 		  plan->multipath, plan->remote, plan->small_budgets, plan->slow_readers);
 	sim_trace("presence %d, multicast %d", plan->presence, fabric.multicast);
 	for_each_endpoint(endpoint)
-		sim_trace("port %s:%u has tos %u and group %d", sim_address_text(&endpoint->name.addr),
-			  endpoint->name.port, endpoint->tos, endpoint->group);
+		sim_trace("port %s:%u has tos %u and group %d",
+			  sim_address_text(&endpoint->name.addr), endpoint->name.port,
+			  endpoint->tos, endpoint->group);
 }
 
 static void plan_node(struct node *node, struct sim_host *host)
@@ -324,7 +323,7 @@ void plan_world(u64 seed)
 	plan->heavy = sim_one_in(1000);
 	plan->crowd = !plan->heavy && sim_one_in(600);
 	plan->backlog = !plan->heavy && !plan->crowd && plan->nodes == 2 && sim_one_in(60);
-	plan->presence = sim_one_in(PRESENCE_ODDS);
+	plan->presence = sim_one_in(6);
 	plan->v6 = sim_one_in(4);
 	plan->multipath = sim_one_in(4);
 	plan->remote = sim_one_in(4);

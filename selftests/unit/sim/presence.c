@@ -91,7 +91,8 @@ bool presence_is_unsupported(const struct program *program, int address)
 {
 	const struct node *other = node_at(address);
 
-	return other && other != program->home && (is_released(other) || is_released(program->home));
+	return other && other != program->home &&
+	       (is_released(other) || is_released(program->home));
 }
 
 /* Returns whether the faults so far explain a PORT_DOWN with @reason between these addresses. */

@@ -68,8 +68,8 @@ void receipt_status(const struct program *program, const struct rds_rdma_notify 
 		take_group_status(message->group, status);
 		return;
 	}
-	sim_require(status_is_explained(message, status), "nothing explains status %d of message %u",
-		    status, id);
+	sim_require(status_is_explained(message, status),
+		    "nothing explains status %d of message %u", status, id);
 	if (message->port == PING_PORT)
 		return;
 	message->queued = status == RDS_RDMA_SUCCESS;

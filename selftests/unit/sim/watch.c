@@ -151,6 +151,8 @@ void watch_event(const struct program *program, const struct rdsib_endpoint *abo
 	sim_require(!watch->known || !watch->reason != !event->reason ||
 		    unsupported != (watch->reason == RDSIB_DOWN_UNSUPPORTED),
 		    "port %u is told twice of one state", program->endpoint->name.port);
+	sim_require(event->reason != RDSIB_DOWN_UNBOUND || event->count == RDSIB_COUNT_UNKNOWN,
+		    "unread messages are counted where nobody counted");
 	check_fixed_port(watch, event->reason);
 	if (is_walked(watch)) {
 		sim_require(watch->target->position < 127, "a port has too many sockets");
