@@ -163,6 +163,21 @@ static void member_dies_for_good(void)
 		    "a dead member blocks the group");
 }
 
+/* The partition outlasts the search for a stranger, and there is no multicast. */
+static void members_meet_after_long_partition(void)
+{
+	join_both();
+	stage_read(FOLLOWER);
+	fabric_cut(NULL, NULL, sim_now + 60 * NSEC_PER_SEC);
+	node_tunables(LEADER)->idle_close_s = 1;
+	node_tunables(FOLLOWER)->idle_close_s = 1;
+	sim_run_for(90 * NSEC_PER_SEC);
+	stage_flood_group(LEADER, &flood_is_over);
+	sim_require(stage_read(FOLLOWER), "former members stay strangers");
+	stage_leave(FOLLOWER);
+	sim_run_for(100 * MS);
+}
+
 /* Its port stays stalled, since it reads nothing. */
 static void stalled_member_leaves(void)
 {
@@ -206,6 +221,7 @@ const struct race races[] = {
 	{ "idle_close_of_waiter", idle_close_of_waiter },
 	{ "cancel_of_loan_to_cut_peer", cancel_of_loan_to_cut_peer },
 	{ "member_dies_for_good", member_dies_for_good },
+	{ "members_meet_after_long_partition", members_meet_after_long_partition },
 	{ "stalled_member_leaves", stalled_member_leaves },
 	{ "member_stays_over_second_path", member_stays_over_second_path },
 	{ "members_on_many_addresses", members_on_many_addresses },
