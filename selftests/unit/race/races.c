@@ -139,6 +139,30 @@ static void cancel_of_loan_to_cut_peer(void)
 	sim_require(stage_read(FOLLOWER) == 2, "the cancelled message arrives, or another is lost");
 }
 
+static u64 slow_follower_control(const struct fabric_packet *packet)
+{
+	return packet->traffic == FABRIC_SEND && packet->lane == RDSIB_LANE_CONTROL &&
+	       packet->from->host == FOLLOWER ? 50 * MS : NSEC_PER_USEC;
+}
+
+/* The map of refusals covers one window, so no more may leave until receipts come. */
+static void window_of_receipts_fills(void)
+{
+	/* These make the ring grow, so that credits are not what runs out. */
+	for (int i = 0; i < 4; i++) {
+		stage_send_long(LEADER);
+		stage_read(FOLLOWER);
+	}
+	fabric.transit = slow_follower_control;
+	stage_send_with_receipts(LEADER, RDSIB_MAX_RECEIPTS + 10);
+	sim_run_for(20 * MS);
+	sim_require(stage_read(FOLLOWER) == RDSIB_MAX_RECEIPTS, "not one window's worth leaves");
+	sim_run_for(200 * MS);
+	stage_read(LEADER);
+	sim_require(stage_read(FOLLOWER) == 10 && stage_receipts() == RDSIB_MAX_RECEIPTS + 10,
+		    "a message or its receipt stays behind the window");
+}
+
 static bool flood_is_over;
 
 static void join_both(void)
@@ -220,6 +244,7 @@ const struct race races[] = {
 	{ "second_path_after_close", second_path_after_close },
 	{ "idle_close_of_waiter", idle_close_of_waiter },
 	{ "cancel_of_loan_to_cut_peer", cancel_of_loan_to_cut_peer },
+	{ "window_of_receipts_fills", window_of_receipts_fills },
 	{ "member_dies_for_good", member_dies_for_good },
 	{ "members_meet_after_long_partition", members_meet_after_long_partition },
 	{ "stalled_member_leaves", stalled_member_leaves },

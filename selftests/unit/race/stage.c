@@ -10,7 +10,7 @@
 
 static struct socket sockets[2];
 static int messages_read;
-static u32 completions;
+static u32 completions, receipts;
 static u8 payload[RDSIB_STANDING_GRANT + 1];
 
 static struct rdsib_endpoint name_on(int host)
@@ -80,6 +80,22 @@ static void send_lent(void *unused)
 void stage_send_lent(struct sim_host *from)
 {
 	run_on(from, send_lent, NULL);
+}
+
+static void send_with_receipts(void *count)
+{
+	struct rdsib_receipt_args args = { .flags = RDSIB_RECEIPT_NOTIFY_ME };
+	u64 control[4];
+	struct node_message message = { name_on(!sim_host->index), .control = control };
+
+	node_add_cmsg(&message, RDSIB_CMSG_RECEIPT, &args, sizeof(args));
+	for (int left = *(int *)count; left; left--)
+		sim_require(!node_send(&sockets[sim_host->index], &message), "a send fails");
+}
+
+void stage_send_with_receipts(struct sim_host *from, int count)
+{
+	run_on(from, send_with_receipts, &count);
 }
 
 static void set_reassembly_budget(void *kb)
@@ -191,6 +207,23 @@ int stage_join_from_loopback(struct sim_host *host)
 	return joined;
 }
 
+static void count_receipts(const struct node_message *message)
+{
+	struct msghdr header = {
+		.msg_control = message->control, .msg_controllen = message->control_len
+	};
+	struct cmsghdr *cmsg;
+
+	for_each_cmsghdr(cmsg, &header)
+		receipts += cmsg->cmsg_type == RDS_CMSG_RDMA_STATUS &&
+			    !((struct rds_rdma_notify *)CMSG_DATA(cmsg))->status;
+}
+
+u32 stage_receipts(void)
+{
+	return receipts;
+}
+
 static void read_all(void *unused)
 {
 	for (messages_read = 0;;) {
@@ -203,6 +236,7 @@ static void read_all(void *unused)
 		if (node_receive(&sockets[sim_host->index], &message) < 0)
 			return;
 		messages_read += !ipv6_addr_any(&message.name.addr);
+		count_receipts(&message);
 		if (cmsg->cmsg_type == RDS_CMSG_ZCOPY_COMPLETION)
 			completions += ((struct rds_zcopy_cookies *)CMSG_DATA(cmsg))->num;
 	}
@@ -223,6 +257,7 @@ static void run_race(const struct race *race)
 {
 	printf("%s\n", race->name);
 	completions = 0;
+	receipts = 0;
 	sim_world_begin(1, 2);
 	fabric_begin();
 	run_on(LEADER, open_node, NULL);

@@ -24,6 +24,7 @@ extern const struct race races[];
 void stage_send(struct sim_host *from);
 void stage_send_long(struct sim_host *from);
 void stage_send_lent(struct sim_host *from);
+void stage_send_with_receipts(struct sim_host *from, int count);
 void stage_set_reassembly_budget(struct sim_host *host, unsigned int kb);
 void stage_cancel(struct sim_host *from);
 void stage_act(struct sim_host *host, enum node_action action);
@@ -42,6 +43,8 @@ int stage_read(struct sim_host *host);
 
 /* Returns how many zero-copy completions the reads have brought, in the whole race. */
 u32 stage_completions(void);
+/* The same, for receipts of success. */
+u32 stage_receipts(void);
 
 #define stage_counter(host, name)	node_counter(host, RDSIB_STAT_##name)
 
