@@ -88,8 +88,8 @@ static struct rdsib_seat *seat_twin(const struct rdsib_party *party, const struc
  * A member of another type of service sends to ours over a session of its own, and its messages
  * can be lost with that. So it is shown only while both sessions tell of it.
  */
-static void seat_show_with_twins(const struct rdsib_party *party, struct rdsib_seat *seat, u8 reason,
-				 u32 unread)
+static void seat_show_with_twins(const struct rdsib_party *party, struct rdsib_seat *seat,
+				 u8 reason, u32 unread)
 {
 	const struct rdsib_contact *contact = party->contact, *other;
 	bool sends_here = seat->tos == contact->key.tos;
@@ -156,7 +156,7 @@ static int site_learn_of(struct rdsib_site *site, const struct rdsib_contact *co
 {
 	struct rdsib_endpoint host = rdsib_contact_far_end(contact, 0);
 
-	return site_uses(site, contact) ? 0 : rdsib_meet(site, &host);
+	return site_uses(site, contact) ? 0 : rdsib_meet_if_room(site, &host);
 }
 
 /* The site is new. Returns -ENOMEM if it could not be led to every party. */

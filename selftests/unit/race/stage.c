@@ -10,7 +10,7 @@
 
 static struct socket sockets[2];
 static int messages_read;
-static u32 completions;
+static u32 completions, receipts;
 static u8 payload[RDSIB_STANDING_GRANT + 1];
 
 static struct rdsib_endpoint name_on(int host)
@@ -82,6 +82,22 @@ void stage_send_lent(struct sim_host *from)
 	run_on(from, send_lent, NULL);
 }
 
+static void send_with_receipts(void *count)
+{
+	struct rdsib_receipt_args args = { .flags = RDSIB_RECEIPT_NOTIFY_ME };
+	u64 control[4];
+	struct node_message message = { name_on(!sim_host->index), .control = control };
+
+	node_add_cmsg(&message, RDSIB_CMSG_RECEIPT, &args, sizeof(args));
+	for (int left = *(int *)count; left; left--)
+		sim_require(!node_send(&sockets[sim_host->index], &message), "a send fails");
+}
+
+void stage_send_with_receipts(struct sim_host *from, int count)
+{
+	run_on(from, send_with_receipts, &count);
+}
+
 static void set_reassembly_budget(void *kb)
 {
 	struct rdsib_node_tunables budgets = rdsib_node_tunables;
@@ -125,6 +141,89 @@ void stage_fail_first_port(struct sim_host *host)
 	run_on(host, fail_first_port, NULL);
 }
 
+static int set_group_option(struct socket *sock, int option)
+{
+	struct rdsib_endpoint group = node_group(1, false);
+
+	return node_set_name_option(sock, option, &group);
+}
+
+static void change_group(void *option)
+{
+	sim_require(!set_group_option(&sockets[sim_host->index], *(int *)option),
+		    "a join or a leave fails");
+}
+
+void stage_join(struct sim_host *host)
+{
+	run_on(host, change_group, &(int) { RDSIB_JOIN });
+}
+
+void stage_leave(struct sim_host *host)
+{
+	run_on(host, change_group, &(int) { RDSIB_LEAVE });
+}
+
+static void flood_group(void *done)
+{
+	struct node_message message = { node_group(1, false), { { payload, SZ_64K } } };
+
+	for (int i = 0; i < 256; i++)
+		sim_require(node_send(&sockets[sim_host->index], &message) == SZ_64K,
+			    "a send fails");
+	*(bool *)done = true;
+}
+
+void stage_flood_group(struct sim_host *from, bool *done)
+{
+	run_on(from, flood_group, done);
+}
+
+static void join_from_loopback(void *joined)
+{
+	struct socket members[RDSIB_MAX_GROUP];
+	struct rdsib_endpoint name = { .port = 4000 };
+	int count = 0, err = 0;
+
+	current->user = &sim_host->users[1];
+	for (; !err && count < RDSIB_MAX_GROUP; count++) {
+		ipv6_addr_set_v4mapped(htonl(0x7f000001 + count), &name.addr);
+		sim_require(!node_socket(&members[count]) && !node_bind(&members[count], &name),
+			    "a socket cannot be bound");
+		err = set_group_option(&members[count], RDSIB_JOIN);
+	}
+	sim_require(!err || err == -ENOSPC, "a join gives %d", err);
+	*(int *)joined = count - !!err;
+	while (count--)
+		node_close(&members[count]);
+}
+
+int stage_join_from_loopback(struct sim_host *host)
+{
+	static int joined;
+
+	joined = 0;
+	run_on(host, join_from_loopback, &joined);
+	return joined;
+}
+
+static void count_receipts(const struct node_message *message)
+{
+	struct msghdr header = {
+		.msg_control = message->control, .msg_controllen = message->control_len
+	};
+	struct cmsghdr *cmsg;
+
+	for_each_cmsghdr(cmsg, &header)
+		receipts += cmsg->cmsg_type == RDS_CMSG_RDMA_STATUS &&
+			    !((struct rds_rdma_notify *)CMSG_DATA(cmsg))->status;
+}
+
+u32 stage_receipts(void)
+{
+	return receipts;
+}
+
 static void read_all(void *unused)
 {
 	for (messages_read = 0;;) {
@@ -137,6 +236,7 @@ static void read_all(void *unused)
 		if (node_receive(&sockets[sim_host->index], &message) < 0)
 			return;
 		messages_read += !ipv6_addr_any(&message.name.addr);
+		count_receipts(&message);
 		if (cmsg->cmsg_type == RDS_CMSG_ZCOPY_COMPLETION)
 			completions += ((struct rds_zcopy_cookies *)CMSG_DATA(cmsg))->num;
 	}
@@ -157,6 +257,7 @@ static void run_race(const struct race *race)
 {
 	printf("%s\n", race->name);
 	completions = 0;
+	receipts = 0;
 	sim_world_begin(1, 2);
 	fabric_begin();
 	run_on(LEADER, open_node, NULL);

@@ -3,14 +3,9 @@
 
 #include "sim/presence.h"
 
-/* The groups differ in their ports alone. */
 struct rdsib_endpoint group_name(int group)
 {
-	struct rdsib_endpoint name = { { .s6_addr = { 0xff, 0x15, [15] = 1 } }, 0, group };
-
-	if (!world.plan.v6)
-		ipv6_addr_set_v4mapped(htonl(0xef000001), &name.addr);
-	return name;
+	return node_group(group, world.plan.v6);
 }
 
 static struct endpoint *endpoint_named(const struct rdsib_endpoint *name)
@@ -44,7 +39,8 @@ void group_list(struct program *program, bool listed[MAX_ENDPOINTS])
 
 		memcpy(&name.addr, members[i].addr, sizeof(name.addr));
 		other = endpoint_named(&name);
-		sim_require(other != program->endpoint && other->group == program->endpoint->group &&
+		sim_require(other != program->endpoint &&
+			    other->group == program->endpoint->group &&
 			    !xchg(&listed[other - world.endpoints], true),
 			    "port %u is wrongly listed as a member", name.port);
 	}
@@ -73,7 +69,7 @@ static void require_neighbours_known(struct program *program)
 			    endpoint->group != program->endpoint->group ||
 			    other->joined_at >= program->tenure->begun_at ||
 			    listed[endpoint - world.endpoints],
-			    "a new member does not know port %u of its own node", endpoint->name.port);
+			    "a new member misses its neighbour %u", endpoint->name.port);
 	}
 }
 
@@ -218,6 +214,8 @@ const struct endpoint *group_mistaken(const struct program **member, bool introd
 		for_each_endpoint(other) {
 			bool up = view_of(*member, other)->up;
 
+			if (may_stay_behind(own) || may_stay_behind(other))
+				continue;
 			if (!may_meet(*member, other) ? up :
 			    !up && (introduced || must_meet(*member, other->program)))
 				return other;
