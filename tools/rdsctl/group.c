@@ -87,7 +87,7 @@ static int by_member_and_session(const void *left, const void *right)
 	       compare_by(left, right, "tos");
 }
 
-/* Move what @entry says of its session, if anything, to the list of @member, which may be itself. */
+/* Move @entry's session, if it has one, to the list of @member, which may be @entry itself. */
 static void move_session(json_object *entry, json_object *member)
 {
 	json_object *session;

@@ -48,7 +48,8 @@ static void print_member_notice(json_object *notice)
 	printf("%s  group %s  %s %s", get_text(notice, "time"), group_name(notice).text,
 	       get_text(notice, "notice"), group_member_name(notice).text);
 	if (get(notice, "local"))
-		printf(" (seen from %s tos %s)", get_text(notice, "local"), get_text(notice, "tos"));
+		printf(" (seen from %s tos %s)", get_text(notice, "local"),
+		       get_text(notice, "tos"));
 	if (get(notice, "reason"))
 		printf(": %s", get_text(notice, "reason"));
 	putchar('\n');
