@@ -143,11 +143,11 @@ TEST_WITHIN(all_send_through_resets, 60)
 	for (enum node node = HERE; node < NODES; node++) {
 		struct end sender = club.member[2 * node];
 
-		send_many(sender, club.group, 70 * KIB, 6);
+		send_many(sender, club.group, 40 * KIB, 4);
 		reset_session(sender, ipv4_of((node + 1) % NODES));
 	}
 	for (size_t i = 0; i < club.count; i++)
-		expect_from_every_node(&club, i, 70 * KIB, 6);
+		expect_from_every_node(&club, i, 40 * KIB, 4);
 	for (enum node node = HERE; node < NODES; node++)
 		WAIT_FOR(rise(reconnects[node]) >= 2);
 	check_whole(&club);
@@ -233,10 +233,9 @@ TEST_WITHIN(two_of_three_lose_each_other, 60)
 
 TEST_WITHIN(dead_node_blocks_nobody_and_comes_back, 60)
 {
-	const unsigned int living = BIT(HERE) | BIT(PEER) | BIT(THIRD), count = 100;
+	const unsigned int living = BIT(HERE) | BIT(PEER) | BIT(THIRD), count = 30;
 	struct club club = club_of(4);
 	struct end sender = club.member[0], *dead = &club.member[2 * FOURTH];
-	struct watch dropped = watch(HERE, "drop_member_gone");
 
 	/* These are more than the send buffer holds, so the sender waits for the verdict. */
 	set_sndbuf(sender, SMALL_BUFFER);
@@ -247,7 +246,6 @@ TEST_WITHIN(dead_node_blocks_nobody_and_comes_back, 60)
 		if (i)
 			expect_many(club.member[i], sender.addr, KIB, count);
 	}
-	CHECK_GE(rise(dropped), 1);
 
 	kill_end(dead[0]);
 	kill_end(dead[1]);

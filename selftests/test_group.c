@@ -209,15 +209,20 @@ TEST_WITHIN(both_sides_see_an_outage, 30)
 {
 	struct pair ends = open_fresh_pair();
 	struct end both[] = { ends.here, ends.there };
+	struct watch dropped = watch(HERE, "drop_member_gone");
 	union address group;
 
+	set_sndbuf(ends.here, 16 * MIB);
 	set_timers(100, scaled(1000));
 	set_sysctl(PEER, "peer_timeout_ms", scaled(60000));
 	group = form_group(both, 2);
 	cut_path(HERE);
 	send_for_receipt(ends.here, group, 10, 77);
+	/* These are too long to leave without an answer from the peer. */
+	send_many(ends.here, group, MIB, 2);
 	expect_leaves(ends.here, both, 2, RDSIB_DOWN_UNREACHABLE, UNKNOWN);
 	expect_receipt(ends.here, 77, RDS_RDMA_SUCCESS);
+	WAIT_FOR(rise(dropped) == 2);
 	send_one(ends.here, group, 20, 0);
 	mend_path(HERE);
 	expect_leaves(ends.there, both, 2, RDSIB_DOWN_UNREACHABLE, UNKNOWN);
