@@ -114,6 +114,13 @@ remote_memory() {
 	expect_no_violation
 }
 
+# Only 0.1.0 lacks these, and the cases want it on the peer.
+no_receipts_watches_or_groups() {
+	mix 0.1.0 peer
+	expect_passes 3 rds-older-peer
+	expect_no_violation
+}
+
 # The release's own tests judge the text and the JSON, since they say what its users saw.
 released_rdsctl() {
 	find_release "$1"
@@ -126,7 +133,7 @@ released_rdsctl() {
 	expect_json "$("$tree/build/bin/rdsctl" -j doctor -W "$patience" "$RDSIB_PEER")" .healthy
 }
 
-cases=()
+cases=(no_receipts_watches_or_groups)
 while read -r version _; do
 	for node in peer here; do
 		for name in streams_cross_resets messages_and_sessions stalls remote_memory; do

@@ -92,6 +92,9 @@ def goals($w):
 	goal("512 KiB write, 2 at a time / verbs (aim)";
 		against($w; "remote"; "512 KiB write, 2 at a time"; "verbs"); ">="; 1),
 	path_goals($w),
+	goal("8 KiB to 16 members, group / loop";
+		within($w; "groups"; "8 KiB to 16, group send"; "8 KiB to 16, loop of sends");
+		">="; 4),
 	(("bulk", "reads") as $load | ("median", "99%") as $p
 		| goal("beside \($load) / on another link, \($p)"; within($w; "mixed";
 			"beside \($load), \($p)"; "\($load) on another link, \($p)"); "<="; 2)),
