@@ -98,7 +98,7 @@ static void seat_show_with_twins(const struct rdsib_party *party, struct rdsib_s
 	struct rdsib_seat *twin;
 
 	rdsib_index_for_each(other, &contact->directory->contacts, &contact->key.addr) {
-		twin = contact->local ? NULL : seat_twin(party, seat, other, &twins);
+		twin = other->local ? NULL : seat_twin(party, seat, other, &twins);
 		if (twin && sends_here)
 			seat_show(twins, twin, reason, unread);
 		heard |= twin && other->key.tos == seat->tos;
@@ -156,7 +156,7 @@ static int site_learn_of(struct rdsib_site *site, const struct rdsib_contact *co
 {
 	struct rdsib_endpoint host = rdsib_contact_far_end(contact, 0);
 
-	return site_uses(site, contact) ? 0 : rdsib_meet(site, &host);
+	return site_uses(site, contact) ? 0 : rdsib_meet_if_room(site, &host);
 }
 
 /* The site is new. Returns -ENOMEM if it could not be led to every party. */
