@@ -8,7 +8,7 @@
 
 #define UNKNOWN		RDSIB_COUNT_UNKNOWN
 #define ROOMY		(8 * MIB)
-#define NEIGHBOUR	"neighbour replace 10.77.0.%d dev eth1 nud permanent lladdr 52:54:00:00:%s:0%d\n"
+#define NEIGHBOUR	"neigh replace 10.77.0.%d dev eth1 nud permanent lladdr 52:54:00:00:%s:0%d\n"
 #define BIT(node)	(1U << (node))
 
 /* Each node has two members, so those of node N are member[2 * N] and the next. */
@@ -69,7 +69,8 @@ static void set_reach(unsigned int a, unsigned int b, bool reachable)
 {
 	for (enum node node = HERE; node < NODES; node++) {
 		unsigned int others = a & BIT(node) ? b : b & BIT(node) ? a : 0;
-		struct commands now = neighbours(others, reachable), undo = neighbours(others, true);
+		struct commands now = neighbours(others, reachable);
+		struct commands undo = neighbours(others, true);
 
 		if (others && !reachable)
 			DEFER(node, do_set_neighbours, &undo);
@@ -78,7 +79,6 @@ static void set_reach(unsigned int a, unsigned int b, bool reachable)
 	}
 }
 
-/* This comes first, while the guests have no sessions to close. */
 TEST_WITHIN(strangers_meet_by_multicast, 40)
 {
 	struct end all[NODES];

@@ -139,15 +139,18 @@ TEST_WITHIN(address_goes_and_comes_back, 40)
 	meet_after("ip address del $RDSIB_LOCAL2/16 dev eth2");
 }
 
+static void renew_device(void)
+{
+	shell(HERE, "rdma link del rxe2 && exec rdma link add rxe2 type rxe netdev eth2");
+}
+
 TEST_WITHIN(joins_and_leaves_race_with_device_removal, 40)
 {
 	struct strangers both = strangers_on_the_second_port();
 	volatile bool *done = map_shared(sizeof(*done));
 	struct watch sent = watch(HERE, "tx_announcements");
 
-	MEANWHILE(for (int i = 0; i < 2; i++)
-			  shell(HERE, "rdma link del rxe2 && rdma link add rxe2 type rxe netdev eth2");
-		  *done = true);
+	MEANWHILE(renew_device(); renew_device(); *done = true);
 	for (int i = 0; !*done; i++) {
 		joined(both.end[HERE], both.group);
 		sleep_ms(i % 4 * scaled(5));

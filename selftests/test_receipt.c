@@ -100,7 +100,8 @@ static void send_many_for_receipts(enum node node, unsigned int reset_every)
 
 		CHECK(number < MANY && !told[number]);
 		told[number] = true;
-		CHECK_EQ(receipt.status, number % 3 == 2 ? RDS_RDMA_REMOTE_ERROR : RDS_RDMA_SUCCESS);
+		CHECK_EQ(receipt.status,
+			 number % 3 == 2 ? RDS_RDMA_REMOTE_ERROR : RDS_RDMA_SUCCESS);
 	}
 	expect_many(there, here.addr, 100, MANY - MANY / 3);
 	expect_nothing(here);

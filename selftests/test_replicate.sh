@@ -84,8 +84,8 @@ followers_die_one_by_one() {
 }
 
 leader_ends_with_its_input() {
-	expect_equal "$(printf 'a\nb\n' | rds-example-replicate lead "$RDSIB_LOCAL" 0 "${group[0]}" 7001)" \
-		$'record 1 replicated\nrecord 2 replicated'
+	expect_status 0 rds-example-replicate lead "$RDSIB_LOCAL" 0 "${group[0]}" 7001 <<<$'a\nb'
+	expect_equal "$output" $'record 1 replicated\nrecord 2 replicated'
 }
 
 run_cases followers_die_one_by_one leader_ends_with_its_input

@@ -77,8 +77,10 @@ static int serve(const char *address)
 	struct pollfd members[MEMBERS_A_NODE];
 	uint64_t bytes[MEMBERS_A_NODE] = { 0 };
 
-	for (int i = 0; i < MEMBERS_A_NODE; i++)
-		members[i] = (struct pollfd){ member_at(parse(address, FIRST_PORT + i)), POLLIN, 0 };
+	for (int i = 0; i < MEMBERS_A_NODE; i++) {
+		members[i].fd = member_at(parse(address, FIRST_PORT + i));
+		members[i].events = POLLIN;
+	}
 	while (poll(members, MEMBERS_A_NODE, -1) > 0)
 		for (int i = 0; i < MEMBERS_A_NODE; i++)
 			if (members[i].revents)
@@ -120,7 +122,8 @@ static void await_answers(int fd, int members, uint64_t sent)
 	}
 }
 
-static void measure(int fd, const union address *to, int count, int members, size_t len, int seconds)
+static void measure(int fd, const union address *to, int count, int members, size_t len,
+		    int seconds)
 {
 	int64_t start = now_ms();
 	uint64_t messages;

@@ -54,7 +54,11 @@ static void send_record(int fd, struct sockaddr_in *group, __u64 number)
 		.cmsg_type = RDSIB_CMSG_RECEIPT,
 	} };
 	struct iovec data = { line, strlen(line) };
-	const struct msghdr message = { group, sizeof(*group), &data, 1, &control, sizeof(control), 0 };
+	const struct msghdr message = {
+		.msg_name = group, .msg_namelen = sizeof(*group),
+		.msg_iov = &data, .msg_iovlen = 1,
+		.msg_control = &control, .msg_controllen = sizeof(control),
+	};
 
 	memcpy(CMSG_DATA(&control.head), &args, sizeof(args));
 	if (sendmsg(fd, &message, 0) < 0)
