@@ -17,7 +17,8 @@ fields=(ipv6.src _ws.col.Info _ws.lua.error infiniband.bth.{opcode,psn}
 	rdsib.{magic,version,lane,tos,reject,link_id,incarnation,code,packet_size,timeout_ms}
 	rdsib.{stall_port,asked,granted,final_bufid,op.kind,op.length,op.value,cookie,ack_word}
 	rdsib.{feature.no_port_cookie,feature.node_id,node_id,feature.framed_ops}
-	rdsib.{op.id,op.refused,follows}
+	rdsib.{op.id,op.refused,follows,feature.receipts,feature.presence,receipt}
+	rdsib.{receipts.count,receipts.refused,note.kind,note.port,note.reason,group,group_port,member}
 	rdsib.{bufid,type,recvport,message_length,payload,part,malformed,incomplete})
 
 echo_text() {
@@ -43,11 +44,33 @@ play_peer() {
 	echo $(($(counter fail_bad_frame peer) - before)) >"$work/bad_frames"
 }
 
+# A member watches the peer's, and asks for receipts: from the group, and from an empty port.
+talk_in_a_group() {
+	local join="import socket, struct, sys, time
+def name(host, port):
+    return struct.pack('=H', socket.AF_INET) + struct.pack('!H4s8x', port, socket.inet_aton(host))
+sock = socket.socket(socket.AF_RDS, socket.SOCK_SEQPACKET)
+sock.bind((sys.argv[1], 4003))
+sock.setsockopt(socket.SOL_RDS, 0x1b01, name('239.77.0.1', 7000))
+"
+
+	background peer /usr/bin/python3 -c "${join@Q}'time.sleep(600)'" "$RDSIB_PEER"
+	timeout $((30 * RDSIB_TIME_SCALE)) /usr/bin/python3 -c "$join
+sock.setsockopt(socket.SOL_RDS, 0x1b03, name(sys.argv[2], 4003))
+while not sock.getsockopt(socket.SOL_RDS, 0x1b05, 1024):
+    time.sleep(0.1)
+for to in ('239.77.0.1', 7000), (sys.argv[2], 4004):
+    sock.sendmsg([b'to all'], [(socket.SOL_RDS, 10, struct.pack('QQ', 0, 0x100))], 0, to)
+    sock.recvmsg(0, 64)" "$RDSIB_LOCAL" "$RDSIB_PEER"
+}
+
 make_traffic() {
 	background peer rds-stream receive "$RDSIB_PEER6" "$RDSIB_LOCAL6" >/dev/null
 	rds-stream --sizes 30001 --count 1 send "$RDSIB_LOCAL6" "$RDSIB_PEER6" >/dev/null
 	echo_text "$text"
 	ping_on_older_link
+	# After that ping, since every session carries the joins.
+	run_case talk_in_a_group
 	# As a case of its own, so that the allow list is empty again for the last message.
 	run_case play_peer
 	echo_text "the capture's end"
@@ -147,6 +170,24 @@ framed_operations() {
 		says("RESULT id=1 len=1001$") and says("RESULT id=0 refused$")'
 }
 
+receipts() {
+	expect 'modules | map(select(.code == ["7"])) |
+		all(."feature.receipts" + ."feature.presence" | . == ["1", "1"] or . == ["True", "True"])'
+	expect 'map(select(.receipt // [] | any(. == "1" or . == "True"))) | length >= 2'
+	expect 'map(select(.code == ["16"]) | [."receipts.count", ."receipts.refused"]) | unique ==
+		[[["1"], null], [["2"], ["1"]]]'
+}
+
+notes_and_groups() {
+	expect '["3", "5", "6", "7"] - set(."note.kind") == [] and set(."note.port") == ["4003"]'
+	expect 'set(.group) == ["::ffff:239.77.0.1"] and set(.group_port) == ["7000"] and
+		set(.member) == ($hosts | split(" ") | map("::ffff:" + .) | sort)' \
+		--arg hosts "$RDSIB_LOCAL $RDSIB_PEER"
+	expect '(map(select(.type | index("9")))[0]) as $sent | ($sent.recvport | index("1")) and
+		$sent.message_length == ["6"] and
+		$sent.cookie - (map(select(.member)) | set(.cookie)) == []'
+}
+
 frames_are_reassembled() {
 	expect 'modules | map(select(.message_length | index("30001")))[0].part | length == 4'
 	expect 'map(select(.recvport == ["4002"]))[0] |
@@ -167,5 +208,5 @@ malformed_frames() {
 }
 
 run_cases capture_is_dissected handshake hello node_ids returned_cookie control_packets \
-	remote_operations framed_operations frames_are_reassembled link_without_its_handshake \
-	malformed_frames
+	remote_operations framed_operations receipts notes_and_groups frames_are_reassembled \
+	link_without_its_handshake malformed_frames

@@ -42,6 +42,8 @@ static const struct range per_node[] = {
 	{ "max_user_sessions", 1, 1048576 },
 	{ "max_user_orphan_kb", 0, 1 << 30 },
 	{ "max_regions", 1, 1 << 24 },
+	{ "max_user_watches", 0, 1048576 },
+	{ "max_user_members", 0, 1048576 },
 	{ "reconnect_rate", 1, 100000 },
 };
 
