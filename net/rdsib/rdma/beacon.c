@@ -26,7 +26,7 @@ struct rdsib_beacon {
 	struct work_struct poll;
 	struct mutex lock;		/* is held by either work item, and guards all below */
 	unsigned int pause_ms;
-	bool sending;
+	bool sending, has_sent;
 
 	struct rdma_cm_id *id;
 	struct ib_pd *pd;
@@ -59,6 +59,7 @@ static void beacon_close(struct rdsib_beacon *beacon)
 	rdsib_dma_unmap(&beacon->out);
 	beacon->attached = false;
 	beacon->sending = false;
+	beacon->has_sent = false;
 	beacon->qp = NULL;
 	beacon->ah = NULL;
 	beacon->cq = NULL;
@@ -184,7 +185,6 @@ static int beacon_open(struct rdsib_beacon *beacon)
 	      ib_attach_mcast(beacon->qp, &beacon->group.grh.dgid,
 			      rdma_ah_get_dlid(&beacon->group));
 	beacon->attached = !err;
-	beacon->pause_ms = err ? beacon->pause_ms : FIRST_PAUSE_MS;
 	return err;
 }
 
@@ -235,7 +235,8 @@ static void beacon_work(struct work_struct *work)
 	if (err)
 		beacon_leave(beacon);
 	if (beacon->pause_ms)
-		queue_delayed_work(rdsib_link_wq, &beacon->work, msecs_to_jiffies(beacon->pause_ms));
+		queue_delayed_work(rdsib_link_wq, &beacon->work,
+				   msecs_to_jiffies(beacon->pause_ms));
 	beacon->pause_ms = min(2 * beacon->pause_ms, LAST_PAUSE_MS);
 	mutex_unlock(&beacon->lock);
 }
@@ -259,6 +260,17 @@ static void beacon_receive(struct rdsib_beacon *beacon, const struct ib_wc *wc)
 	setup->heard(setup->context, &addr);
 }
 
+/* Only a queue pair that works begins with short pauses, or one that cannot would churn. */
+static void beacon_sent(struct rdsib_beacon *beacon)
+{
+	beacon->sending = false;
+	if (beacon->has_sent)
+		return;
+	beacon->has_sent = true;
+	beacon->pause_ms = 2 * FIRST_PAUSE_MS;
+	mod_delayed_work(rdsib_link_wq, &beacon->work, msecs_to_jiffies(FIRST_PAUSE_MS));
+}
+
 /* A failed queue pair does not complete the next announcement, and is then replaced. */
 static void beacon_poll(struct work_struct *work)
 {
@@ -273,7 +285,7 @@ static void beacon_poll(struct work_struct *work)
 		if (wc.status != IB_WC_SUCCESS)
 			continue;
 		if (wc.wr_id == RECEIVES) {
-			beacon->sending = false;
+			beacon_sent(beacon);
 			continue;
 		}
 		beacon_receive(beacon, &wc);
@@ -301,7 +313,7 @@ struct rdsib_beacon *rdsib_beacon_start(const struct rdsib_beacon_setup *setup)
 	if (!beacon)
 		return NULL;
 	beacon->in.cpu = kcalloc(RECEIVES, sizeof(struct slot), GFP_KERNEL);
-	beacon->out.cpu = kzalloc(sizeof(struct slot), GFP_KERNEL);
+	beacon->out.cpu = kcalloc(1, sizeof(struct slot), GFP_KERNEL);
 	if (!beacon->in.cpu || !beacon->out.cpu) {
 		beacon_free(beacon);
 		return NULL;
