@@ -68,7 +68,7 @@ static struct commands neighbours(unsigned int others, bool reachable)
 static void set_reach(unsigned int a, unsigned int b, bool reachable)
 {
 	for (enum node node = HERE; node < NODES; node++) {
-		unsigned int others = a & BIT(node) ? b : b & BIT(node) ? a : 0;
+		unsigned int others = (a & BIT(node)) ? b : (b & BIT(node)) ? a : 0;
 		struct commands now = neighbours(others, reachable);
 		struct commands undo = neighbours(others, true);
 

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "lib/netlink.h"
-#include "lib/remote.h"
+#include "lib/presence.h"
 #include "lib/user.h"
 
 #define OTHER_TOS	8
@@ -113,8 +113,8 @@ TEST(lengths)
 	struct end unbound = { .fd = rds_socket() };
 
 	FAILS(try_option(unbound, RDSIB_CONN_RESET6, &reset6, sizeof(reset6) - 1), EINVAL);
-	FAILS(setsockopt(unbound.fd, SOL_RDS, RDSIB_CONN_RESET, NULL, sizeof(struct rdsib_reset)),
-	      EFAULT);
+	FAILS(setsockopt(unbound.fd, SOL_RDS, RDSIB_CONN_RESET, BAD_POINTER,
+			 sizeof(struct rdsib_reset)), EFAULT);
 	CHECK_EQ(get_option(unbound.fd, SOL_RDS, SO_RDS_TRANSPORT), RDS_TRANS_NONE);
 	set_option(unbound, SOL_RDS, SO_RDS_TRANSPORT, RDS_TRANS_IB);
 	CHECK_EQ(get_option(unbound.fd, SOL_RDS, SO_RDS_TRANSPORT), RDS_TRANS_IB);

@@ -307,7 +307,7 @@ TEST(bad_arguments)
 		FAILS(try_name(here, option, with_port(ip("255.255.255.255"), 100)), EINVAL);
 		FAILS(try_name(here, option, with_port(ip("ff15::77:1"), 100)), EOPNOTSUPP);
 		FAILS(try_option(here, option, &group, sizeof(group.in) - 1), EINVAL);
-		FAILS(setsockopt(here.fd, SOL_RDS, option, NULL, sizeof(group.in)), EFAULT);
+		FAILS(setsockopt(here.fd, SOL_RDS, option, BAD_POINTER, sizeof(group.in)), EFAULT);
 	}
 	FAILS(try_option(here, RDSIB_JOIN, "", 0), EINVAL);
 	FAILS(try_option(here, RDSIB_LEAVE, "", 0), ENOENT);
@@ -318,7 +318,7 @@ TEST(bad_arguments)
 	FAILS(try_name(here, RDSIB_LEAVE, other), ENOENT);
 	FAILS(ioctl(here.fd, SIOCRDSSETTOS, &tos), EINVAL);
 	joined(open_on(HERE), group);
-	FAILS(getsockopt(here.fd, SOL_RDS, RDSIB_MEMBERS, NULL, &len), EFAULT);
+	FAILS(getsockopt(here.fd, SOL_RDS, RDSIB_MEMBERS, BAD_POINTER, &len), EFAULT);
 	len = -1;
 	FAILS(getsockopt(here.fd, SOL_RDS, RDSIB_MEMBERS, &member, &len), EINVAL);
 }

@@ -64,7 +64,8 @@ TEST(only_members_send)
 	FAILS(try_send(sender, other, 10, 0, 0), EINVAL);
 	FAILS(try_post(sender, with_cookie), EINVAL);
 	FAILS(try_send(sender, club.group, RDSIB_MAX_MESSAGE + 1, 0, 0), EMSGSIZE);
-	FAILS(sendto(sender.fd, (void *)8, 10, 0, &club.group.sa, sizeof(club.group.in)), EFAULT);
+	FAILS(sendto(sender.fd, BAD_POINTER, 10, 0, &club.group.sa, sizeof(club.group.in)),
+	      EFAULT);
 	send_to_all(&club, 10, 1);
 	expect_at_all(&club, 10, 1);
 }

@@ -336,7 +336,7 @@ TEST(bad_arguments)
 		FAILS(try_name(here, option, other_family), EINVAL);
 		FAILS(try_option(here, option, &there, sizeof(there.in) - 1), EINVAL);
 		FAILS(try_option(here, option, &there, 0), EINVAL);
-		FAILS(setsockopt(here.fd, SOL_RDS, option, NULL, sizeof(there.in)), EFAULT);
+		FAILS(setsockopt(here.fd, SOL_RDS, option, BAD_POINTER, sizeof(there.in)), EFAULT);
 	}
 	FAILS(try_name(here, RDSIB_UNWATCH, there), ENOENT);
 	OK(try_name(here, RDSIB_WATCH, there));

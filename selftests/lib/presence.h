@@ -6,6 +6,9 @@
 #include "events.h"
 #include "remote.h"
 
+/* Nothing is mapped here. */
+#define BAD_POINTER	((void *)8)
+
 /* The token is TOKEN(@number). */
 struct message with_receipt(union address to, size_t len, unsigned int number, uint64_t flags);
 /* send_one() with RDSIB_RECEIPT_NOTIFY_ME. */

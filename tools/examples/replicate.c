@@ -45,22 +45,19 @@ static void read_event(int fd)
 static void send_record(int fd, struct sockaddr_in *group, __u64 number)
 {
 	const struct rdsib_receipt_args args = { number, RDSIB_RECEIPT_NOTIFY_ME };
-	union {
-		struct cmsghdr head;
-		char room[CMSG_SPACE(sizeof(args))];
-	} control = { .head = {
-		.cmsg_len = CMSG_LEN(sizeof(args)),
-		.cmsg_level = SOL_RDS,
-		.cmsg_type = RDSIB_CMSG_RECEIPT,
-	} };
+	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(args))] = { 0 };
 	struct iovec data = { line, strlen(line) };
 	const struct msghdr message = {
 		.msg_name = group, .msg_namelen = sizeof(*group),
 		.msg_iov = &data, .msg_iovlen = 1,
-		.msg_control = &control, .msg_controllen = sizeof(control),
+		.msg_control = control, .msg_controllen = sizeof(control),
 	};
+	struct cmsghdr *cmsg = CMSG_FIRSTHDR(&message);
 
-	memcpy(CMSG_DATA(&control.head), &args, sizeof(args));
+	cmsg->cmsg_len = CMSG_LEN(sizeof(args));
+	cmsg->cmsg_level = SOL_RDS;
+	cmsg->cmsg_type = RDSIB_CMSG_RECEIPT;
+	memcpy(CMSG_DATA(cmsg), &args, sizeof(args));
 	if (sendmsg(fd, &message, 0) < 0)
 		err(1, "sendmsg");
 }
@@ -69,17 +66,16 @@ static void send_record(int fd, struct sockaddr_in *group, __u64 number)
 static int read_receipt(int fd)
 {
 	struct rds_rdma_notify receipt;
-	union {
-		struct cmsghdr head;
-		char room[CMSG_SPACE(sizeof(receipt))];
-	} control;
-	struct msghdr message = { .msg_control = &control, .msg_controllen = sizeof(control) };
+	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(receipt))];
+	struct msghdr message = { .msg_control = control, .msg_controllen = sizeof(control) };
+	const struct cmsghdr *cmsg;
 
 	if (recvmsg(fd, &message, 0) < 0)
 		err(1, "recvmsg");
-	if (!message.msg_controllen || control.head.cmsg_type != RDS_CMSG_RDMA_STATUS)
+	cmsg = CMSG_FIRSTHDR(&message);
+	if (!cmsg || cmsg->cmsg_type != RDS_CMSG_RDMA_STATUS)
 		return 0;
-	memcpy(&receipt, CMSG_DATA(&control.head), sizeof(receipt));
+	memcpy(&receipt, CMSG_DATA(cmsg), sizeof(receipt));
 	printf("record %llu %s\n", receipt.user_token,
 	       receipt.status == RDS_RDMA_SUCCESS ? "replicated" : "in doubt");
 	return 1;
