@@ -53,7 +53,7 @@ PROBE(int opcode = IB_WR_ATOMIC_WRITE)
 PROBE(ib_virt_dma_to_page(0))
 #elif defined(PROBE_CQ_BUNDLE)
 #include <rdma/ib_verbs.h>
-PROBE(((struct ib_device_ops *)NULL)->create_cq(NULL, NULL, (struct uverbs_attr_bundle *)NULL))
+PROBE(((struct ib_device *)NULL)->ops.create_cq(NULL, NULL, (struct uverbs_attr_bundle *)NULL))
 #endif
 
 #else

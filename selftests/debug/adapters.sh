@@ -65,7 +65,7 @@ spent_quota_is_named() {
 slow_resources_get_more_time() {
 	imitate mlx5
 	set_both peer_timeout_ms=3000
-	echo 1500 >$knobs/queue_pair_delay_ms
+	echo 1500 >"$knobs/queue_pair_delay_ms"
 	answered
 	risen 1 here fail_timeout
 }
@@ -89,7 +89,7 @@ bounce_limit() {
 	wait "${receiver#*:}"
 	expect_no_harm
 	for node in here peer; do
-		peak=$($node cat $knobs/mapped_peak)
+		peak=$($node cat "$knobs/mapped_peak")
 		diag "$node had $((peak >> 10)) KiB mapped"
 		[[ $node == peer || $2 == under ]] || continue
 		expect_equal "$( ((peak < 4 << 20)) && echo under || echo over)" "$2"

@@ -55,7 +55,9 @@ static enum rdsib_failure resolve_route(struct rdsib_link *link, struct rdma_cm_
 	/* On RoCE the route's packet lifetime follows from this. */
 	rdsib_link_set_ack_timeout(link, id);
 	rdsib_link_extend_deadline(link, link->setup.route_timeout_ms);
-	return rdma_resolve_route(id, link->setup.route_timeout_ms) ? RDSIB_FAIL_NO_ROUTE : RDSIB_OK;
+	if (rdma_resolve_route(id, link->setup.route_timeout_ms))
+		return RDSIB_FAIL_NO_ROUTE;
+	return RDSIB_OK;
 }
 
 static enum rdsib_failure send_request(struct rdsib_link *link, enum rdsib_lane lane)
