@@ -43,8 +43,11 @@ MODULE_PARM_DESC(imitate, "The driver whose limits and refusals soft-RoCE takes 
 
 struct rdsib_traits rdsib_adapter_traits(struct ib_device *ib)
 {
-	struct rdsib_traits traits = rdsib_profile->traits;
+	struct rdsib_traits traits = rdsib_profile->traits, real = rdsib_traits_of(ib);
 
-	traits.key_page_size = rdsib_traits_of(ib).key_page_size;
+	/* Soft-iWARP has lower limits than most of the profiles. */
+	traits.sges = min(traits.sges, real.sges);
+	traits.key_pages = min(traits.key_pages, real.key_pages);
+	traits.key_page_size = real.key_page_size;
 	return traits;
 }
