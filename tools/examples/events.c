@@ -30,6 +30,9 @@ static void print_event(const struct rdsib_event *event)
 	case RDSIB_EVENT_EVICTED:
 		printf("was evicted; %u messages were dropped\n", event->count);
 		break;
+	case RDSIB_EVENT_TOO_LONG:
+		printf("cannot take so long a message for port %u\n", ntohs(event->port));
+		break;
 	default:
 		printf("had event %u\n", event->type);
 	}

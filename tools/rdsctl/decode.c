@@ -91,6 +91,7 @@ static const struct field path_fields[] = {
 const struct field session_fields[] = {
 	SESSION_SUMMARY_FIELDS,
 	FIELD(RDSIB_A_SESSION_FAILURE_MS, "failure_ms", AS_NUMBER),
+	FIELD(RDSIB_A_SESSION_PROTOCOL, "protocol", AS_TEXT),
 	FIELD(RDSIB_A_SESSION_PATH, "path", AS_OBJECTS, .fields = path_fields),
 	FIELD(RDSIB_A_SESSION_HEARD_MS, "heard_ms", AS_NUMBER),
 	FIELD(RDSIB_A_SESSION_RTT_US, "rtt_us", AS_NUMBER),

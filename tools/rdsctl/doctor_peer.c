@@ -7,6 +7,8 @@
 #include "allow.h"
 #include "clock.h"
 #include "doctor.h"
+#include "file.h"
+#include "linux_rds.h"
 #include "output.h"
 #include "rdsctl.h"
 #include "report.h"
@@ -65,13 +67,55 @@ static const struct diagnosis *diagnose(json_object *session)
 
 static bool report_answer(const struct probe *probe, int64_t time_us)
 {
-	if (!interface_of(&probe->peer))
+	json_object *session = session_find(&probe->local, &probe->peer, probe->tos);
+
+	if (session_is_with_linux(session))
+		step_ok("peer", "it runs Linux's RDS, and accepts a link with %s, in protocol %s",
+			address_text(&probe->local).text, get_text(session, "protocol"));
+	else if (!interface_of(&probe->peer))
 		step_ok("peer", "it accepts a link with %s, in our protocol version",
 			address_text(&probe->local).text);
+	json_object_put(session);
 	return step_ok("ping", "answered in %.3f ms", (double)time_us / US_PER_MS);
 }
 
-static bool report_silence(json_object *session)
+static void report_linux_peer(void)
+{
+	bool has_sysctl = *read_line("/proc/sys/net/rds/linux_peers").text;
+
+	step_broken("peer_linux", has_sysctl ?
+		    "run sysctl -w net.rds.linux_peers=1 here (linux-peers.rst says what is "
+		    "weaker then), or load rdsib on the peer" :
+		    "load a release of rdsib here that has net.rds.linux_peers, and set that to 1; "
+		    "or load rdsib on the peer",
+		    "the peer runs Linux's RDS, and this node talks only to rdsib");
+}
+
+/*
+ * Nothing listens for our protocol. Gives whether the port of Linux's RDS has told why, and
+ * the step is reported. With linux_peers, the module has tried that port itself.
+ */
+static bool explain_no_listener(const struct probe *probe, int64_t timeout_us)
+{
+	const struct port *port = port_of(&probe->local);
+	int answer;
+
+	if (!port || port->iwarp || read_sysctl("net/rds", "linux_peers"))
+		return false;
+	answer = ask_linux_port(&probe->local, &probe->peer, timeout_us);
+	if (answer == LINUX_PORT_LINUX)
+		report_linux_peer();
+	else if (answer == LINUX_PORT_RDSIB)
+		step_broken("peer_listener", "give rdsib the same port parameter on both nodes",
+			    "nothing listens at the peer on our port, but it refuses on Linux's "
+			    "port as rdsib does");
+	else if (answer < 0)
+		step_warning("peer_linux", "cannot ask whether the peer runs Linux's RDS: %s",
+			     answer == -ENOENT ? "run modprobe rdma_ucm" : strerror(-answer));
+	return answer == LINUX_PORT_LINUX || answer == LINUX_PORT_RDSIB;
+}
+
+static bool report_silence(const struct probe *probe, json_object *session, int64_t timeout_us)
 {
 	const struct diagnosis *diagnosis = diagnose(session);
 
@@ -79,8 +123,9 @@ static bool report_silence(json_object *session)
 	if (!session && receive_memory_is_short())
 		return step_broken("budget", "rdsctl doctor, with no PEER, names the processes",
 				   "no answer in time, and this node is short of receive memory");
-	step_broken(diagnosis->step, diagnosis->cure, "%s",
-		    get_text(session, "failure_text") ?: "no answer in time");
+	if (!has_text(session, "failure", "no_listener") || !explain_no_listener(probe, timeout_us))
+		step_broken(diagnosis->step, diagnosis->cure, "%s",
+			    get_text(session, "failure_text") ?: "no answer in time");
 	if (session)
 		step_detail("failure", json_object_get(get(session, "failure")));
 	json_object_put(session);
@@ -118,7 +163,7 @@ bool check_ping(struct probe *probe, int64_t timeout_us)
 			return report_answer(probe, time_us);
 		session = probe_failure(probe);
 		if (diagnose(session)->final || now_us() >= deadline_us)
-			return report_silence(session);
+			return report_silence(probe, session, timeout_us);
 		json_object_put(session);
 	}
 }

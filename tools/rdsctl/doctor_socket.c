@@ -59,8 +59,13 @@ bool check_socket(struct probe *probe, uint16_t port, int64_t timeout_us)
 {
 	json_object *session = session_find(&probe->local, &probe->peer, probe->tos);
 	bool local = has_text(session, "state", "local");
+	bool with_linux = session_is_with_linux(session);
 
 	json_object_put(session);
+	if (with_linux && !local)
+		return step_warning("socket", "%s not tried: Linux's RDS does not tell of a port "
+				    "with no socket; run rds-info -k there",
+				    endpoint_of(probe, port).text);
 	return local ? check_local_socket(probe, port) :
 		       check_remote_socket(probe, port, timeout_us);
 }

@@ -20,6 +20,8 @@ static const struct symptom {
 	{ "drop_silent", NULL, NULL },
 	{ "drop_unread", "drops", "have programs empty their sockets before they close them" },
 	{ "drop_orphan_limit", "drops", "raise net.rds.max_user_orphan_kb" },
+	{ "drop_too_long", "drops", "keep messages within 1 MiB until the peer runs rdsib" },
+	{ "cookies_withheld", "drops", "see Remote memory in linux-peers.rst" },
 	{ "drop_*", "drops", "rdsctl session show -s names the peers" },
 	{ "regions_undelivered", "drops", "check that cookies go to a port that is bound" },
 	{ "events_lost", "drops", "have the program read its socket's error queue" },

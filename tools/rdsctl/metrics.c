@@ -150,6 +150,23 @@ static void print_session_info(json_object *sessions)
 	}
 }
 
+static void print_session_protocol(json_object *sessions)
+{
+	struct metric info = metric_named("rdsib_session_protocol_info");
+	json_object_iter each;
+
+	json_object_object_foreachC(sessions, each) {
+		json_object *labels;
+
+		if (!get(each.val, "protocol"))
+			continue;
+		labels = new_labels(each.val);
+		set_text(labels, "protocol", get_text(each.val, "protocol"));
+		print_number(&info, labels, 1);
+		json_object_put(labels);
+	}
+}
+
 static void print_session_gauge(json_object *sessions, struct metric metric, const char *key,
 				unsigned int per_second)
 {
@@ -187,6 +204,7 @@ static void print_sessions(json_object *sessions, json_object *node)
 	json_object_iter counter;
 
 	print_session_info(sessions);
+	print_session_protocol(sessions);
 	for (size_t i = 0; i < ARRAY_SIZE(session_gauges); i++)
 		print_session_gauge(sessions, metric_named(session_gauges[i].metric),
 				    session_gauges[i].key, session_gauges[i].per_second);

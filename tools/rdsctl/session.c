@@ -136,6 +136,11 @@ bool session_is_up(json_object *session)
 	return has_text(session, "state", "up") || has_text(session, "state", "local");
 }
 
+bool session_is_with_linux(json_object *session)
+{
+	return !strncmp(get_text(session, "protocol") ?: "", "linux-", strlen("linux-"));
+}
+
 struct address_text session_peer(json_object *session)
 {
 	return scoped_address(session, "peer");
@@ -212,6 +217,7 @@ static const struct column session_columns[] = {
 	{ "CREDITS", "send_credits", cell_text, RIGHT },
 	{ "STALLED", "stalled_port", cell_stalled, LEFT },
 	{ "RECONNECTS", "reconnects", cell_text, RIGHT },
+	{ "PROTOCOL", "protocol", cell_text, LEFT },
 	{ "LAST FAILURE", "failure_text", cell_failure, LEFT },
 	{}
 };

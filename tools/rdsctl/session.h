@@ -19,4 +19,7 @@ struct address_text session_peer(json_object *session);
 /* Whether it can carry messages now. */
 bool session_is_up(json_object *session);
 
+/* Whether its latest link went to Linux's own RDS. @session may be NULL. */
+bool session_is_with_linux(json_object *session);
+
 #endif

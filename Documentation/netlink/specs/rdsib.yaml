@@ -244,6 +244,12 @@ attribute-sets:
         name: port
         type: u16
         doc: The port of a stall or unstall.
+      -
+        name: protocol
+        type: string
+        doc: |
+          What the latest link spoke: rdsib-5, or with Linux's own RDS
+          linux-4.1, linux-4.0 or linux-3.1. Absent until a link has come up.
   -
     name: socket
     attributes:
@@ -421,6 +427,7 @@ operations:
             - failure-text
             - failure-ms
             - counter
+            - protocol
     -
       name: session-reset
       doc: Drop the links of the matching sessions, and reconnect.
