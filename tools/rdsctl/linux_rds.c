@@ -83,10 +83,12 @@ static int resolve_address(struct attempt *attempt, const struct address *local,
 {
 	struct rdma_ucm_resolve_ip ends = { .id = attempt->id, .timeout_ms = time_left_ms(attempt) };
 	uint16_t port = address_is_ipv4(peer) ? LINUX_RDS_PORT : LINUX_RDS_PORT6;
-	union socket_address name;
+	union socket_address from = {}, to = {};
 
-	memcpy(&ends.src_addr, &name, address_to_socket(local, 0, &name));
-	memcpy(&ends.dst_addr, &name, address_to_socket(peer, port, &name));
+	address_to_socket(local, 0, &from);
+	address_to_socket(peer, port, &to);
+	ends.src_addr = from.v6;
+	ends.dst_addr = to.v6;
 	return command(attempt, RDMA_USER_CM_CMD_RESOLVE_IP, &ends, sizeof(ends), 0) ?:
 	       expect_event(attempt, EVENT_ADDR_RESOLVED);
 }
