@@ -362,9 +362,9 @@ TEST(state_moves)
 		enum rdsib_session_state from;
 		const char *to;
 	} rows[] = {
-		{ "idle", RDSIB_SESSION_STATE_IDLE, "xxxx..xx" },
-		{ "waiting", RDSIB_SESSION_STATE_WAITING, "xxxx..xx" },
-		{ "connecting", RDSIB_SESSION_STATE_CONNECTING, "xxxx..xx" },
+		{ "idle", RDSIB_SESSION_STATE_IDLE, "xxxxx.xx" },
+		{ "waiting", RDSIB_SESSION_STATE_WAITING, "xxxxx.xx" },
+		{ "connecting", RDSIB_SESSION_STATE_CONNECTING, "xxxxx.xx" },
 		{ "syncing", RDSIB_SESSION_STATE_SYNCING, "xxx.xxx." },
 		{ "up", RDSIB_SESSION_STATE_UP, "xxxx.xx." },
 		{ "closing", RDSIB_SESSION_STATE_CLOSING, "xxxx..x." },
