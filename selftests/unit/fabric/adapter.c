@@ -8,6 +8,7 @@
 #include "fabric/private.h"
 
 #define RETRIES		7
+#define RNR_WAIT_NS	(320 * NSEC_PER_USEC)
 
 struct request *fabric_request_alloc(struct sim_host *host, enum request_kind kind, u32 data)
 {
@@ -151,7 +152,10 @@ static enum rdsib_failure deliver_frame(const struct request *request, struct rd
 	if (!received)
 		return RDSIB_FAIL_BAD_CREDIT;
 	buf = received->spans[0].buf;
-	complete_request(peer, received);
+	list_move_tail(&received->node, &peer->unsolicited);
+	if (request->solicited || !fabric_adapter_of(fabric_own_device(peer)->host)->awaits_solicited)
+		list_splice_tail_init(&peer->unsolicited, &peer->completions);
+	fabric_poll_soon(peer);
 	if (request->len > buf->pool->size) {
 		received->failure = RDSIB_FAIL_BAD_FRAME;
 		return RDSIB_FAIL_TRANSPORT;
@@ -220,9 +224,8 @@ static bool tear_ack_word(struct request *request, struct rdsib_link *peer)
 }
 
 /* Traffic that overtakes the end of the handshake establishes the lane. */
-static void arrive_at_peer(struct queue_pair *qp, struct request *request, struct rdsib_link *peer)
+static void establish_by_traffic(struct rdsib_link *peer, enum rdsib_lane lane)
 {
-	enum rdsib_lane lane = qp - qp->link->lane;
 	struct sim_host *own = sim_host;
 
 	if (!peer->lane[lane].established) {
@@ -230,6 +233,23 @@ static void arrive_at_peer(struct queue_pair *qp, struct request *request, struc
 		fabric_lane_established(peer, lane);
 		sim_host_enter(own);
 	}
+}
+
+/* Returns true if a dialect's SEND finds no buffer. The waits grow, to save events. */
+static bool await_buffer(struct request *request, struct rdsib_link *peer)
+{
+	if (!peer->setup.dialect || request->kind != REQUEST_FRAME || !list_empty(&peer->buffers))
+		return false;
+	establish_by_traffic(peer, RDSIB_LANE_DATA);
+	request->due_at = sim_now + (RNR_WAIT_NS << min(request->refusals++, 6U));
+	return true;
+}
+
+static void arrive_at_peer(struct queue_pair *qp, struct request *request, struct rdsib_link *peer)
+{
+	enum rdsib_lane lane = qp - qp->link->lane;
+
+	establish_by_traffic(peer, lane);
 	fabric_counts.overtakings += request->serial < qp->link->lane[!lane].last_executed;
 	qp->last_executed = request->serial;
 	request->failure = execute_request(request, peer);
@@ -253,7 +273,7 @@ static void send_first_request(void *arg)
 		await_response(qp, request);
 	} else if (!peer || !fabric_passes(fabric_own_device(link), fabric_peer_device(link))) {
 		retry_request(qp, request);
-	} else if (!tear_ack_word(request, peer)) {
+	} else if (!tear_ack_word(request, peer) && !await_buffer(request, peer)) {
 		arrive_at_peer(qp, request, peer);
 		await_response(qp, request);
 		qp->sent.halted = request->failure;
@@ -325,6 +345,7 @@ void fabric_adapter_stop(struct rdsib_link *link)
 		free_requests(&link->lane[lane].executed.requests);
 	}
 	free_requests(&link->completions);
+	free_requests(&link->unsolicited);
 	free_requests(&link->chain);
 	free_requests(&link->unsignalled_sends);
 	free_requests(&link->buffers);

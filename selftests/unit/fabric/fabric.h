@@ -93,6 +93,9 @@ struct fabric_adapter {
 	bool few_sges;
 	bool no_inline;
 	bool released;			/* the HELLOs of its links lose FABRIC_NEW_FEATURES */
+	bool awaits_solicited;		/* a SEND is not seen until a solicited one has come */
+	/* If this is set, keys belong to the host and not to a link. NULL refuses the access. */
+	u8 *(*find_lent)(u32 rkey, u64 addr, u32 len);
 };
 
 struct fabric_adapter *fabric_adapter_of(const struct sim_host *host);

@@ -44,7 +44,11 @@ static void request_lane(struct rdsib_link *link, enum rdsib_lane lane)
 	if (!fabric_link_open_lane(link, lane))
 		return;
 	link->setup.request.lane = lane;
-	rdsib_request_encode(&message.request, &link->setup.request);
+	if (link->setup.dialect)
+		link->setup.dialect->encode(&link->setup, false, memset(message.greeting, 0,
+									RDSIB_GREETING_ROOM));
+	else
+		rdsib_request_encode(&message.request, &link->setup.request);
 	fabric_handshake_send(message);
 }
 
@@ -61,11 +65,19 @@ void fabric_lane_established(struct rdsib_link *link, enum rdsib_lane lane)
 		fabric_here->upcalls->changed(link->owner);
 }
 
+static enum rdsib_failure read_reply(struct rdsib_link_setup *setup, const struct handshake *reply)
+{
+	if (!setup->dialect)
+		return rdsib_reply_decode(&setup->request.link_id, &reply->answer,
+					  sizeof(reply->answer));
+	return setup->dialect->decode(setup, true, reply->greeting, RDSIB_GREETING_ROOM) ?
+	       RDSIB_OK : RDSIB_FAIL_BAD_HANDSHAKE;
+}
+
 /* The control lane's reply names the link, and the data lane's request repeats that. */
 static void take_reply(struct rdsib_link *link, const struct handshake *reply)
 {
-	enum rdsib_failure failure = rdsib_reply_decode(&link->setup.request.link_id,
-							&reply->answer, sizeof(reply->answer));
+	enum rdsib_failure failure = read_reply(&link->setup, reply);
 
 	fabric_handshake_send((struct handshake) {
 		link->connection, HANDSHAKE_READY, reply->lane, true
@@ -101,7 +113,7 @@ static void take_handshake(struct rdsib_link *link, const struct handshake *mess
 		rdsib_link_fail(link, RDSIB_FAIL_NO_LISTENER);
 		break;
 	default:
-		rdsib_link_fail(link, link->lane[RDSIB_LANE_CONTROL].established ?
+		rdsib_link_fail(link, link->lane[fabric_first_lane(&link->setup)].established ?
 				      RDSIB_FAIL_DISCONNECTED : RDSIB_FAIL_REJECTED);
 	}
 }
@@ -129,7 +141,7 @@ static void receive_handshake(void *arg)
 static void end_slow_connect(struct work_struct *work)
 {
 	struct rdsib_link *link = container_of(to_delayed_work(work), struct rdsib_link, deadline);
-	bool resolved = link->lane[RDSIB_LANE_CONTROL].open;
+	bool resolved = link->lane[fabric_first_lane(&link->setup)].open;
 
 	if (!rdsib_link_established(link))
 		rdsib_link_fail(link, resolved ? RDSIB_FAIL_TIMEOUT : RDSIB_FAIL_NO_ROUTE);
@@ -143,7 +155,7 @@ static struct in6_addr route_towards(const struct net_device *peer)
 
 static enum rdsib_failure begin_connection(struct rdsib_link *link)
 {
-	struct connection wanted = { link->setup.path };
+	struct connection wanted = { link->setup.path, .foreign = link->setup.dialect };
 	struct net_device *peer = fabric_find_device(&wanted.path.peer);
 
 	if (peer && rdsib_addr_is_any(&wanted.path.local))
@@ -155,7 +167,7 @@ static enum rdsib_failure begin_connection(struct rdsib_link *link)
 	if (!peer)
 		return RDSIB_FAIL_NO_ROUTE;
 	fabric_link_join(link, memcpy(sim_alloc(NULL, sizeof(wanted), 0), &wanted, sizeof(wanted)));
-	resolve_lane(link, RDSIB_LANE_CONTROL);
+	resolve_lane(link, fabric_first_lane(&link->setup));
 	return RDSIB_OK;
 }
 

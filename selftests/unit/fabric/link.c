@@ -11,7 +11,7 @@ static void tear_link_down(struct work_struct *work)
 	sim_sleep(fabric.teardown());
 	if (link->connection) {
 		link->connection->end[link->info.incoming] = NULL;
-		if (link->lane[RDSIB_LANE_CONTROL].open)
+		if (link->lane[fabric_first_lane(&link->setup)].open)
 			fabric_handshake_send((struct handshake) {
 				link->connection, HANDSHAKE_DISCONNECT,
 				.to_incoming = !link->info.incoming,
@@ -41,6 +41,7 @@ struct rdsib_link *fabric_link_alloc(const struct rdsib_link_setup *setup, work_
 		INIT_LIST_HEAD(&link->lane[lane].executed.requests);
 	}
 	INIT_LIST_HEAD(&link->completions);
+	INIT_LIST_HEAD(&link->unsolicited);
 	INIT_LIST_HEAD(&link->chain);
 	INIT_LIST_HEAD(&link->buffers);
 	INIT_LIST_HEAD(&link->unsignalled_sends);
@@ -144,7 +145,7 @@ enum rdsib_failure rdsib_link_failure(const struct rdsib_link *link)
 
 bool rdsib_link_established(const struct rdsib_link *link)
 {
-	return link->lane[RDSIB_LANE_CONTROL].established &&
+	return link->lane[fabric_first_lane(&link->setup)].established &&
 	       link->lane[RDSIB_LANE_DATA].established;
 }
 

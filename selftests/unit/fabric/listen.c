@@ -5,6 +5,7 @@
 
 struct rdsib_listener {
 	struct rdsib_net *ns;
+	const struct rdsib_dialect *dialect;
 	struct mutex lock;		/* guards the list, and keeps its links from closing */
 	struct list_head half_open;
 	unsigned int nr_half_open;
@@ -68,23 +69,28 @@ static bool listener_has_room(struct rdsib_listener *listener, const struct rdsi
 	       from_peer < DIV_ROUND_UP(setup->max_half_open, 4);
 }
 
-static void answer_request(const struct handshake *request, enum rdsib_reject why, u64 link_id)
+static void answer_request(const struct handshake *request, enum rdsib_reject why,
+			   const struct rdsib_link_setup *setup)
 {
 	struct handshake answer = {
 		request->connection, why ? HANDSHAKE_REJECT : HANDSHAKE_REPLY, request->lane
 	};
 
-	rdsib_answer_encode(&answer.answer, why, link_id);
+	memset(answer.greeting, 0, RDSIB_GREETING_ROOM);
+	if (!setup->dialect)
+		rdsib_answer_encode(&answer.answer, why, why ? 0 : setup->request.link_id);
+	else if (!why)
+		setup->dialect->encode(setup, true, answer.greeting);
 	fabric_handshake_send(answer);
 }
 
 static void accept_lane(struct rdsib_link *link, const struct handshake *request)
 {
 	if (!fabric_link_open_lane(link, request->lane)) {
-		answer_request(request, RDSIB_REJECT_BUSY, 0);
+		answer_request(request, RDSIB_REJECT_BUSY, &link->setup);
 		return;
 	}
-	answer_request(request, RDSIB_ACCEPT, link->setup.request.link_id);
+	answer_request(request, RDSIB_ACCEPT, &link->setup);
 	fabric_link_extend_deadline(link);
 }
 
@@ -124,6 +130,15 @@ static enum rdsib_reject take_data_request(const struct rdsib_link_setup *setup,
 	return RDSIB_ACCEPT;
 }
 
+static enum rdsib_reject read_request(struct rdsib_link_setup *setup, const struct handshake *request)
+{
+	if (!setup->dialect)
+		return rdsib_request_decode(&setup->request, &request->request,
+					    sizeof(request->request));
+	return setup->dialect->decode(setup, false, request->greeting, RDSIB_GREETING_ROOM) ?
+	       RDSIB_ACCEPT : RDSIB_REJECT_VERSION;
+}
+
 static void handle_request(void *arg)
 {
 	struct listener_call *call = arg;
@@ -133,10 +148,11 @@ static void handle_request(void *arg)
 	struct rdsib_link_setup setup = { .path = { path->peer, path->local, path->scope } };
 	enum rdsib_reject why;
 
-	why = rdsib_request_decode(&setup.request, &request->request, sizeof(request->request));
+	setup.dialect = listener->dialect;
+	why = read_request(&setup, request);
 	if (!why) {
 		mutex_lock(&listener->lock);
-		why = request->lane == RDSIB_LANE_CONTROL ?
+		why = request->lane == fabric_first_lane(&setup) ?
 		      take_control_request(listener, &setup, request) :
 		      take_data_request(&setup, request);
 		mutex_unlock(&listener->lock);
@@ -144,7 +160,7 @@ static void handle_request(void *arg)
 	if (why) {
 		sim_trace("rejects %s with code %d", sim_address_text(&setup.path.peer), why);
 		fabric_here->upcalls->refused(listener->ns, &setup.path.peer, why);
-		answer_request(request, why, 0);
+		answer_request(request, why, &setup);
 	}
 	sim_free(call);
 	listener->handlers--;
@@ -154,7 +170,7 @@ static void handle_request(void *arg)
 /* A request is handled in a task, since the upcall may sleep. */
 void fabric_listener_request(const struct handshake *message)
 {
-	struct rdsib_listener *listener = fabric_here->listener;
+	struct rdsib_listener *listener = fabric_here->listeners[message->connection->foreign];
 	struct listener_call *call;
 
 	if (!listener || !sim_device_with(sim_host, &message->connection->path.peer)) {
@@ -171,16 +187,18 @@ void fabric_listener_request(const struct handshake *message)
 
 /* Requests come only to the namespace that has the devices. */
 // cppcheck-suppress constParameter ; rdma/link.h declares it
-struct rdsib_listener *rdsib_listener_start(struct net *net, struct rdsib_net *ns)
+struct rdsib_listener *rdsib_listener_start(struct net *net, struct rdsib_net *ns,
+					    const struct rdsib_dialect *dialect)
 {
 	struct rdsib_listener *listener = kzalloc(sizeof(*listener), GFP_KERNEL);
 
 	if (!listener)
 		return ERR_PTR(-ENOMEM);
 	listener->ns = ns;
+	listener->dialect = dialect;
 	INIT_LIST_HEAD(&listener->half_open);
 	if (net == sim_host->net)
-		fabric_here->listener = listener;
+		fabric_here->listeners[!!dialect] = listener;
 	return listener;
 }
 
@@ -188,8 +206,8 @@ void rdsib_listener_stop(struct rdsib_listener *listener)
 {
 	struct rdsib_link *link;
 
-	if (fabric_here->listener == listener)
-		fabric_here->listener = NULL;
+	if (fabric_here->listeners[!!listener->dialect] == listener)
+		fabric_here->listeners[!!listener->dialect] = NULL;
 	wait_var_event(listener, !listener->handlers);
 	mutex_lock(&listener->lock);
 	list_for_each_entry(link, &listener->half_open, half_open_node)

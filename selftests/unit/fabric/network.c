@@ -120,7 +120,7 @@ void fabric_host_dies(struct sim_host *host)
 			link->connection->end[link->info.incoming] = NULL;
 	INIT_LIST_HEAD(&state->links);
 	INIT_LIST_HEAD(&state->beacons);
-	state->listener = NULL;
+	memset(state->listeners, 0, sizeof(state->listeners));
 	state->dead = true;
 }
 
@@ -143,7 +143,8 @@ void rdsib_rdma_exit(void)
 	destroy_workqueue(fabric_here->queue);
 	sim_require(list_empty(&fabric_here->links), "a link outlives the RDMA layer");
 	sim_require(list_empty(&fabric_here->beacons), "a beacon outlives the RDMA layer");
-	sim_require(!fabric_here->listener, "a listener outlives the RDMA layer");
+	sim_require(!fabric_here->listeners[0] && !fabric_here->listeners[1],
+		    "a listener outlives the RDMA layer");
 }
 
 u16 rdsib_rdma_port(void)

@@ -18,12 +18,12 @@ static void reap_sends(struct rdsib_link *link, const struct request *last)
 		fabric_request_free(request);
 	}
 	link->sends -= requests;
-	fabric_here->upcalls->sent(link->owner, requests, bytes);
+	fabric_data_upcalls(link)->sent(link->owner, requests, bytes);
 }
 
 static void reap_completion(struct rdsib_link *link, const struct request *request)
 {
-	const struct rdsib_upcalls *upcalls = fabric_here->upcalls;
+	const struct rdsib_upcalls *upcalls = fabric_data_upcalls(link);
 
 	switch (request->kind) {
 	case RECEIVED_CONTROL:
@@ -61,6 +61,8 @@ static void reap_first_completion(struct rdsib_link *link)
 	if (request->failure == RDSIB_FAIL_BAD_CREDIT)
 		rdsib_count(link->tally, rnr_errors);
 	if (request->failure) {
+		link->info.access_refused = request->transfer &&
+					    request->failure == RDSIB_FAIL_TRANSPORT;
 		rdsib_link_fail(link, request->failure);
 		list_add_tail(&request->node, &link->unsignalled_sends);
 		return;
@@ -84,7 +86,7 @@ static void poll_link(void *arg)
 	}
 	if (!link->failure) {
 		rdsib_count_n(link->tally, completions, count);
-		fabric_here->upcalls->batch_done(link->owner);
+		fabric_data_upcalls(link)->batch_done(link->owner);
 	}
 	spin_unlock(link->lock);
 	/* What is left needs no new interrupt, but others may have the lock first. */

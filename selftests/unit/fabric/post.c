@@ -168,6 +168,15 @@ void rdsib_link_signal_last(struct rdsib_link *link)
 	list_last_entry(&link->chain, struct request, node)->signalled = true;
 }
 
+void rdsib_link_solicit_last(struct rdsib_link *link)
+{
+	struct request *last = list_last_entry(&link->chain, struct request, node);
+
+	sim_require(!list_empty(&link->chain) && last->kind == REQUEST_FRAME,
+		    "what is solicited is not a queued SEND");
+	last->solicited = true;
+}
+
 void rdsib_link_post_queued(struct rdsib_link *link)
 {
 	struct request *request, *next;

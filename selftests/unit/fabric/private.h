@@ -12,7 +12,7 @@
 struct fabric_host {
 	const struct rdsib_upcalls *upcalls;
 	struct workqueue_struct *queue;
-	struct rdsib_listener *listener;
+	struct rdsib_listener *listeners[2];	/* the second is a dialect's */
 	struct list_head links, beacons;
 	u16 port;
 	bool dead;
@@ -24,6 +24,7 @@ struct connection {
 	struct rdsib_addr_pair path;	/* as the end that dialled sees it */
 	struct net_device *dev[2];	/* each is indexed by rdsib_link_info.incoming */
 	struct rdsib_link *end[2];	/* NULL once its queue pairs are gone */
+	bool foreign;			/* it is to a dialect's port */
 };
 
 enum request_kind {
@@ -46,11 +47,11 @@ struct request {
 	u64 serial;			/* within the link */
 	u64 due_at;			/* of its arrival, and then of its response */
 	u32 len;
-	u32 retries;
+	u32 retries, refusals;
 	u32 slots;			/* that its completion frees; 0 if unsignalled */
 	int span_count;
 	struct rdsib_span spans[RDSIB_MAX_SGES];	/* each holds its buffer */
-	bool signalled;			/* on the data lane */
+	bool signalled, solicited;	/* on the data lane */
 	struct rdsib_key *key;
 	struct rdsib_transfer *transfer;	/* these two are set for RDMA */
 	struct rdsib_extent extent;		/* or is empty, for a probe */
@@ -77,6 +78,8 @@ struct rdsib_key {
 	struct rdsib_extent extent;
 	bool inbound;
 	u32 rkey;			/* 0 unless the peer may use it */
+	bool lasting;
+	u64 addr;
 };
 
 struct rdsib_link {
@@ -96,6 +99,7 @@ struct rdsib_link {
 	spinlock_t *lock;			/* the owner's, once it is started */
 	struct rdsib_tally *tally;
 	struct list_head completions;
+	struct list_head unsolicited;		/* receives that have yet to become those */
 	struct sim_event *poll;
 	u64 posted;
 
@@ -129,6 +133,7 @@ struct handshake {
 	union {
 		struct rdsib_wire_request request;
 		struct rdsib_wire_answer answer;
+		u8 greeting[RDSIB_GREETING_ROOM];	/* a dialect's, padded with zeros */
 	};
 };
 
@@ -168,6 +173,17 @@ bool fabric_transfer_execute(const struct request *request, struct rdsib_link *p
 void fabric_transfer_release(struct request *request);
 void fabric_key_release(struct rdsib_key *key);
 void fabric_transfers_end(struct rdsib_link *link);
+
+/* A link of a dialect has the data lane alone. */
+static inline enum rdsib_lane fabric_first_lane(const struct rdsib_link_setup *setup)
+{
+	return setup->dialect ? RDSIB_LANE_DATA : RDSIB_LANE_CONTROL;
+}
+
+static inline const struct rdsib_upcalls *fabric_data_upcalls(const struct rdsib_link *link)
+{
+	return link->setup.dialect ? &link->setup.dialect->upcalls : fabric_here->upcalls;
+}
 
 static inline struct net_device *fabric_own_device(const struct rdsib_link *link)
 {

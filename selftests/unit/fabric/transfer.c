@@ -59,7 +59,7 @@ static void post_for_key(struct rdsib_link *link, struct rdsib_key *key, enum re
 		    "a transfer is posted on a link that lacks its key");
 	request->key = key;
 	link->key_requests++;
-	fabric_adapter_post(link, RDSIB_LANE_CONTROL, request);
+	fabric_adapter_post(link, fabric_first_lane(&link->setup), request);
 }
 
 int rdsib_transfer_expose(struct rdsib_link *link, struct rdsib_transfer *transfer)
@@ -73,13 +73,14 @@ int rdsib_transfer_expose(struct rdsib_link *link, struct rdsib_transfer *transf
 	if (sim_allocation_fails(PAGE_SIZE))
 		return -ENOMEM;
 	*key = (struct rdsib_key) {
-		transfer, transfer->extent, transfer->inbound, get_random_u32() | 1
+		transfer, transfer->extent, transfer->inbound, get_random_u32() | 1,
+		transfer->lasting, transfer->extent.offset + (transfer->lasting ? transfer->addr : 0)
 	};
 	count_mappings(key->extent, 1);
 	transfer->key = key;
 	transfer->busy = 1;
 	transfer->rkey = key->rkey;
-	transfer->addr = transfer->extent.offset;
+	transfer->addr = key->addr;
 	post_for_key(link, key, REQUEST_REGISTER);
 	return 0;
 }
@@ -139,20 +140,40 @@ static void copy_by_dma(struct rdsib_extent to, struct rdsib_extent from)
 	}
 }
 
+static bool copy_with_host(const struct request *request, u8 *lent)
+{
+	struct rdsib_extent own = request->extent;
+
+	while (lent && own.len) {
+		u32 len = min_t(u32, own.len, PAGE_SIZE - own.offset);
+		u8 *bytes = (u8 *)kmap_local_page(*own.page) + own.offset;
+
+		memcpy(request->transfer->inbound ? bytes : lent,
+		       request->transfer->inbound ? lent : bytes, len);
+		own = rdsib_extent_part(own, len, own.len - len);
+		lent += len;
+	}
+	return lent;
+}
+
 /* Returns false unless the peer has exposed these bytes, for this direction. */
 bool fabric_transfer_execute(const struct request *request, struct rdsib_link *peer)
 {
 	struct rdsib_extent own = request->extent;
+	const struct fabric_adapter *adapter = fabric_adapter_of(fabric_own_device(peer)->host);
 	bool inbound = request->transfer->inbound;
 
+	if (adapter->find_lent)
+		return copy_with_host(request,
+				      adapter->find_lent(request->rkey, request->addr, request->len));
 	for (size_t i = 0; i < ARRAY_SIZE(peer->keys); i++) {
 		const struct rdsib_key *key = &peer->keys[i];
-		u64 skip = request->addr - key->extent.offset;
+		u64 skip = request->addr - key->addr;
 		struct rdsib_extent part;
 
 		if (!key->rkey || key->rkey != request->rkey)
 			continue;
-		if (key->inbound == inbound || skip > key->extent.len ||
+		if ((key->inbound == inbound && !key->lasting) || skip > key->extent.len ||
 		    request->len > key->extent.len - skip)
 			return false;
 		part = rdsib_extent_part(key->extent, skip, own.len);

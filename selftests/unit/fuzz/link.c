@@ -104,7 +104,7 @@ void raw_begin(void)
 	INIT_LIST_HEAD(&raw.links);
 	raw.pool = rdsib_pool_create(packet_size_of(setup.node_packet_order), GFP_KERNEL);
 	rdsib_rdma_init(&upcalls, 0);
-	raw.listener = rdsib_listener_start(sim_host->net, NULL);
+	raw.listener = rdsib_listener_start(sim_host->net, NULL, NULL);
 	frames_begin();
 	operations_begin();
 }

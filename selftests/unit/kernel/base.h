@@ -80,6 +80,7 @@ int sim_format_address(char *text, size_t room, const char *format, const void *
 #define IS_ENABLED(option)	(option)
 #define CONFIG_IPV6		1
 #define CONFIG_DEBUG_NET	1
+#define CONFIG_RDSIB_LINUX_PEERS 1
 
 /* A tracepoint is an ordinary function, which node/module.c defines. */
 #define TP_PROTO(...)				__VA_ARGS__

@@ -28,10 +28,11 @@ struct progress {
 
 struct totals *totals;
 
-/* These come only of a peer that misbehaves, or speaks another version. */
+/* These come only of a peer that misbehaves, or speaks another version or protocol. */
 static const char * const unreachable[] = {
 	"rx_frames_duplicate", "reject_malformed", "reject_version", "rnr_errors",
-	"fail_peer_version", "fail_bad_",
+	"fail_peer_version", "fail_bad_", "drop_too_long", "cookies_withheld",
+	"tx_congestion_maps", "rx_congestion_maps",
 };
 
 static bool is_unreachable(const char *counter)
