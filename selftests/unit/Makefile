@@ -2,10 +2,11 @@
 # The module's sources, compiled unchanged for user space.
 #   make check       unit tests, simulation and fuzzers, with sanitizers; SEEDS= and RUNS=
 #   make simulate    1,000,000 seeds, optimised; FIRST=n SEEDS=1 repeats one, and
-#                    TRACE=1 shows it. SANITIZED=1 runs them with sanitizers
+#                    TRACE=1 shows it. SANITIZED=1 runs them with sanitizers, and
+#                    SIM=legacy those against the model of Linux's RDS
 #   make coverage    the lines of the module that SEEDS= seeds run; fails under 85%
-#   make fuzz        FUZZER=peer or handshake for MINUTES=10, keeping its corpus. INPUT=file
-#                    runs that one input, and shows it
+#   make fuzz        FUZZER=peer, handshake or legacy for MINUTES=10, keeping its corpus.
+#                    INPUT=file runs that one input, and shows it
 #   make fuzz-coverage  the module's lines that the last check's inputs run, or CORPUS=corpus-peer
 #   make model       the program behind "make bench BENCH=model". It needs valgrind
 #   make plant       how many seeds it takes to find each of the faults in planted.txt
@@ -14,6 +15,7 @@
 O ?= $(abspath ../../build)
 FIRST ?= 1
 RUNS ?= 20000
+SIM ?= sim
 FUZZER ?= peer
 MINUTES ?= 10
 
@@ -30,23 +32,25 @@ S390X := clang --target=s390x-linux-gnu -O1
 LAYER := $(notdir $(wildcard $(PROTO)/*.c)) shim/bitmap.c
 PEER := peer.c vectors.c
 UNIT := main.c $(PEER) $(wildcard cases/*.c) lib/check.c lib/util.c
-FUZZERS := $(addprefix $(OUT)/fuzz-,peer handshake)
+FUZZERS := $(addprefix $(OUT)/fuzz-,peer handshake legacy)
 SCRIPT := $(wildcard fuzz/*.c)
+LINUX := legacy/connection.c legacy/stream.c
+LEGACY := sim/main.c $(filter-out legacy/hostile.c,$(wildcard legacy/*.c))
 vpath %.c $(PROTO) ..
 
 # $(call objects,FLAVOUR,SOURCES) also names the protocol layer's.
 objects = $(patsubst %.c,$(OUT)/$1/%.o,$2 $(LAYER))
 COMPILE = $(FLAGS) -MMD -MP -c -o $@ $<
 
-all: $(OUT)/unit $(OUT)/sim $(OUT)/races $(OUT)/corpus $(FUZZERS)
+all: $(OUT)/unit $(OUT)/sim $(OUT)/legacy $(OUT)/races $(OUT)/corpus $(FUZZERS)
 
 check: all
 	@./check $(OUT) $(or $(SEEDS),5000) $(RUNS)
 
-simulate: $(OUT)/$(if $(SANITIZED),sim,sim-fast)
+simulate: $(OUT)/$(SIM)$(if $(SANITIZED),,-fast)
 	$< $(if $(TRACE),-t,-k) $(FIRST) $(or $(SEEDS),1000000)
 
-coverage: $(OUT)/sim-counted
+coverage: $(OUT)/sim-counted $(OUT)/legacy-counted
 	@./coverage $(OUT) $(or $(SEEDS),5000) $(call module_objects,counted)
 
 fuzz: $(OUT)/fuzz-$(FUZZER) $(OUT)/corpus
@@ -87,6 +91,18 @@ $(OUT)/sim-fast: $(call world,fast,$(wildcard sim/*.c))
 
 $(OUT)/sim-counted: $(call world,counted,$(wildcard sim/*.c))
 	$(call link_world,counted)
+
+$(OUT)/legacy: $(call world,checked,$(LEGACY))
+	$(call link_world,checked)
+
+$(OUT)/legacy-fast: $(call world,fast,$(LEGACY))
+	$(call link_world,fast)
+
+$(OUT)/legacy-counted: $(call world,counted,$(LEGACY))
+	$(call link_world,counted)
+
+$(OUT)/fuzz-legacy: $(call world,fuzzed,fuzz/main/legacy.c legacy/hostile.c $(LINUX))
+	$(call link_world,fuzzed) -fsanitize=fuzzer
 
 $(OUT)/corpus: $(call world,fuzzed,fuzz/main/corpus.c $(SCRIPT))
 	$(call link_world,fuzzed)

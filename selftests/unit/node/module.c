@@ -122,6 +122,11 @@ void node_act_on_sessions(enum node_action action, const struct in6_addr *peer)
 	}
 }
 
+int node_set_linux_peers(bool on)
+{
+	return rdsib_net_set_linux_peers(rdsib_net(sim_host->net), on);
+}
+
 int node_change_allow_list(const struct in6_addr *prefix, int len, bool add)
 {
 	struct rdsib_net *ns = rdsib_net(sim_host->net);

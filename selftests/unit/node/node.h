@@ -34,6 +34,7 @@ u64 node_unsent_memory(struct sim_host *host);
 u64 node_unread_payload(const struct socket *sock);
 u32 node_unread_from(const struct socket *sock, const struct in6_addr *addr);
 void node_act_on_sessions(enum node_action action, const struct in6_addr *peer);
+int node_set_linux_peers(bool on);
 int node_change_allow_list(const struct in6_addr *prefix, int len, bool add);
 
 /* call.c: system calls. They return a negative errno, and leave control messages in @control. */

@@ -206,12 +206,17 @@ void faults_run(void *unused);
 /* story.c */
 void story_run(u64 seed);
 
+/* reach.c and main.c */
+bool story_reached_everything(void);
+bool was_reached(const char *what, u64 count);
+
 /* Sums over all seeds, to show that they reach what they are meant to. */
 struct totals {
 	u64 seeds, events, messages, bytes, lost, operations;
 	u64 port_events, group_reads, receipts[RDS_RDMA_OTHER_ERROR + 1];
 	u64 overtakings, stale_links, failed_allocations;
 	u64 counters[RDSIB_STAT_COUNT];
+	u64 feats[16];			/* see legacy/totals.h */
 	u64 digest;			/* of each seed's last moment and last draw */
 };
 

@@ -8,6 +8,7 @@
 #include <stdio.h>
 
 #include "fuzz/fuzz.h"
+#include "legacy/hostile.h"
 
 struct seed {
 	const char *counter;
@@ -252,11 +253,29 @@ static void write_handshakes(void)
 	}
 }
 
+/* These are a greeting, a header, and for each setup a script that has every action twice. */
+static void write_legacy_scripts(void)
+{
+	static const u8 greeting[32] = { [8] = 4, 1, 0, 3 }, header[48] = { [32] = 3, [36] = 1 };
+	struct hostile_step steps[1 + 2 * HOSTILE_ACTIONS] = {};
+
+	write_input("legacy", 0, greeting, sizeof(greeting));
+	write_input("legacy", 1, header, sizeof(header));
+	for (; steps[0].action < 2 * HOSTILE_OLD; steps[0].action++) {
+		for (size_t i = 1; i < ARRAY_SIZE(steps); i++)
+			steps[i] = (struct hostile_step) {
+				i * (steps[0].action % 12 + 1) % HOSTILE_ACTIONS, 8 * i, 0, 16 + i, i % 11,
+			};
+		write_input("legacy", 2 + steps[0].action, steps, sizeof(steps));
+	}
+}
+
 int main(void)
 {
 	bool passed = true;
 
 	write_handshakes();
+	write_legacy_scripts();
 	for (size_t i = 0; i < ARRAY_SIZE(seeds); i++)
 		passed &= write_script(i, &seeds[i]);
 	return !passed;

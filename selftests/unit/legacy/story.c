@@ -1,0 +1,284 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A seed's plan and its faults. When those are over, everything has to settle. */
+
+#include "legacy/story.h"
+
+#define SETTLE_NS	(60 * NSEC_PER_SEC)
+
+struct story story;
+
+static bool is_late(u32 odds)
+{
+	return story.faulty && planned(FAULT(DELAY)) && sim_one_in(odds);
+}
+
+static u64 task_delay(void)
+{
+	return is_late(64) ? sim_spread(100 * US, 100 * MS) : 1 + sim_below(story.task_delay);
+}
+
+static u64 interrupt_delay(const struct net_device *dev)
+{
+	return task_delay();
+}
+
+static u64 packet_transit(const struct fabric_packet *packet)
+{
+	if (is_late(packet->traffic == FABRIC_HANDSHAKE ? 6 : 64))
+		return sim_spread(100 * US, 400 * MS);
+	return US + sim_below(story.wire_delay) + packet->bytes / 4;
+}
+
+static u64 teardown_delay(void)
+{
+	return sim_spread(US, is_late(2) ? 200 * MS : MS);
+}
+
+static void plan_timing(void)
+{
+	story.task_delay = sim_spread(US, 200 * US);
+	story.wire_delay = sim_spread(US, 500 * US);
+	story.pause = sim_spread(10 * US, 200 * MS);
+	sim_scheduling = (struct sim_scheduling) { sim_spread(4, 256), task_delay };
+	fabric.transit = packet_transit;
+	fabric.interrupt = interrupt_delay;
+	fabric.teardown = teardown_delay;
+	fabric.poll_batch = sim_one_in(2) ? 16 : sim_between(1, 4);
+	fabric.gives_up = sim_one_in(2);
+	fabric.loss_odds = planned(FAULT(LOSS)) ? sim_spread(64, 1024) : 0;
+	/* A key that has ended is no fault here, so link_failed() judges in the fabric's place. */
+	fabric.honest = false;
+}
+
+static void plan_side(struct side *side, struct side *other, int host)
+{
+	/* They lie in both halves of a map, and at its end. */
+	static const u16 numbers[PORTS] = { 4001, 32768, 65535 };
+	struct in6_addr addr = node_address(host, 0, story.v6);
+
+	*side = (struct side) { &sim_hosts[host], other };
+	sim_address_add(&side->host->devices[0], &addr);
+	for (int i = 0; i < PORTS; i++)
+		side->ports[i] = (struct port) {
+			side, numbers[i], sim_one_in(4) ? 0 : sim_spread(1, 48),
+			sim_spread(64, 4 * story.longest),
+		};
+}
+
+/* Linux's RDS accepts more than a spent budget will take, before it hears of a stall. */
+static void plan_flood(void)
+{
+	story.longest = LINUX_LONGEST;
+	story.sndbuf = 16 * SZ_1M;
+	story.pause = US;
+	story.slow_readers = true;
+	story.small_budgets = true;
+}
+
+static void plan_story(void)
+{
+	int near = sim_below(2);
+
+	story = (struct story) { .faulty = true };
+	for (int i = 0, odds = sim_between(2, 12); i < FAULTS; i++)
+		story.faults |= sim_one_in(odds) ? BIT(i) : 0;
+	story.v6 = sim_one_in(4);
+	story.slow_readers = sim_one_in(2);
+	story.small_budgets = sim_one_in(6);
+	story.lends = sim_one_in(2);
+	story.pings = sim_one_in(4);
+	story.longest = sim_one_in(32) ? LONGEST : sim_spread(64, SZ_64K);
+	story.sndbuf = sim_spread(story.longest, 8 * story.longest);
+	story.flood = sim_one_in(256);
+	plan_timing();
+	if (story.flood)
+		plan_flood();
+
+	story.settings = (struct linux_settings) {
+		{ node_address(!near, 0, story.v6), node_address(near, 0, story.v6) },
+		.deliver = program_deliver, .discard = ledger_discard,
+	};
+	story.settings.old = sim_one_in(8);
+	story.settings.tos = !story.settings.old && sim_one_in(4) ? sim_between(1, 255) : 0;
+	story.settings.wants_credits = sim_one_in(3);
+	story.settings.ring = sim_spread(17, 64);
+	plan_side(&story.near, &story.far, near);
+	plan_side(&story.far, &story.near, !near);
+	if (sim_one_in(4))
+		story.near.host->net = &story.near.host->container;
+	fabric_adapter_of(story.near.host)->bounces = sim_one_in(16);
+	fabric_adapter_of(story.near.host)->no_inline = sim_one_in(4);
+	fabric_adapter_of(story.near.host)->few_sges = sim_one_in(4);
+	sim_trace("node %d is near; faults %#x, old %d, credits %d, slow %d, budgets %d, flood %d",
+		  near + 1, story.faults, story.settings.old, story.settings.wants_credits,
+		  story.slow_readers, story.small_budgets, story.flood);
+}
+
+#define HOLD_UPS	(FAULT(CUT) | FAULT(MEMORY) | FAULT(LOSS) | FAULT(DELAY))
+
+/* Returns whether one link to Linux's RDS has carried everything promptly since then. */
+bool story_has_been_calm(u64 since)
+{
+	return !planned(HOLD_UPS | FAULT(CLOSE)) && !story.far.restarts &&
+	       linux_node.state == LINUX_UP && linux_node.up_since < since;
+}
+
+static void link_failed(const struct rdsib_session_key *key, const char *reason)
+{
+	bool silence = !strcmp(reason, "silent") || !strcmp(reason, "stuck");
+
+	sim_require(strncmp(reason, "bad_", 4) || (story.flood && !strcmp(reason, "bad_stall")),
+		    "an honest peer is blamed: %s", reason);
+	sim_require(!silence || planned(HOLD_UPS) || story.far.restarts || story.near.restarts,
+		    "a link is %s for no reason", reason);
+}
+
+static void peer_restarted(const struct rdsib_session_key *key)
+{
+	const struct side *side = sim_host == story.near.host ? &story.far : &story.near;
+
+	sim_require(side->restarts || (story.far.has_run_rdsib && story.far.restarts),
+		    "a peer is taken to have restarted, and has not");
+}
+
+static void reset_near(void *side)
+{
+	node_act_on_sessions(NODE_RESET, NULL);
+}
+
+static void reset_far(void *side)
+{
+	linux_drop_connection();
+}
+
+static void close_near(void *side)
+{
+	node_act_on_sessions(sim_one_in(2) ? NODE_CLOSE : NODE_EVICT, NULL);
+}
+
+static void shut_linux_out(void *side)
+{
+	node_set_linux_peers(false);
+	sim_sleep(sim_spread(US, 500 * MS));
+	while (node_set_linux_peers(true))
+		sim_sleep(10 * MS);
+}
+
+static void restart(struct side *side, enum module_kind module)
+{
+	side_stop(side, sim_one_in(2));
+	sim_sleep(sim_spread(US, 4000 * MS));
+	side_start(side, module);
+}
+
+static void cut_wire(void)
+{
+	struct side *from = sim_one_in(2) ? &story.near : &story.far;
+
+	fabric_cut(sim_one_in(2) ? NULL : &from->host->devices[0], NULL,
+		   sim_now + sim_spread(MS, 6000 * MS));
+}
+
+static void run_fault(enum fault fault)
+{
+	struct side *near = &story.near, *far = &story.far;
+
+	if (fault == FAULT_RESET && (far->module != LINUX || sim_one_in(2)))
+		side_run(near, reset_near);
+	else if (fault == FAULT_RESET)
+		side_run(far, reset_far);
+	else if (fault == FAULT_CUT)
+		cut_wire();
+	else if (fault == FAULT_MEMORY)
+		near->host->failing_odds = near->host->failing_odds ? 0 : sim_spread(2, 256);
+	else if (fault == FAULT_SYSCTL)
+		side_run(near, shut_linux_out);
+	else if (fault == FAULT_CLOSE)
+		side_run(near, close_near);
+	else if (fault == FAULT_NEAR_RESTART)
+		restart(near, RDSIB);
+	else if (fault == FAULT_FAR_RESTART)
+		restart(far, far->module);
+	else if (fault == FAULT_CHANGE)
+		restart(far, far->module == LINUX ? RDSIB : LINUX);
+}
+
+/* Some faults follow each other so closely that they meet in the recovery. */
+static void run_faults(void)
+{
+	for (int count = sim_spread(2, 48); count; count--) {
+		enum fault fault = sim_below(FAULTS);
+
+		while (story.faults && !planned(BIT(fault)))
+			fault = sim_below(FAULTS);
+		sim_sleep(sim_spread(US, 8 * story.pause + 2 * story.wire_delay));
+		if (planned(BIT(fault)) && (fault < FAULT_NEAR_RESTART || sim_one_in(4)))
+			run_fault(fault);
+	}
+	sim_sleep(story.slow_readers ? sim_spread(MS, 3000 * MS) : 0);
+	sim_trace("the faults are over");
+	story.faulty = false;
+	story.near.host->failing_odds = 0;
+	fabric.loss_odds = 0;
+	fabric_heal();
+}
+
+/* Returns what is left to do, or NULL. */
+static const char *unsettled(void)
+{
+	for (int i = 0; i < PORTS; i++)
+		if (story.near.ports[i].to_write || story.far.ports[i].to_write)
+			return "a send hangs";
+	if (ledger_missing())
+		return "a message never arrives";
+	if (!loans_settled())
+		return "an operation has no status, or a key that was used stays open";
+	if (node_unsent_memory(story.near.host))
+		return "a message of rdsib is never acked";
+	if (story.far.module == LINUX && linux_node.queued_bytes)
+		return "a message of Linux's RDS is never acked";
+	return NULL;
+}
+
+static void await_settling(void)
+{
+	const struct message *missing;
+
+	for (u64 end = sim_now + SETTLE_NS; unsettled() && sim_now < end;)
+		sim_sleep(100 * MS);
+	missing = ledger_missing();
+	sim_require(!unsettled(), "%s (the first one missing is %d)", unsettled(),
+		    missing ? missing->id : -1);
+}
+
+static void tell_story(void *done)
+{
+	plan_story();
+	ledger_begin();
+	loans_begin();
+	node_observer.link_failed = link_failed;
+	node_observer.peer_restarted = peer_restarted;
+	side_start(&story.far, LINUX);
+	side_start(&story.near, RDSIB);
+	run_faults();
+	await_settling();
+	/* An idle link has to last, and what is late has to be in order too. */
+	sim_sleep(sim_spread(MS, 8000 * MS));
+	await_settling();
+	ledger_audit();
+	loans_audit();
+	side_stop(&story.near, false);
+	side_stop(&story.far, false);
+	*(bool *)done = true;
+}
+
+void story_tell(u64 seed)
+{
+	bool done = false;
+
+	sim_world_begin(seed, 2);
+	fabric_begin();
+	sim_spawn(NULL, tell_story, &done);
+	while (!done)
+		sim_require(sim_step(1000 * NSEC_PER_SEC), "a close or an unload hangs");
+}
