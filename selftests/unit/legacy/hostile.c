@@ -267,6 +267,10 @@ static void note_delivery(const struct linux_message *message)
 	script.delivered += message->to == PORT + 1;
 }
 
+static void ignore_resend(const struct linux_message *message, bool discarded)
+{
+}
+
 static void start_peer(void)
 {
 	fabric_adapter_of(sim_host)->find_lent = find_lent;
@@ -342,8 +346,8 @@ void hostile_run(const u8 *input, size_t size)
 	memcpy(&script.setup, input, step);
 	script.settings = (struct linux_settings) {
 		{ node_address(1, 0, false), node_address(0, 0, false) }, 0,
-		script.setup.action & HOSTILE_OLD, script.setup.action & HOSTILE_CREDITS, true, 17,
-		note_delivery,
+		script.setup.action & HOSTILE_OLD, script.setup.action & HOSTILE_CREDITS, true,
+		LINUX_LEAST_RING, note_delivery, ignore_resend,
 	};
 	sim_world_begin(1, 2);
 	fabric_begin();

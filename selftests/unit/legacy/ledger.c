@@ -9,6 +9,7 @@
 
 static struct message messages[MAX_MESSAGES];
 static u32 count;
+static bool restart_may_hide;
 
 /* A message is a part of this, which begins with a number that tells where. */
 static u32 noise[MAX_MESSAGES + LONGEST / sizeof(u32)];
@@ -41,7 +42,8 @@ static void note_drops(const struct rdsib_session_key *key, const char *counter,
 		return;
 	/* A message can come before the last socket has its port. */
 	sim_require(incoming || story.near.restarts || story.far.has_run_rdsib ||
-		    (planned(FAULT(CLOSE)) && !strcmp(counter, "drop_evicted")),
+		    (planned(FAULT(CLOSE)) && !strcmp(counter, "drop_evicted")) ||
+		    (planned(FAULT(CANCEL)) && !strcmp(counter, "drop_cancelled")),
 		    "%s has no cause", counter);
 	for_each_message(message)
 		message->may_be_dropped |= message->from->side == sender;
@@ -52,6 +54,7 @@ void ledger_begin(void)
 	for (u32 i = 0; !noise[ARRAY_SIZE(noise) - 1]; i++)
 		noise[i] = i;
 	count = 0;
+	restart_may_hide = false;
 	node_observer.dropped = note_drops;
 }
 
@@ -133,12 +136,28 @@ struct message *ledger_read(struct port *to, u16 from, const u8 *data, u32 len)
 	return message;
 }
 
-void ledger_discard(const struct linux_message *discarded)
+static void let_vanish(const struct linux_message *held)
 {
-	struct message *message = discarded->tag;
+	struct message *message = held->tag;
 
 	if (message)
 		message->may_vanish = true;
+}
+
+/* After a restart, what it resends looks old unless its earlier module has seen that acked. */
+void ledger_resend(const struct linux_message *resent, bool discarded)
+{
+	restart_may_hide |= discarded && story.far.restarts;
+	if (discarded || restart_may_hide)
+		let_vanish(resent);
+}
+
+void ledger_linux_will_stop(void)
+{
+	u64 acked_at = linux_node.on.first_acked_at;
+
+	restart_may_hide = planned(HOLD_UPS) || linux_node.state != LINUX_UP || !acked_at ||
+			   sim_now < acked_at + 100 * MS;
 }
 
 /* What Linux's RDS has taken counts as read, and what it has seen acked is still owed. */
@@ -152,9 +171,9 @@ void ledger_side_stops(const struct side *side, enum module_kind module)
 		return;
 	}
 	list_for_each_entry(held, &linux_node.waiting, node)
-		ledger_discard(held);
+		let_vanish(held);
 	list_for_each_entry(held, &linux_node.unacked, node)
-		ledger_discard(held);
+		let_vanish(held);
 }
 
 const struct message *ledger_missing(void)
@@ -177,9 +196,6 @@ static void audit_side(const struct side *side)
 	}
 	sim_require(dropped <= side->drops, "%u messages are lost, and %u counted", dropped,
 		    side->drops);
-	for (int i = 0; i < PORTS; i++)
-		sim_require(side->ports[i].pongs == side->ports[i].pings || story.faults ||
-			    story.near.drops || story.far.drops, "a ping gets no answer");
 }
 
 void ledger_audit(void)

@@ -12,6 +12,8 @@
 #define LINUX_FRAGMENT	4096U
 #define LINUX_MAP_BYTES	8192U
 #define LINUX_LONGEST	SZ_1M
+/* Its real ring has 1,024 buffers. With fewer than this, one could fill before a SEND solicits. */
+#define LINUX_LEAST_RING 33
 
 enum { LINUX_MAP = 1, LINUX_ACK_REQUIRED = 2, LINUX_RETRANSMITTED = 4 };
 enum { LINUX_EXTENSION_USED_KEY = 2, LINUX_EXTENSION_COOKIE };
@@ -49,7 +51,7 @@ struct linux_settings {
 	bool mute;			/* it sends only by linux_post(), and checks no credits */
 	u32 ring;
 	void (*deliver)(const struct linux_message *message);
-	void (*discard)(const struct linux_message *message);	/* for its RDMA's sake */
+	void (*resend)(const struct linux_message *message, bool discarded);
 };
 
 struct linux_node {
@@ -75,6 +77,7 @@ struct linux_node {
 		u32 sent;		/* of that message's bytes */
 		u32 unasked;		/* messages since it last asked for an ack */
 		u64 last_seq;		/* of the messages that have begun to leave */
+		u64 first_acked_at;	/* or 0 */
 		u64 ack;
 		bool ack_requested, map_queued, flow_control;
 		u32 credits, untold, peer_credits;

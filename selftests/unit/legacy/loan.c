@@ -159,8 +159,8 @@ static void free_loan(struct loan *loan)
 	struct rds_free_mr_args args = { loan->cookie };
 	int err;
 
-	loan->to_free = false;
 	err = node_set_option(&loan->lender->sock, RDS_FREE_MR, &args, sizeof(args));
+	loan->to_free = false;
 	sim_require(!err || loan->once, "a region cannot be freed: %d", err);
 	if (err)
 		return;
@@ -229,6 +229,17 @@ void loan_arrives(const struct message *message, u64 cookie, u32 used_key)
 		take_offer(message->loan, cookie);
 }
 
+/* Even with no fault, a link breaks if a request of ours comes late, or a budget is overdrawn. */
+static bool status_has_cause(const struct loan *loan, int status)
+{
+	if (status == RDS_RDMA_DROPPED)
+		return story.faults || linux_node.state != LINUX_UP || story.small_budgets ||
+		       node_counter(sim_host, RDSIB_STAT_reconnects);
+	if (status == RDS_RDMA_CANCELED)
+		return planned(FAULT(CANCEL));
+	return status == RDS_RDMA_REMOTE_ERROR && (loan->bad_key || !lender_lives(loan));
+}
+
 void loan_status(const struct rds_rdma_notify *notify)
 {
 	struct loan *loan = &loans[notify->user_token];
@@ -239,12 +250,8 @@ void loan_status(const struct rds_rdma_notify *notify)
 		require_moved(loan, loan->writes ? loan->lent + loan->skip : loan->own);
 		return;
 	}
-	/* Linux's RDS breaks a link when a request of ours comes late, and so does a flood. */
-	sim_require(notify->status == RDS_RDMA_DROPPED ?
-		    story.faults || node_counter(sim_host, RDSIB_STAT_reconnects) ||
-		    linux_node.state != LINUX_UP || story.flood :
-		    notify->status == RDS_RDMA_REMOTE_ERROR && (loan->bad_key || !lender_lives(loan)),
-		    "status %d of loan %llu has no cause", notify->status, notify->user_token);
+	sim_require(status_has_cause(loan, notify->status), "status %d of loan %llu has no cause",
+		    notify->status, notify->user_token);
 	sim_require(!loan->answer->reads, "the message of a failed operation has arrived");
 	totals_note(FEAT_BAD_KEY, notify->status == RDS_RDMA_REMOTE_ERROR);
 	loan->answer->may_be_dropped = true;
@@ -266,8 +273,10 @@ void loans_audit(void)
 {
 	for_each_loan(loan) {
 		const u8 *start = loan->lent + loan->skip;
-		u32 moved = loan->freed && loan->writes ? 0 : loan->moved;
+		u32 moved = loan->bad_key ? loan->len - loan->skip : loan->moved;
 
+		if (loan->freed && loan->writes)
+			moved = 0;
 		for (const u8 *at = loan->room; at < loan->room + loan->room_len; at++)
 			sim_require(*at == UNTOUCHED || (at >= start && at < start + moved),
 				    "loan %td is written where it is not lent", loan - loans);

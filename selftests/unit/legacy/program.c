@@ -22,10 +22,14 @@ static void send_by_linux(struct port *from, u16 to, struct message *message)
 		sent->len = message->len;
 		sent->data = ledger_payload(message);
 		loan_prepare_rdma(message, sent);
-		message->may_vanish = false;
 	}
 	totals_note(FEAT_CREDITS, linux_node.on.flow_control);
+	/* No crash may come between the acceptance and the queue. */
+	local_bh_disable();
+	if (message)
+		message->may_vanish = false;
 	linux_send(sent);
+	local_bh_enable();
 }
 
 static bool error_has_cause(int err, u32 len)

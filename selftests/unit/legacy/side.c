@@ -64,16 +64,14 @@ static void load_rdsib(void *arg)
 	struct side *side = arg;
 	struct rdsib_net_tunables *tunables;
 
-	while (node_load())
-		sim_sleep(10 * MS);
+	sim_require(!node_load() && !node_set_linux_peers(true), "a load fails");
 	tunables = node_tunables(side->host);
 	tunables->heartbeat_ms = sim_between(100, 1000);
 	tunables->peer_timeout_ms = 3 * tunables->heartbeat_ms;
 	tunables->reconnect_min_delay_ms = sim_spread(1, 50);
+	tunables->idle_close_s = planned(FAULT(IDLE)) ? 1 : tunables->idle_close_s;
 	if (story.small_budgets)
 		shrink_budgets();
-	while (node_set_linux_peers(true))
-		sim_sleep(10 * MS);
 	side->module = RDSIB;
 	side->has_run_rdsib = true;
 	programs_start(side);
@@ -95,14 +93,17 @@ void side_start(struct side *side, enum module_kind module)
 	fabric_adapter_of(side->host)->awaits_solicited = false;
 	fabric_adapter_of(side->host)->find_lent = NULL;
 	node_crash(side->host);
+	side->host->failing_odds = 0;
 	side->closing = false;
 	side->tasks = 0;
 	side_run(side, module == RDSIB ? load_rdsib : load_linux);
 }
 
+/* At the end of the story, the near node leaves a few orphans. */
 static void close_sockets(void *arg)
 {
 	struct side *side = arg;
+	bool last = !story.faulty && side == &story.near;
 
 	side->closing = true;
 	for_each_port(port, side) {
@@ -110,8 +111,12 @@ static void close_sockets(void *arg)
 		sim_signal(port->reader);
 	}
 	sim_wait_until(side, !side->tasks, SIM_NEVER);
+	while (last && sim_below(4))
+		program_send(ledger_write(side->ports, side->other->ports, story.longest / 2), 0, NULL, 0);
 	for_each_port(port, side)
 		node_close(&port->sock);
+	for (u64 end = sim_now + 20 * NSEC_PER_SEC; last && ledger_missing(); sim_sleep(10 * MS))
+		sim_require(sim_now < end, "an orphan never arrives");
 	sim_sleep(sim_spread(US, 200 * MS));
 }
 
@@ -148,6 +153,8 @@ void side_stop(struct side *side, bool crash)
 	enum module_kind module = side->module;
 
 	side->restarts++;
+	if (module == LINUX)
+		ledger_linux_will_stop();
 	if (!crash)
 		side_run(side, module == RDSIB ? close_sockets : hang_up);
 	if (module == RDSIB)

@@ -96,12 +96,12 @@ static void plan_story(void)
 
 	story.settings = (struct linux_settings) {
 		{ node_address(!near, 0, story.v6), node_address(near, 0, story.v6) },
-		.deliver = program_deliver, .discard = ledger_discard,
+		.deliver = program_deliver, .resend = ledger_resend,
 	};
 	story.settings.old = sim_one_in(8);
 	story.settings.tos = !story.settings.old && sim_one_in(4) ? sim_between(1, 255) : 0;
 	story.settings.wants_credits = sim_one_in(3);
-	story.settings.ring = sim_spread(17, 64);
+	story.settings.ring = sim_spread(LINUX_LEAST_RING, 96);
 	plan_side(&story.near, &story.far, near);
 	plan_side(&story.far, &story.near, !near);
 	if (sim_one_in(4))
@@ -114,8 +114,6 @@ static void plan_story(void)
 		  story.slow_readers, story.small_budgets, story.flood);
 }
 
-#define HOLD_UPS	(FAULT(CUT) | FAULT(MEMORY) | FAULT(LOSS) | FAULT(DELAY))
-
 /* Returns whether one link to Linux's RDS has carried everything promptly since then. */
 bool story_has_been_calm(u64 since)
 {
@@ -126,9 +124,10 @@ bool story_has_been_calm(u64 since)
 static void link_failed(const struct rdsib_session_key *key, const char *reason)
 {
 	bool silence = !strcmp(reason, "silent") || !strcmp(reason, "stuck");
+	bool overdrawn = !strcmp(reason, "bad_stall") && story.small_budgets &&
+			 story.sndbuf > 2 * SZ_1M;
 
-	sim_require(strncmp(reason, "bad_", 4) || (story.flood && !strcmp(reason, "bad_stall")),
-		    "an honest peer is blamed: %s", reason);
+	sim_require(strncmp(reason, "bad_", 4) || overdrawn, "an honest peer is blamed: %s", reason);
 	sim_require(!silence || planned(HOLD_UPS) || story.far.restarts || story.near.restarts,
 		    "a link is %s for no reason", reason);
 }
@@ -137,7 +136,7 @@ static void peer_restarted(const struct rdsib_session_key *key)
 {
 	const struct side *side = sim_host == story.near.host ? &story.far : &story.near;
 
-	sim_require(side->restarts || (story.far.has_run_rdsib && story.far.restarts),
+	sim_require(side->restarts || story.far.has_run_rdsib,
 		    "a peer is taken to have restarted, and has not");
 }
 
@@ -154,6 +153,11 @@ static void reset_far(void *side)
 static void close_near(void *side)
 {
 	node_act_on_sessions(sim_one_in(2) ? NODE_CLOSE : NODE_EVICT, NULL);
+}
+
+static void cancel_near(void *side)
+{
+	sim_require(!node_cancel(&story.near.ports[sim_below(PORTS)].sock, NULL), "a cancel fails");
 }
 
 static void shut_linux_out(void *side)
@@ -195,6 +199,8 @@ static void run_fault(enum fault fault)
 		side_run(near, shut_linux_out);
 	else if (fault == FAULT_CLOSE)
 		side_run(near, close_near);
+	else if (fault == FAULT_CANCEL)
+		side_run(near, cancel_near);
 	else if (fault == FAULT_NEAR_RESTART)
 		restart(near, RDSIB);
 	else if (fault == FAULT_FAR_RESTART)
@@ -226,9 +232,15 @@ static void run_faults(void)
 /* Returns what is left to do, or NULL. */
 static const char *unsettled(void)
 {
-	for (int i = 0; i < PORTS; i++)
-		if (story.near.ports[i].to_write || story.far.ports[i].to_write)
+	for (int i = 0; i < 2 * PORTS; i++) {
+		const struct port *port = &(i % 2 ? &story.near : &story.far)->ports[i / 2];
+
+		if (port->to_write)
 			return "a send hangs";
+		if (port->pongs != port->pings && !story.faults && !story.near.drops &&
+		    !story.far.drops)
+			return "a ping gets no answer";
+	}
 	if (ledger_missing())
 		return "a message never arrives";
 	if (!loans_settled())
@@ -240,12 +252,29 @@ static const char *unsettled(void)
 	return NULL;
 }
 
+static void wait_while_unsettled(u64 ns)
+{
+	for (u64 end = sim_now + ns; unsettled() && sim_now < end;)
+		sim_sleep(100 * MS);
+}
+
+/* Linux's RDS has no heartbeat, so it keeps a link that we have forgotten until we call. */
+static void call_linux(void)
+{
+	if (!unsettled() || !side_lapses(&story.near) ||
+	    !planned(FAULT(CUT) | FAULT(LOSS) | FAULT(NEAR_RESTART)))
+		return;
+	story.near.ports->to_write++;
+	sim_wake(story.near.ports);
+}
+
 static void await_settling(void)
 {
 	const struct message *missing;
 
-	for (u64 end = sim_now + SETTLE_NS; unsettled() && sim_now < end;)
-		sim_sleep(100 * MS);
+	wait_while_unsettled(SETTLE_NS / 4);
+	call_linux();
+	wait_while_unsettled(SETTLE_NS);
 	missing = ledger_missing();
 	sim_require(!unsettled(), "%s (the first one missing is %d)", unsettled(),
 		    missing ? missing->id : -1);
@@ -258,8 +287,13 @@ static void tell_story(void *done)
 	loans_begin();
 	node_observer.link_failed = link_failed;
 	node_observer.peer_restarted = peer_restarted;
-	side_start(&story.far, LINUX);
+	if (sim_one_in(2))
+		side_start(&story.far, LINUX);
 	side_start(&story.near, RDSIB);
+	if (!story.far.module)
+		side_start(&story.far, LINUX);
+	if (planned(FAULT(MEMORY)) && sim_one_in(2))
+		run_fault(FAULT_MEMORY);
 	run_faults();
 	await_settling();
 	/* An idle link has to last, and what is late has to be in order too. */

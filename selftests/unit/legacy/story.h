@@ -13,13 +13,14 @@
 #define LONGEST	(LINUX_LONGEST + LINUX_FRAGMENT)
 
 enum fault {
-	FAULT_RESET, FAULT_CUT, FAULT_MEMORY, FAULT_SYSCTL, FAULT_CLOSE, FAULT_NEAR_RESTART,
-	FAULT_FAR_RESTART, FAULT_CHANGE,
+	FAULT_RESET, FAULT_CUT, FAULT_MEMORY, FAULT_SYSCTL, FAULT_CLOSE, FAULT_CANCEL,
+	FAULT_NEAR_RESTART, FAULT_FAR_RESTART, FAULT_CHANGE,
 	/* These are no single events. */
-	FAULT_LOSS, FAULT_DELAY, FAULT_BAD_KEY, FAULTS
+	FAULT_LOSS, FAULT_DELAY, FAULT_BAD_KEY, FAULT_IDLE, FAULTS
 };
 
 #define FAULT(name)	BIT(FAULT_##name)
+#define HOLD_UPS	(FAULT(CUT) | FAULT(MEMORY) | FAULT(LOSS) | FAULT(DELAY))
 
 enum module_kind { NO_MODULE, RDSIB, LINUX };
 
@@ -90,7 +91,8 @@ const u8 *ledger_bytes(u32 key);
 struct message *ledger_write(struct port *from, struct port *to, u32 len);
 const u8 *ledger_payload(const struct message *message);
 struct message *ledger_read(struct port *to, u16 from, const u8 *data, u32 len);
-void ledger_discard(const struct linux_message *discarded);
+void ledger_resend(const struct linux_message *resent, bool discarded);
+void ledger_linux_will_stop(void);
 void ledger_side_stops(const struct side *side, enum module_kind module);
 const struct message *ledger_missing(void);
 void ledger_audit(void);

@@ -84,11 +84,13 @@ static struct linux_message *take_next_message(void)
 	}
 	while ((message = list_first_entry_or_null(&self->waiting, struct linux_message, node)) &&
 	       message->rdma.extent.len && message->flags & LINUX_RETRANSMITTED) {
-		self->settings.discard(message);
+		self->settings.resend(message, true);
 		retire_message(message);
 	}
 	if (!message)
 		return NULL;
+	if (message->flags & LINUX_RETRANSMITTED)
+		self->settings.resend(message, false);
 	list_move_tail(&message->node, &self->unacked);
 	if (on->unasked++ % ASK_EVERY == ASK_EVERY - 1)
 		message->flags |= LINUX_ACK_REQUIRED;
@@ -197,6 +199,8 @@ static void take_ack(u64 ack)
 
 	sim_require(ack <= on->last_seq || self->settings.mute,
 		    "message %llu is acked, and has not been sent on this link", ack);
+	if (ack && !on->first_acked_at)
+		on->first_acked_at = sim_now;
 	list_for_each_entry_safe(message, next, &self->unacked, node)
 		if (message->seq <= ack)
 			retire_message(message);
