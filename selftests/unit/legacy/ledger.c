@@ -126,7 +126,9 @@ struct message *ledger_read(struct port *to, u16 from, const u8 *data, u32 len)
 
 	sim_trace("port %u reads message %u", to->number, message->id);
 	sim_require(may_be_read(message), "message %u arrives twice", message->id);
-	if (len && !message->reads) {
+	/* What a forgotten session has dropped and not acked, Linux's RDS brings again, late. */
+	if (len && !message->reads &&
+	    (is_owed(message) || !message->by_linux || message->lapses == side_lapses(to->side))) {
 		sim_require(message->id >= *last, "message %u arrives after %u", message->id, *last);
 		*last = message->id;
 	}
@@ -184,22 +186,24 @@ const struct message *ledger_missing(void)
 	return NULL;
 }
 
-static void audit_side(const struct side *side)
+static u32 count_unread(const struct side *from)
 {
-	u32 dropped = 0;
+	u32 unread = 0;
 
-	for_each_message(message) {
-		bool lost = message->from->side == side && !message->reads && !message->refused;
-
-		totals_note(FEAT_LOSS, lost);
-		dropped += lost && !message->may_vanish;
-	}
-	sim_require(dropped <= side->drops, "%u messages are lost, and %u counted", dropped,
-		    side->drops);
+	for_each_message(message)
+		unread += message->from->side == from && !message->reads && !message->refused &&
+			  !message->may_vanish;
+	return unread;
 }
 
-void ledger_audit(void)
+bool ledger_losses_are_counted(void)
 {
-	audit_side(&story.near);
-	audit_side(&story.far);
+	return count_unread(&story.near) <= story.near.drops &&
+	       count_unread(&story.far) <= story.far.drops;
+}
+
+void ledger_end(void)
+{
+	for_each_message(message)
+		totals_note(FEAT_LOSS, !message->reads && !message->refused);
 }

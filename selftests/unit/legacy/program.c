@@ -187,12 +187,17 @@ static void run_linux_reader(void *arg)
 	}
 }
 
+/* A session learns that a port is full by delivering to it. */
 static void pause_reading(struct port *port, u64 pause)
 {
-	bool full = node_unread_payload(&port->sock) >= 2 * port->rcvbuf;
+	u64 before = node_unread_payload(&port->sock), unread;
 
 	sim_sleep(pause);
-	if (!full || pause < TELLING_NS || !story_has_been_calm(sim_now - pause))
+	unread = node_unread_payload(&port->sock);
+	if (unread == before || unread < 2 * port->rcvbuf || !story.faulty)
+		return;
+	sim_sleep(TELLING_NS);
+	if (!story_has_been_calm(sim_now - pause - TELLING_NS))
 		return;
 	sim_require(linux_map_has(linux_node.peer_map, port->number),
 		    "Linux's RDS is not told that port %u is full", port->number);
@@ -231,7 +236,8 @@ static void run_rdsib_reader(void *arg)
 
 	while (!port->side->closing) {
 		read_once(port, buffer);
-		pause_reading(port, draw_reading_pause());
+		if (story.slow_readers)
+			pause_reading(port, draw_reading_pause());
 	}
 	end_task(port->side);
 }

@@ -35,8 +35,10 @@ static u32 sessions_ended(const struct side *side)
 	if (side->module != RDSIB)
 		return 0;
 	sim_host_enter(side->host);
-	count = node_counter(side->host, RDSIB_STAT_sessions_closed) +
-		node_counter(side->host, RDSIB_STAT_sessions_evicted);
+	count = node_counter(side->host, RDSIB_STAT_sessions_evicted);
+	/* A close waits only so long to learn that its acks were seen, and needs a link for that. */
+	if (planned(HOLD_UPS | FAULT(SYSCTL)))
+		count += node_counter(side->host, RDSIB_STAT_sessions_closed);
 	sim_host_enter(own);
 	return count;
 }

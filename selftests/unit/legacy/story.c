@@ -243,6 +243,8 @@ static const char *unsettled(void)
 	}
 	if (ledger_missing())
 		return "a message never arrives";
+	if (!ledger_losses_are_counted())
+		return "more messages are lost than were counted";
 	if (!loans_settled())
 		return "an operation has no status, or a key that was used stays open";
 	if (node_unsent_memory(story.near.host))
@@ -261,7 +263,7 @@ static void wait_while_unsettled(u64 ns)
 /* Linux's RDS has no heartbeat, so it keeps a link that we have forgotten until we call. */
 static void call_linux(void)
 {
-	if (!unsettled() || !side_lapses(&story.near) ||
+	if (!unsettled() || (!story.near.restarts && !planned(FAULT(IDLE) | FAULT(CLOSE))) ||
 	    !planned(FAULT(CUT) | FAULT(LOSS) | FAULT(NEAR_RESTART)))
 		return;
 	story.near.ports->to_write++;
@@ -299,7 +301,7 @@ static void tell_story(void *done)
 	/* An idle link has to last, and what is late has to be in order too. */
 	sim_sleep(sim_spread(MS, 8000 * MS));
 	await_settling();
-	ledger_audit();
+	ledger_end();
 	loans_audit();
 	side_stop(&story.near, false);
 	side_stop(&story.far, false);

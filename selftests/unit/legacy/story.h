@@ -95,7 +95,8 @@ void ledger_resend(const struct linux_message *resent, bool discarded);
 void ledger_linux_will_stop(void);
 void ledger_side_stops(const struct side *side, enum module_kind module);
 const struct message *ledger_missing(void);
-void ledger_audit(void);
+bool ledger_losses_are_counted(void);
+void ledger_end(void);
 
 /* loan.c */
 void loans_begin(void);
