@@ -9,7 +9,8 @@
 #                    INPUT=file runs that one input, and shows it
 #   make fuzz-coverage  the module's lines that the last check's inputs run, or CORPUS=corpus-peer
 #   make model       the program behind "make bench BENCH=model". It needs valgrind
-#   make plant       how many seeds it takes to find each of the faults in planted.txt
+#   make plant       how many seeds it takes to find each of the faults in planted.txt,
+#                    or with SIM=legacy in legacy/planted.txt
 #   make big-endian  the unit tests on s390x. It needs Debian's qemu-user,
 #                    binutils-s390x-linux-gnu, libgcc-12-dev-s390x-cross and libc6-dev-s390x-cross
 O ?= $(abspath ../../build)
@@ -61,7 +62,7 @@ fuzz-coverage: $(OUT)/fuzz-counted
 	@fuzz/coverage $(OUT) $(or $(CORPUS),inputs) $(call module_objects,counted)
 
 plant:
-	@./plant $(O) $(or $(SEEDS),100000)
+	@SIM=$(SIM) ./plant $(O) $(or $(SEEDS),100000) $(wildcard $(SIM)/planted.txt)
 
 big-endian: $(OUT)/unit-s390x
 	qemu-s390x -L /usr/s390x-linux-gnu $<

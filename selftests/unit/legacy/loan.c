@@ -136,14 +136,16 @@ u8 *loans_find_lent(u32 rkey, u64 addr, u32 len)
 
 static void use_loan(struct loan *loan)
 {
-	struct rds_iovec own = { (unsigned long)sim_user_pages(sim_host, loan->moved), loan->moved };
+	unsigned long start = (unsigned long)sim_user_pages(sim_host, loan->moved);
+	u32 rest = sim_one_in(2) ? sim_below(loan->moved) : 0, first = loan->moved - rest;
+	struct rds_iovec own[] = { { start, first }, { start + first, rest } };
 	struct rds_rdma_args args = {
-		loan->seen_as, { remote_offset(loan), loan->moved }, (unsigned long)&own, 1,
+		loan->seen_as, { remote_offset(loan), loan->moved }, (unsigned long)own, 1 + !!rest,
 		RDS_RDMA_NOTIFY_ME | (loan->writes ? RDS_RDMA_READWRITE : 0), loan - loans,
 	};
 
 	loan->to_use = false;
-	loan->own = memset(u64_to_user_ptr(own.addr), 0, loan->moved);
+	loan->own = memset(u64_to_user_ptr(start), 0, loan->moved);
 	if (loan->writes)
 		memcpy(loan->own, bytes_to_move(loan), loan->moved);
 	loan->answer = ledger_write(loan->borrower, loan->lender, sizeof(u32));

@@ -175,6 +175,35 @@ static void restart(struct side *side, enum module_kind module)
 	side_start(side, module);
 }
 
+static void wait_for_handshake(void)
+{
+	sim_sleep(sim_below(4 * (story.wire_delay + story.task_delay)));
+}
+
+/* The new module's first link may break with its first messages under way. */
+static void restart_far(void)
+{
+	sim_sleep(sim_one_in(2) ? 200 * MS : 0);
+	restart(&story.far, story.far.module);
+	wait_for_handshake();
+	if (story.far.module == LINUX && sim_one_in(2))
+		side_run(&story.far, reset_far);
+}
+
+/* The new module may be gone again so soon that its link comes up after the next one's. */
+static void change_far(void)
+{
+	enum module_kind old = story.far.module;
+
+	restart(&story.far, old == LINUX ? RDSIB : LINUX);
+	if (sim_one_in(2))
+		return;
+	wait_for_handshake();
+	side_stop(&story.far, true);
+	sim_sleep(sim_below(2 * story.wire_delay));
+	side_start(&story.far, old);
+}
+
 static void cut_wire(void)
 {
 	struct side *from = sim_one_in(2) ? &story.near : &story.far;
@@ -204,9 +233,9 @@ static void run_fault(enum fault fault)
 	else if (fault == FAULT_NEAR_RESTART)
 		restart(near, RDSIB);
 	else if (fault == FAULT_FAR_RESTART)
-		restart(far, far->module);
+		restart_far();
 	else if (fault == FAULT_CHANGE)
-		restart(far, far->module == LINUX ? RDSIB : LINUX);
+		change_far();
 }
 
 /* Some faults follow each other so closely that they meet in the recovery. */
@@ -278,8 +307,9 @@ static void await_settling(void)
 	call_linux();
 	wait_while_unsettled(SETTLE_NS);
 	missing = ledger_missing();
-	sim_require(!unsettled(), "%s (the first one missing is %d)", unsettled(),
-		    missing ? missing->id : -1);
+	if (missing)
+		sim_trace("message %u is missing", missing->id);
+	sim_require(!unsettled(), "%s", unsettled());
 }
 
 static void tell_story(void *done)
