@@ -369,14 +369,17 @@ void rdsib_channel_offer(struct rdsib_channel *channel, struct rdsib_link *link)
 
 /*
  * A link that was half open while another brought a HELLO can hold an older HELLO, which would
- * look like a restart. If two attempts crossed unseen, both ends must keep the leader's link.
+ * look like a restart. So would one that is left of the far end's earlier module. If two attempts
+ * crossed unseen, both ends must keep the leader's link.
  */
 static bool channel_offer_wins(struct rdsib_channel *channel)
 {
 	const struct rdsib_link *link = channel->offered;
+	bool other_module = !rdsib_link_setup(link)->dialect == rdsib_channel_is_foreign(channel);
 
 	if (rdsib_link_failure(link) || channel_judge_request(channel, rdsib_link_setup(link)) ||
-	    ktime_after(channel->greeted_at, rdsib_link_info(link)->begun_at))
+	    ktime_after(other_module ? channel->linked_at : channel->greeted_at,
+			rdsib_link_info(link)->begun_at))
 		return false;
 	return !channel->link || !rdsib_channel_leads(channel) ||
 	       rdsib_link_info(channel->link)->incoming ||

@@ -82,16 +82,25 @@ static enum rdsib_session_state legacy_state(const struct rdsib_peer *peer)
 	return peer->linked ? RDSIB_SESSION_STATE_UP : rdsib_channel_unlinked_state(peer->channel);
 }
 
+/* The far end resends what it has not seen acked, and a new session would deliver that again. */
+static bool legacy_may_be_resent(const struct rdsib_legacy *legacy)
+{
+	return legacy->in.expected > legacy->in.settled + 1;
+}
+
 /*
  * There is no orderly close, so we hang up once nothing is in doubt in either direction. Linux's
- * RDS then calls again at once, which is why a session is never closed for being idle.
+ * RDS then calls again at once, which is why a session is never closed for being idle. A far
+ * end that keeps sending never shows that it has seen the latest ack, so that wait has a limit.
  */
 static void legacy_hang_up(struct rdsib_legacy *legacy, u64 now)
 {
 	struct rdsib_peer *peer = legacy->peer;
 
+	legacy->hang_up_at = legacy->hang_up_at ?: now + rdsib_tunable(peer->ns, heartbeat_ms);
 	if (!peer->outbox.messages && !legacy->out.requests &&
-	    legacy->out.ack_told == legacy->in.ack)
+	    legacy->out.ack_told == legacy->in.ack &&
+	    (!legacy_may_be_resent(legacy) || now >= legacy->hang_up_at))
 		rdsib_peer_end(peer, RDSIB_STAT_sessions_closed);
 	else if (!rdsib_net_may_be_pinned(peer->ns))
 		rdsib_link_fail(rdsib_legacy_link(legacy), RDSIB_FAIL_RESET);
@@ -103,13 +112,16 @@ static void legacy_work(struct rdsib_peer *peer, u64 now)
 	if (peer->events.down)
 		rdsib_notes_set_down(peer, true);
 	if (!peer->linked)
-		rdsib_peer_end_if_unused(peer, rdsib_channel_owes(peer->channel),
+		rdsib_peer_end_if_unused(peer, rdsib_channel_owes(peer->channel) ||
+					 legacy_may_be_resent(rdsib_legacy_of(peer)),
 					 peer->close_ordered, now);
 	if (!rdsib_channel_linked(peer->channel))
 		return;
 	legacy_batch_done(peer);
 	if (legacy_hanging_up(peer))
 		legacy_hang_up(rdsib_legacy_of(peer), now);
+	else
+		rdsib_legacy_of(peer)->hang_up_at = 0;
 }
 
 static void legacy_stop(struct rdsib_peer *peer)
@@ -147,6 +159,7 @@ static void legacy_link_up(struct rdsib_peer *peer)
 
 	legacy->facts.version = rdsib_link_setup(peer->channel->link)->version;
 	legacy->facts.heard_at = now;
+	legacy->hang_up_at = 0;
 	rdsib_legacy_out_link_up(legacy, now);
 	legacy_batch_done(peer);
 }

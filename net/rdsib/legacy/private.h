@@ -38,6 +38,7 @@ struct rdsib_legacy_out {
 	u32 unasked;			/* fragments since a message last asked for an ack */
 	u64 posted_at, asked_at, key_awaited_at;
 	u64 ack_told;
+	u64 witness, witnessed;		/* a message on this link, and the ack that it carried */
 	u32 map_told;			/* see struct rdsib_legacy_in */
 	bool flow_control;
 	u32 credits, credits_told;
@@ -48,6 +49,7 @@ struct rdsib_legacy_out {
 /* Writer: legacy/receive.c. */
 struct rdsib_legacy_in {
 	u64 expected;			/* the number of the next new message */
+	u64 settled;			/* the far end is known to have seen this one acked */
 	u64 ack;			/* the last one that came whole on this link */
 	u64 ack_due_at;			/* when that should be told, unless it has been */
 	u32 maps_wanted;		/* grows when the far end seems not to know of a stall */
@@ -91,6 +93,7 @@ struct rdsib_legacy_steps {
 struct rdsib_legacy {
 	struct rdsib_foreign facts;
 	struct rdsib_peer *peer;
+	u64 hang_up_at;			/* even if the latest ack may not have been seen; or 0 */
 	struct rdsib_fragments fragments;
 	struct rdsib_legacy_out out;
 	struct rdsib_legacy_in in;

@@ -40,6 +40,7 @@ void rdsib_legacy_in_link_lost(struct rdsib_legacy *legacy)
 void rdsib_legacy_in_forget(struct rdsib_legacy *legacy)
 {
 	legacy->in.expected = 0;
+	legacy->in.settled = 0;
 }
 
 static enum rdsib_failure message_admit(struct rdsib_legacy *legacy)
@@ -66,9 +67,11 @@ static enum rdsib_failure message_admit(struct rdsib_legacy *legacy)
 	return RDSIB_OK;
 }
 
+/* It never resends what it has seen acked, so such a number is that of a restarted module. */
 static bool is_duplicate(const struct rdsib_legacy_in *in)
 {
-	return in->header.flags & RDSIB_LEGACY_RESENT && in->header.seq < in->expected;
+	return in->header.flags & RDSIB_LEGACY_RESENT && in->header.seq < in->expected &&
+	       in->header.seq > in->settled;
 }
 
 static enum rdsib_failure message_begin(struct rdsib_legacy *legacy, struct rdsib_buf *buf, u32 len)
@@ -115,8 +118,10 @@ static enum rdsib_failure message_deliver(struct rdsib_legacy *legacy)
 	struct rdsib_legacy_in *in = &legacy->in;
 	struct rdsib_delivery delivery;
 
-	if (in->header.seq < in->expected)
+	if (in->header.seq < in->expected) {
+		in->settled = 0;
 		rdsib_peer_tell_restart(legacy->peer);
+	}
 	in->expected = in->header.seq + 1;
 	if (in->header.has_used_key)
 		rdsib_legacy_key_used(legacy, in->header.used_key);
@@ -189,6 +194,8 @@ void rdsib_legacy_receive(struct rdsib_peer *peer, struct rdsib_buf *buf, size_t
 		legacy->facts.heard_at = rdsib_now();
 		failure = rdsib_legacy_acked(legacy, &header);
 	}
+	if (legacy->out.acked >= legacy->out.witness)
+		legacy->in.settled = max(legacy->in.settled, legacy->out.witnessed);
 	rcu_read_lock();
 	if (!failure && (header.sendport || header.recvport || len > HEADER))
 		failure = receive_fragment(legacy, buf, &header, len - HEADER);

@@ -97,17 +97,20 @@ static bool put_first(struct rdsib_legacy *legacy, const struct rdsib_legacy_hea
 /*
  * Linux's RDS acks only when it is asked, and has no heartbeat. So we prod it, with a byte from
  * port 0 to port 0, which it acks and ignores. Returns when that is due, once all else is posted.
+ * Its answer also shows which of our acks it has seen, without which a restart can pass unnoticed.
  */
 static u64 prod_due_at(const struct rdsib_legacy *legacy)
 {
 	const struct rdsib_legacy_out *out = &legacy->out;
 	u64 answered = max(out->asked, out->acked);
+	bool unsettled = legacy->in.ack > legacy->in.settled && out->witness <= out->acked;
 
-	if (answered < min(out->ack_needed, out->posted))
+	if (answered < min(out->ack_needed, out->posted) ||
+	    (unsettled && (!legacy->in.settled || legacy->hang_up_at)))
 		return 0;
 	if (answered < out->posted)
 		return out->posted_at + RDSIB_ACK_DELAY_MS;
-	return max(legacy->facts.heard_at, out->asked_at) +
+	return max(unsettled ? 0 : legacy->facts.heard_at, out->asked_at) +
 	       rdsib_tunable(legacy->peer->ns, heartbeat_ms);
 }
 
@@ -178,7 +181,7 @@ static bool header_of_first(struct rdsib_legacy *legacy, struct rdsib_legacy_hea
 static bool prepare_message(struct rdsib_legacy *legacy, struct run *run)
 {
 	struct rdsib_legacy_header prod = {
-		.seq = legacy->out.taken, .len = 1, .flags = RDSIB_LEGACY_ACK_NOW
+		.len = 1, .flags = RDSIB_LEGACY_ACK_NOW
 	};
 	const struct rdsib_fragment *next = first_waiting(legacy);
 
@@ -192,7 +195,10 @@ static bool prepare_message(struct rdsib_legacy *legacy, struct run *run)
 	}
 	if (!take_next(legacy, &run->budget))
 		return false;
-	return first_waiting(legacy) || run->now < prod_due_at(legacy) || put_first(legacy, &prod);
+	if (first_waiting(legacy) || run->now < prod_due_at(legacy))
+		return true;
+	prod.seq = ++legacy->out.taken;
+	return put_first(legacy, &prod);
 }
 
 /* Returns whether there is something to post first, and then its @header. */
@@ -233,6 +239,10 @@ static void note_message(struct rdsib_legacy *legacy, const struct rdsib_fragmen
 		out->asked = header->seq;
 		out->asked_at = now;
 		out->unasked = 0;
+	}
+	if (out->witness <= out->acked && legacy->in.ack > legacy->in.settled) {
+		out->witness = header->seq;
+		out->witnessed = legacy->in.ack;
 	}
 	out->begun = max(out->begun, header->seq);
 	out->posted = fragment->last ? header->seq : out->posted;
