@@ -88,6 +88,8 @@ static void channel_work(struct rdsib_peer *peer, u64 now)
 	else if (READ_ONCE(peer->ns->deserted))
 		channel_wind_down(channel, now);
 	if (rdsib_channel_linked(channel)) {
+		if (rdsib_receipts_may_ask(&proto->receipts))
+			rdsib_flows_resume(peer);
 		rdsib_ring_refill(channel);
 		rdsib_transmit(peer);
 	}

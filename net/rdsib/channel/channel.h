@@ -28,7 +28,6 @@ struct rdsib_frames {
 struct rdsib_filler {
 	u32 op_lead;			/* bytes that flows are owed for operations' turns */
 	bool release_due;		/* a grant has gone unused */
-	bool receipts_spent;		/* flows have paused until receipts come */
 };
 
 /* Writer: channel/transmit.c. */

@@ -74,9 +74,8 @@ void rdsib_fill_receipts(struct rdsib_channel *channel, const struct rdsib_wire_
 {
 	rdsib_outbox_receipts(channel->peer, channel->proto.receipts.heard,
 			      len >= sizeof(*wire) ? wire->refused : NULL);
-	if (channel->filler.receipts_spent)
-		rdsib_tx_stalls_changed(channel->peer);
-	channel->filler.receipts_spent = false;
+	if (rdsib_receipts_may_ask(&channel->proto.receipts))
+		rdsib_flows_resume(channel->peer);
 }
 
 /* Returns the header of the flow's next packet, but for its lengths. */
@@ -114,16 +113,15 @@ static bool frame_put_data(struct rdsib_channel *channel, struct rdsib_frame *fr
 	bool receipt = wants_receipt(channel, msg);
 	struct rdsib_cut cut;
 
-	if (receipt && !rdsib_receipts_may_ask(&channel->proto.receipts)) {
-		channel->filler.receipts_spent = true;
-		rdsib_flow_pause(channel->peer, flow);
-		return true;
-	}
 	if (!rdsib_frame_plan_cut(channel, frame, msg, progress,
 				  rdsib_packet_header_size(packet.type, packet.flags), &cut))
 		return false;
 	packet.datalen = cut.len;
 	packet.remaining = msg->len - flow->sent - cut.len;
+	if (receipt && !packet.remaining && !rdsib_receipts_may_ask(&channel->proto.receipts)) {
+		rdsib_flow_hold(channel->peer, flow);
+		return true;
+	}
 	if (first && packet.remaining && !frame_take_grant(channel, frame, flow)) {
 		rdsib_flow_wait(channel->peer, flow);
 		return true;

@@ -74,7 +74,7 @@ static int send_cookie(struct rdsib_sock *rs, struct rdsib_ticket *ticket, struc
 		bool tied = args->flags & RDS_RDMA_USE_ONCE;
 
 		/* The far end's limit on a message is also its limit on a region. */
-		if (args->vec.bytes > READ_ONCE(ticket->peer->ops)->longest)
+		if (args->vec.bytes > rdsib_peer_longest(ticket->peer))
 			return -EMSGSIZE;
 		err = rdsib_remote_register(rs, args, &ticket->to, tied, &cookie);
 		if (tied)

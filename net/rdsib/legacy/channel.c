@@ -16,7 +16,7 @@ static bool legacy_hanging_up(const struct rdsib_peer *peer)
 /* Returns when the link will have been silent or stuck for too long. */
 static u64 legacy_life_deadline(const struct rdsib_legacy *legacy)
 {
-	u64 since = legacy->facts.heard_at;
+	u64 since = legacy->in.reserved ? legacy->in.moved_at : legacy->facts.heard_at;
 
 	if (legacy->out.requests)
 		since = min(since, legacy->out.progress_at);

@@ -16,6 +16,7 @@ struct lent_key {
 	struct list_head recall_node;
 	struct rdsib_legacy *legacy;
 	struct rdsib_region *region;
+	u64 seq;			/* of the last message that carried it */
 	struct rdsib_borrower borrower;
 	struct rdsib_transfer transfer;
 };
@@ -136,22 +137,24 @@ static struct lent_key *create_key(struct rdsib_legacy *legacy, u64 cookie)
 }
 
 /*
- * Give the cookie under which the far end can reach our region, after any request that is posted
- * later. -EAGAIN lasts until an upcall, and -ENOMEM for an unknown time.
+ * Turn our @cookie, which message @seq carries, into one that serves the far end after any request
+ * that is posted later. -EAGAIN lasts until an upcall, and -ENOMEM for an unknown time.
  */
-int rdsib_legacy_lend(struct rdsib_legacy *legacy, u64 cookie, u64 *lent_as)
+int rdsib_legacy_lend(struct rdsib_legacy *legacy, u64 seq, u64 *cookie)
 {
-	struct lent_key *key = key_of_cookie(rb_find(&cookie, &legacy->keys.by_cookie, key_compare)) ?:
-			  create_key(legacy, cookie);
+	struct rb_node *known = rb_find(cookie, &legacy->keys.by_cookie, key_compare);
+	struct lent_key *key = known ? key_of_cookie(known) : create_key(legacy, *cookie);
 
 	if (IS_ERR(key))
 		return PTR_ERR(key);
-	*lent_as = key->transfer.addr << 32 | key->transfer.rkey;
+	key->seq = seq;
+	*cookie = key->transfer.addr << 32 | key->transfer.rkey;
 	return 0;
 }
 
 /* Nobody finds the key any more. It moves to @list, unless it is on its way out already. */
-static void key_withdraw(struct rdsib_legacy_keys *keys, struct lent_key *key, struct list_head *list)
+static void key_withdraw(struct rdsib_legacy_keys *keys, struct lent_key *key,
+			 struct list_head *list)
 {
 	if (!list_empty(&key->node))
 		return;
@@ -163,8 +166,8 @@ static void key_withdraw(struct rdsib_legacy_keys *keys, struct lent_key *key, s
 /* The far end says that it has done an operation with this key. */
 void rdsib_legacy_key_used(struct rdsib_legacy *legacy, u32 rkey)
 {
-	struct lent_key *key = rb_entry_safe(rdsib_tree_find(&legacy->keys.by_key, rkey), struct lent_key,
-					by_key.rb);
+	struct lent_key *key = rb_entry_safe(rdsib_tree_find(&legacy->keys.by_key, rkey),
+					     struct lent_key, by_key.rb);
 
 	if (!key)
 		return;
@@ -204,12 +207,16 @@ void rdsib_legacy_keys_advance(struct rdsib_legacy *legacy)
 		key_free(keys, key);
 }
 
-/* The link's teardown ends them all. */
+/* The link's teardown ends them all. Only a message that is resent brings a new key. */
 void rdsib_legacy_keys_link_lost(struct rdsib_legacy *legacy)
 {
 	struct rdsib_legacy_keys *keys = &legacy->keys;
+	struct lent_key *key;
 
 	list_splice_tail_init(&keys->due, &keys->ending);
-	while (!RB_EMPTY_ROOT(&keys->by_cookie))
-		key_withdraw(keys, key_of_cookie(keys->by_cookie.rb_node), &keys->ending);
+	while ((key = key_of_cookie(keys->by_cookie.rb_node))) {
+		if (key->seq <= legacy->out.acked)
+			rdsib_discard_cookie(legacy->peer, key->region->cookie);
+		key_withdraw(keys, key, &keys->ending);
+	}
 }

@@ -43,6 +43,7 @@ struct rdsib_legacy_out {
 	bool flow_control;
 	u32 credits, credits_told;
 	u32 requests;			/* in the adapter */
+	bool odd_for_rdma;
 	u64 progress_at;
 };
 
@@ -59,6 +60,7 @@ struct rdsib_legacy_in {
 	struct rdsib_legacy_header header;	/* of the message that is arriving */
 	u32 left;			/* of its bytes; 0 between messages */
 	u32 reserved;			/* of the node's budget for reassembly */
+	u64 moved_at;			/* when its latest fragment came */
 	struct rdsib_msg *msg;		/* NULL if it is not to be delivered */
 	struct rdsib_piece *last;
 };
@@ -140,7 +142,7 @@ void rdsib_legacy_ring_release(struct rdsib_legacy *legacy);
 
 /* lend.c */
 void rdsib_legacy_keys_init(struct rdsib_legacy_keys *keys);
-int rdsib_legacy_lend(struct rdsib_legacy *legacy, u64 cookie, u64 *lent_as);
+int rdsib_legacy_lend(struct rdsib_legacy *legacy, u64 seq, u64 *cookie);
 void rdsib_legacy_key_used(struct rdsib_legacy *legacy, u32 rkey);
 void rdsib_legacy_keys_advance(struct rdsib_legacy *legacy);
 void rdsib_legacy_keys_link_lost(struct rdsib_legacy *legacy);

@@ -54,7 +54,7 @@ static enum rdsib_failure message_admit(struct rdsib_legacy *legacy)
 	if (excess > PORT_OVERDRAFT || in->overdraft > NODE_OVERDRAFT)
 		return RDSIB_FAIL_BAD_STALL;
 	if (rdsib_grant_needed(in->header.len)) {
-		if (!rdsib_reserve_take(RDSIB_REASSEMBLY, &peer->ns->payer, in->header.len))
+		if (!rdsib_reserve_overdraw(RDSIB_REASSEMBLY, &peer->ns->payer, in->header.len))
 			return RDSIB_FAIL_NO_MEMORY;
 		in->reserved = in->header.len;
 	}
@@ -177,6 +177,7 @@ static enum rdsib_failure receive_fragment(struct rdsib_legacy *legacy, struct r
 	if (failure)
 		return failure;
 	in->left = left - len;
+	in->moved_at = legacy->facts.heard_at;
 	return in->left ? RDSIB_OK : message_finish(legacy);
 }
 

@@ -53,6 +53,7 @@ static void ring_consider_growing(struct rdsib_legacy *legacy)
 	u32 grown = 2 * ring->target;
 
 	if (grown > RDSIB_LEGACY_MAX_RING || ring->recent < ring->target ||
+	    rdsib_link_info(rdsib_legacy_link(legacy))->crowded ||
 	    (u64)ring->reserved * BUFFER_SIZE >= rdsib_reserve_left(RDSIB_RINGS) ||
 	    !ring_reserve(legacy, max(grown, ring->count)))
 		return;

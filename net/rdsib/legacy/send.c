@@ -94,6 +94,12 @@ static bool put_first(struct rdsib_legacy *legacy, const struct rdsib_legacy_hea
 	return true;
 }
 
+static u32 heartbeat_ms(const struct rdsib_legacy *legacy)
+{
+	return min(rdsib_tunable(legacy->peer->ns, heartbeat_ms),
+		   rdsib_tunable(legacy->peer->ns, peer_timeout_ms) / 3);
+}
+
 /*
  * Linux's RDS acks only when it is asked, and has no heartbeat. So we prod it, with a byte from
  * port 0 to port 0, which it acks and ignores. Returns when that is due, once all else is posted.
@@ -110,8 +116,7 @@ static u64 prod_due_at(const struct rdsib_legacy *legacy)
 		return 0;
 	if (answered < out->posted)
 		return out->posted_at + RDSIB_ACK_DELAY_MS;
-	return max(unsettled ? 0 : legacy->facts.heard_at, out->asked_at) +
-	       rdsib_tunable(legacy->peer->ns, heartbeat_ms);
+	return max(unsettled ? 0 : legacy->facts.heard_at, out->asked_at) + heartbeat_ms(legacy);
 }
 
 static u32 credits_untold(const struct rdsib_legacy *legacy)
@@ -148,16 +153,18 @@ struct run {
  */
 static bool header_lend(struct rdsib_legacy *legacy, struct rdsib_legacy_header *header, u64 now)
 {
-	int err = rdsib_legacy_lend(legacy, header->cookie, &header->cookie);
+	int err = rdsib_legacy_lend(legacy, header->seq, &header->cookie);
 	struct rdsib_legacy_out *out = &legacy->out;
 
 	if (err == -EAGAIN || err == -ENOMEM) {
 		out->key_awaited_at = out->key_awaited_at ?: now;
-		if (now < out->key_awaited_at + rdsib_tunable(legacy->peer->ns, peer_timeout_ms) / 2) {
+		if (now < out->key_awaited_at + heartbeat_ms(legacy)) {
 			rdsib_timer_retry(legacy->peer);
 			return false;
 		}
 	}
+	if (err)
+		rdsib_discard_cookie(legacy->peer, header->cookie);
 	out->key_awaited_at = 0;
 	header->has_cookie = !err;
 	rdsib_count_n(&legacy->peer->tally, cookies_withheld, !!err);
@@ -232,6 +239,7 @@ static void note_message(struct rdsib_legacy *legacy, const struct rdsib_fragmen
 	}
 	if (fragment->first &&
 	    (header->seq == out->ack_needed ||
+	     now >= max(legacy->facts.heard_at, out->asked_at) + heartbeat_ms(legacy) ||
 	     out->unasked + header->len / RDSIB_LEGACY_FRAGMENT >= MAX_UNACKED / 4))
 		header->flags |= RDSIB_LEGACY_ACK_NOW;
 	out->unasked++;
@@ -292,9 +300,22 @@ static bool has_credit(const struct rdsib_legacy *legacy)
 	return !legacy->out.flow_control || legacy->out.credits > !credits_untold(legacy);
 }
 
+/* RDMA gets half of the window's free places, and every other time the odd one. */
+static void run_move_steps(struct rdsib_legacy *legacy, struct run *run)
+{
+	u32 places = RDSIB_LEGACY_WINDOW - legacy->out.requests;
+
+	legacy->out.odd_for_rdma ^= places % 2;
+	places = (places + legacy->out.odd_for_rdma) / 2;
+	while (places-- && rdsib_legacy_steps_move(legacy)) {
+		run_count_request(legacy, run);
+		run_signal_last(legacy, run);
+	}
+}
+
 /*
- * Post all that is due. RDMA gets half of the window. Linux's RDS looks at what has arrived only
- * when a SEND solicits that, so the last of each run does, and so does each that is signalled.
+ * Post all that is due. Linux's RDS looks at what has arrived only when a SEND solicits that, so
+ * the last of each run does, and so does each that is signalled.
  */
 void rdsib_legacy_send(struct rdsib_legacy *legacy, bool hanging_up, u64 now)
 {
@@ -303,10 +324,7 @@ void rdsib_legacy_send(struct rdsib_legacy *legacy, bool hanging_up, u64 now)
 	struct rdsib_legacy_header header;
 	bool more = true;
 
-	while (legacy->out.requests < RDSIB_LEGACY_WINDOW / 2 && rdsib_legacy_steps_move(legacy)) {
-		run_count_request(legacy, &run);
-		run_signal_last(legacy, &run);
-	}
+	run_move_steps(legacy, &run);
 	while (more) {
 		more = has_credit(legacy) && rdsib_legacy_reserve(legacy) &&
 		       prepare_next(legacy, &run, &header);

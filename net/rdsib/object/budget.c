@@ -84,6 +84,16 @@ bool rdsib_reserve_take(enum rdsib_reserve reserve, const struct rdsib_payer *pa
 	return true;
 }
 
+/* What cannot be made to wait may take the reserve to about twice its limit. */
+bool rdsib_reserve_overdraw(enum rdsib_reserve reserve, const struct rdsib_payer *payer, u64 amount)
+{
+	if (rdsib_reserve_used(reserve) + amount > 2 * reserve_limit(reserve))
+		return false;
+	atomic64_add(amount, &node_usage.reserved[reserve]);
+	add_reserved(reserve, payer, amount);
+	return true;
+}
+
 void rdsib_reserve_return(enum rdsib_reserve reserve, const struct rdsib_payer *payer, u64 amount)
 {
 	add_reserved(reserve, payer, -amount);

@@ -8,6 +8,8 @@
 
 bool rdsib_reserve_in_share(enum rdsib_reserve reserve, const struct rdsib_payer *payer);
 bool rdsib_reserve_take(enum rdsib_reserve reserve, const struct rdsib_payer *payer, u64 amount);
+bool rdsib_reserve_overdraw(enum rdsib_reserve reserve, const struct rdsib_payer *payer,
+			    u64 amount);
 void rdsib_reserve_return(enum rdsib_reserve reserve, const struct rdsib_payer *payer, u64 amount);
 u64 rdsib_reserve_used(enum rdsib_reserve reserve);
 u64 rdsib_reserve_left(enum rdsib_reserve reserve);

@@ -31,7 +31,7 @@ struct rdsib_flow {
 	u64 unsent;			/* bytes of payload */
 	u32 count;
 
-	struct list_head turn;		/* while it is @ready */
+	struct list_head turn;		/* while it is @ready, or held */
 	struct list_head node;		/* in @waitq, among the begun flows, or behind another */
 	struct list_head behind;	/* flows that wait for its first message; see order.c */
 	struct rdsib_waitq *waitq;
@@ -70,6 +70,8 @@ struct rdsib_fan {
 bool rdsib_flows_any_ready(struct rdsib_peer *peer);
 struct rdsib_flow *rdsib_outbox_next(struct rdsib_peer *peer, bool may_begin, int *budget);
 void rdsib_flow_pause(struct rdsib_peer *peer, struct rdsib_flow *flow);
+void rdsib_flow_hold(struct rdsib_peer *peer, struct rdsib_flow *flow);
+void rdsib_flows_resume(struct rdsib_peer *peer);
 void rdsib_flow_wait(struct rdsib_peer *peer, struct rdsib_flow *flow);
 void rdsib_flow_advance(struct rdsib_peer *peer, struct rdsib_flow *flow, u32 bytes,
 			struct rdsib_cursor after);
@@ -81,6 +83,7 @@ void rdsib_outbox_receipts(struct rdsib_peer *peer, u64 count, const u8 *refused
 struct rdsib_msg *rdsib_outbox_take(struct rdsib_peer *peer, struct rdsib_flow *flow,
 				    struct rdsib_status_queue **statuses);
 void rdsib_outbox_acked(struct rdsib_peer *peer, u64 seq);
+void rdsib_discard_cookie(struct rdsib_peer *peer, u64 cookie);
 void rdsib_discard_too_long(struct rdsib_peer *peer, struct rdsib_flow *flow);
 void rdsib_flows_add_reply(struct rdsib_peer *peer, const struct rdsib_packet *reply);
 struct rdsib_flow *rdsib_waitq_first(struct rdsib_waitq *queue);

@@ -35,7 +35,7 @@ static void flow_set_turn(struct rdsib_flows *flows, struct rdsib_flow *flow,
 	flow->ready = place;
 	flow->served = 0;
 	if (place)
-		list_add(&flow->turn, place);
+		list_move(&flow->turn, place);
 	else
 		list_del_init(&flow->turn);
 }
@@ -66,6 +66,13 @@ void rdsib_flow_pause(struct rdsib_peer *peer, struct rdsib_flow *flow)
 {
 	flow_stop_waiting(flow);
 	flow_set_turn(&peer->flows, flow, NULL);
+}
+
+/* The same, but it keeps its place among those that rdsib_flows_resume() takes in order. */
+void rdsib_flow_hold(struct rdsib_peer *peer, struct rdsib_flow *flow)
+{
+	rdsib_flow_pause(peer, flow);
+	list_add_tail(&flow->turn, &peer->flows.held);
 }
 
 /* The flow takes no turn until the first message of @ahead is gone, or it is rescheduled. */
@@ -136,6 +143,16 @@ void rdsib_flow_reschedule(struct rdsib_peer *peer, struct rdsib_flow *flow)
 	rb_erase(&flow->keyed.rb, &flows->tree);
 	swap(flows->spare, flow);
 	kfree(flow);
+}
+
+/* If this leaves any held, the worker is kicked, and the channel must call it again from there. */
+void rdsib_flows_resume(struct rdsib_peer *peer)
+{
+	struct list_head *held = &peer->flows.held;
+	int budget = RDSIB_WALK_BUDGET;
+
+	while (!list_empty(held) && rdsib_peer_spend(peer, &budget))
+		rdsib_flow_reschedule(peer, list_first_entry(held, struct rdsib_flow, turn));
 }
 
 /* After this, a flow can be opened without an allocation. */

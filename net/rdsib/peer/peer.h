@@ -53,6 +53,7 @@ struct rdsib_flows {
 	struct rb_root tree;
 	struct rdsib_flow *spare;
 	struct list_head ready;		/* in the order of their turns */
+	struct list_head held;		/* lost their turns to a full window of receipts */
 	struct list_head begun;		/* the far end holds the start of a message of each */
 	struct rdsib_waitq waiting[2];	/* indexed by rdsib_grant_needed() */
 	struct rdsib_msg *bookmark;	/* belongs to a listing; see rdsib_msg_unlink() */
@@ -277,6 +278,12 @@ static inline struct rdsib_endpoint rdsib_peer_own_end(const struct rdsib_peer *
 static inline enum rdsib_session_state rdsib_peer_state(const struct rdsib_peer *peer)
 {
 	return peer->dead ? RDSIB_SESSION_STATE_CLOSED : peer->ops->state(peer);
+}
+
+/* Without a link, the far end may have changed its module, and only a send would find that out. */
+static inline u32 rdsib_peer_longest(const struct rdsib_peer *peer)
+{
+	return READ_ONCE(peer->linked) ? READ_ONCE(peer->ops)->longest : RDSIB_MAX_MESSAGE;
 }
 
 /* Returns whether forgetting the peer would lose a message, or strand a sender or a watcher. */

@@ -10,7 +10,6 @@ void rdsib_orphans_expire(struct rdsib_peer *peer, u64 now);
 void rdsib_deliver_copy(struct rdsib_delivery *delivery, struct rdsib_port *port,
 			struct rdsib_msg *copy);
 
-void rdsib_discard_cookie(struct rdsib_peer *peer, u64 cookie);
 void rdsib_discard_list(struct rdsib_peer *peer, struct list_head *list, enum rdsib_counter reason);
 void rdsib_discard_in_doubt(struct rdsib_peer *peer);
 void rdsib_discard_weed(struct rdsib_peer *peer);

@@ -26,14 +26,21 @@ static bool user_has_room(const struct rdsib_account *user)
 	       READ_ONCE(rdsib_node_tunables.max_user_sessions) + SPARE_CONTACTS;
 }
 
+static bool site_can_meet(const struct rdsib_site *site, const struct rdsib_endpoint *host)
+{
+	struct rdsib_session_key key = site_key(site, host);
+
+	return rdsib_pair_can_meet(site->directory->ns->net, &key.addr) &&
+	       (!host->scope || !site->address.scope || host->scope == site->address.scope);
+}
+
 /* @host has members of the site's group, or is said to. Returns -ENOSPC at the user's limit. */
 int rdsib_meet(struct rdsib_site *site, const struct rdsib_endpoint *host)
 {
 	struct rdsib_session_key key = site_key(site, host);
 	struct rdsib_contact *contact;
 
-	if (!rdsib_pair_can_meet(site->directory->ns->net, &key.addr) ||
-	    (host->scope && site->address.scope && host->scope != site->address.scope))
+	if (!site_can_meet(site, host))
 		return 0;
 	if (!user_has_room(site_user(site)) &&
 	    !rdsib_index_find(&site->directory->contacts, &key, struct rdsib_contact))
@@ -92,10 +99,11 @@ int rdsib_meet_on_hint(struct rdsib_site *site, const struct in6_addr *addr)
 		return -EINVAL;
 	contact = rdsib_index_find(&directory->contacts, &key, struct rdsib_contact);
 	if ((contact && rdsib_contact_talking(contact) && contact->nr_shared) ||
-	    !rdsib_allowed(&directory->ns->allow, addr))
+	    !rdsib_allowed(&directory->ns->allow, addr) || !site_can_meet(site, &host))
 		return 0;
 	if (atomic_read(&site_user(site)->redialers) >
-	    READ_ONCE(rdsib_node_tunables.max_user_sessions) / 4)
+	    READ_ONCE(rdsib_node_tunables.max_user_sessions) / 4 ||
+	    (!contact && !user_has_room(site_user(site))))
 		return -EINVAL;
 	if (!contact_is_sought(contact) && !hint_is_within_rate(directory))
 		return -EAGAIN;

@@ -254,17 +254,22 @@ static struct rdsib_contact_key key_of_note(const struct rdsib_contact *contact,
 	return key;
 }
 
-/* The member is at another address of the far end's node. */
+/* The member is at another address of the far end's node. One site's refusal stops no other. */
 static int hear_hint(struct rdsib_directory *directory, const struct rdsib_endpoint *name,
 		     const struct in6_addr *addr)
 {
 	struct rdsib_group *group = rdsib_index_find(&directory->groups, name, struct rdsib_group);
 	struct rdsib_site *site;
-	int err = 0;
+	int answer, err = 0;
 
-	if (group)
-		list_for_each_entry(site, &group->sites, node)
-			err = err ?: rdsib_meet_on_hint(site, addr);
+	if (!group)
+		return 0;
+	list_for_each_entry(site, &group->sites, node) {
+		answer = rdsib_meet_on_hint(site, addr);
+		if (answer == -EAGAIN)
+			return answer;
+		err = err ?: answer;
+	}
 	return err;
 }
 
@@ -335,6 +340,7 @@ static void party_unseat(struct rdsib_party *party, struct rdsib_seat *only, u8 
 		party_announce(party, seat, reason, unread);
 		party->contact->nr_seats--;
 		kfree(seat);
+		cond_resched();
 	}
 	if (!roster->count)
 		party_free(party);

@@ -54,6 +54,8 @@ static int leg_admit(struct rdsib_leg *leg, bool blocking)
 {
 	int err = rdsib_ticket_resolve(&leg->ticket);
 
+	while (!err && unlikely(READ_ONCE(leg->ticket.peer->dead)))
+		err = rdsib_ticket_resolve_again(&leg->ticket);
 	if (err)
 		return err == -ENOMEM ? err : 0;
 	spin_lock_bh(&leg->ticket.peer->lock);

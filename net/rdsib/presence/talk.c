@@ -11,10 +11,13 @@
 
 static void contact_forget(struct rdsib_contact *contact, u8 reason)
 {
-	if (contact->nr_shared) {
-		contact->acquainted = true;
+	const struct rdsib_party *party;
+
+	/* A session that our members do not send on is the far end's to restore. */
+	list_for_each_entry(party, &contact->parties, node)
+		contact->acquainted |= !!party->site;
+	if (contact->nr_shared)
 		contact->seek_until = rdsib_now() + SEEK_MS;
-	}
 	rdsib_parties_forget(contact, reason);
 	rdsib_targets_forget(contact, reason);
 	rdsib_interests_forget(contact);

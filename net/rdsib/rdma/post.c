@@ -74,6 +74,7 @@ static void post_first_data_request(struct rdsib_link *link)
 {
 	struct ib_rdma_wr empty = {
 		.wr = { .wr_id = RDSIB_WORK_UNSIGNALLED, .opcode = IB_WR_RDMA_WRITE },
+		.rkey = 1,	/* some adapters refuse key 0, even for no bytes */
 	};
 
 	rdsib_link_post(link, RDSIB_LANE_DATA, &empty.wr);

@@ -42,7 +42,8 @@ void rdsib_remote_work(struct rdsib_peer *peer)
 	if (peer->channel->foreign)
 		rdsib_foreign_ops->reap(peer);
 	if (peer->channel->operating && peer->linked && rdsib_channel_is_foreign(peer->channel)) {
-		/* Steps of an earlier link can still be ending. New ones are the channel's own. */
+		/* An earlier link's work can still be ending. New steps are the channel's own. */
+		rdsib_serve_advance(peer);
 		rdsib_steps_reap(peer);
 		peer->ops->transmit(peer);
 		remote_update_operating(peer);

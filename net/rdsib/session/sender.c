@@ -189,7 +189,7 @@ int rdsib_ticket_resolve(struct rdsib_ticket *ticket)
 }
 
 /* The ticket's peer was found dead. */
-static int ticket_resolve_again(struct rdsib_ticket *ticket)
+int rdsib_ticket_resolve_again(struct rdsib_ticket *ticket)
 {
 	rdsib_peer_empty(ticket->peer);
 	rdsib_peer_put(ticket->peer);
@@ -274,7 +274,7 @@ static int ticket_admit(struct rdsib_ticket *ticket, bool blocking)
 		err = ticket_check_stall_and_room(ticket, blocking);
 		if (err != -ESTALE)
 			break;
-		err = ticket_resolve_again(ticket);
+		err = rdsib_ticket_resolve_again(ticket);
 	}
 	return err ?: rdsib_sender_await_share(ticket->sender);
 }
@@ -365,7 +365,7 @@ int rdsib_ticket_announce(struct rdsib_ticket *ticket, u32 len)
 	int err;
 
 	spin_lock_bh(&peer->lock);
-	err = len > peer->ops->longest ? -EMSGSIZE : 0;
+	err = len > rdsib_peer_longest(peer) ? -EMSGSIZE : 0;
 	if (!err && peer->ops->announce)
 		peer->ops->announce(peer, len);
 	spin_unlock_bh(&peer->lock);
@@ -400,7 +400,7 @@ int rdsib_ticket_use(struct rdsib_ticket *ticket, struct rdsib_msg *msg)
 
 	do {
 		err = ticket_queue(ticket, msg);
-	} while (err == -ESTALE && !(err = ticket_resolve_again(ticket)));
+	} while (err == -ESTALE && !(err = rdsib_ticket_resolve_again(ticket)));
 	if (!err)
 		rdsib_sender_unblock(sender);
 	return err;

@@ -66,6 +66,7 @@ int rdsib_sender_wait(struct rdsib_sender *sender, long timeout,
 struct rdsib_session *rdsib_session_open(struct rdsib_net *ns, const struct rdsib_session_key *key,
 					 struct rdsib_account *user);
 int rdsib_ticket_resolve(struct rdsib_ticket *ticket);
+int rdsib_ticket_resolve_again(struct rdsib_ticket *ticket);
 int rdsib_ticket_await_room(struct rdsib_ticket *ticket);
 bool rdsib_sender_writable(struct rdsib_sender *sender);
 int rdsib_ticket_get(struct rdsib_ticket *ticket, long timeout);
