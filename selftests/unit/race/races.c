@@ -145,8 +145,7 @@ static u64 slow_follower_control(const struct fabric_packet *packet)
 	       packet->from->host == FOLLOWER ? 50 * MS : NSEC_PER_USEC;
 }
 
-/* The map of refusals covers one window, so no more may leave until receipts come. */
-static void window_of_receipts_fills(void)
+static void delay_receipts(void)
 {
 	/* These make the ring grow, so that credits are not what runs out. */
 	for (int i = 0; i < 4; i++) {
@@ -154,7 +153,25 @@ static void window_of_receipts_fills(void)
 		stage_read(FOLLOWER);
 	}
 	fabric.transit = slow_follower_control;
-	stage_send_with_receipts(LEADER, RDSIB_MAX_RECEIPTS + 10);
+}
+
+/* Half of the lower ports could fill each window, and together they have eight windows' worth. */
+static void receipts_go_in_turns(void)
+{
+	delay_receipts();
+	for (int port = 100; port < 108; port++)
+		stage_send_with_receipts(LEADER, port, RDSIB_MAX_RECEIPTS);
+	stage_send_with_receipts(LEADER, STAGE_PORT, 1);
+	sim_run_for(225 * MS);
+	sim_require(stage_read(FOLLOWER) == 1, "lower ports take every window of receipts");
+	sim_run_for(NSEC_PER_SEC);
+}
+
+/* The map of refusals covers one window, so no more may leave until receipts come. */
+static void window_of_receipts_fills(void)
+{
+	delay_receipts();
+	stage_send_with_receipts(LEADER, STAGE_PORT, RDSIB_MAX_RECEIPTS + 10);
 	sim_run_for(20 * MS);
 	sim_require(stage_read(FOLLOWER) == RDSIB_MAX_RECEIPTS, "not one window's worth leaves");
 	sim_run_for(200 * MS);
@@ -237,6 +254,23 @@ static void members_on_many_addresses(void)
 	sim_require(joined > 32 && joined < 72, "%d members can join", joined);
 }
 
+/* The follower's second member is only hinted at, and the news of its first comes behind that. */
+static void hint_for_loopback_members(void)
+{
+	struct in6_addr addr;
+
+	for (int i = 0; i < 60; i++) {
+		ipv6_addr_set_v4mapped(htonl(0x7f000001 + i), &addr);
+		stage_join_extra(LEADER, addr);
+	}
+	stage_join_extra(FOLLOWER, node_address(FOLLOWER->index, 1, false));
+	join_both();
+	sim_run_for(NSEC_PER_SEC);
+	stage_read(FOLLOWER);
+	stage_send_to_group(LEADER);
+	sim_require(stage_read(FOLLOWER), "a hint that leads nowhere holds up the session's notes");
+}
+
 const struct race races[] = {
 	{ "stale_link_after_messages", stale_link_after_messages },
 	{ "stale_link_before_messages", stale_link_before_messages },
@@ -245,6 +279,8 @@ const struct race races[] = {
 	{ "idle_close_of_waiter", idle_close_of_waiter },
 	{ "cancel_of_loan_to_cut_peer", cancel_of_loan_to_cut_peer },
 	{ "window_of_receipts_fills", window_of_receipts_fills },
+	{ "receipts_go_in_turns", receipts_go_in_turns },
+	{ "hint_for_loopback_members", hint_for_loopback_members },
 	{ "member_dies_for_good", member_dies_for_good },
 	{ "members_meet_after_long_partition", members_meet_after_long_partition },
 	{ "stalled_member_leaves", stalled_member_leaves },

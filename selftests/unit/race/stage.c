@@ -8,14 +8,15 @@
 
 #include "race/stage.h"
 
-static struct socket sockets[2];
+static struct socket sockets[2], extras[2][RDSIB_MAX_GROUP];
+static int nr_extras[2];
 static int messages_read;
 static u32 completions, receipts;
 static u8 payload[RDSIB_STANDING_GRANT + 1];
 
 static struct rdsib_endpoint name_on(int host)
 {
-	return (struct rdsib_endpoint) { node_address(host, 0, false), 0, 4000 };
+	return (struct rdsib_endpoint) { node_address(host, 0, false), 0, STAGE_PORT };
 }
 
 static void run_on(struct sim_host *host, void (*run)(void *), void *arg)
@@ -40,6 +41,8 @@ static void open_node(void *unused)
 
 static void close_node(void *unused)
 {
+	while (nr_extras[sim_host->index])
+		node_close(&extras[sim_host->index][--nr_extras[sim_host->index]]);
 	node_close(&sockets[sim_host->index]);
 	node_unload();
 }
@@ -82,20 +85,27 @@ void stage_send_lent(struct sim_host *from)
 	run_on(from, send_lent, NULL);
 }
 
-static void send_with_receipts(void *count)
+struct burst {
+	u16 port;
+	int count;
+};
+
+static void send_with_receipts(void *arg)
 {
 	struct rdsib_receipt_args args = { .flags = RDSIB_RECEIPT_NOTIFY_ME };
 	u64 control[4];
 	struct node_message message = { name_on(!sim_host->index), .control = control };
+	const struct burst *burst = arg;
 
+	message.name.port = burst->port;
 	node_add_cmsg(&message, RDSIB_CMSG_RECEIPT, &args, sizeof(args));
-	for (int left = *(int *)count; left; left--)
+	for (int left = burst->count; left; left--)
 		sim_require(!node_send(&sockets[sim_host->index], &message), "a send fails");
 }
 
-void stage_send_with_receipts(struct sim_host *from, int count)
+void stage_send_with_receipts(struct sim_host *from, u16 port, int count)
 {
-	run_on(from, send_with_receipts, &count);
+	run_on(from, send_with_receipts, &(struct burst) { port, count });
 }
 
 static void set_reassembly_budget(void *kb)
@@ -164,6 +174,18 @@ void stage_leave(struct sim_host *host)
 	run_on(host, change_group, &(int) { RDSIB_LEAVE });
 }
 
+static void send_to_group(void *unused)
+{
+	struct node_message message = { node_group(1, false) };
+
+	sim_require(!node_send(&sockets[sim_host->index], &message), "a send fails");
+}
+
+void stage_send_to_group(struct sim_host *from)
+{
+	run_on(from, send_to_group, NULL);
+}
+
 static void flood_group(void *done)
 {
 	struct node_message message = { node_group(1, false), { { payload, SZ_64K } } };
@@ -179,10 +201,24 @@ void stage_flood_group(struct sim_host *from, bool *done)
 	run_on(from, flood_group, done);
 }
 
+static void join_extra(void *addr)
+{
+	struct socket *sock = &extras[sim_host->index][nr_extras[sim_host->index]++];
+	struct rdsib_endpoint name = { *(struct in6_addr *)addr, 0, STAGE_PORT };
+
+	sim_require(!node_socket(sock) && !node_bind(sock, &name) &&
+		    !set_group_option(sock, RDSIB_JOIN), "another socket cannot join");
+}
+
+void stage_join_extra(struct sim_host *host, struct in6_addr addr)
+{
+	run_on(host, join_extra, &addr);
+}
+
 static void join_from_loopback(void *joined)
 {
 	struct socket members[RDSIB_MAX_GROUP];
-	struct rdsib_endpoint name = { .port = 4000 };
+	struct rdsib_endpoint name = { .port = STAGE_PORT };
 	int count = 0, err = 0;
 
 	current->user = &sim_host->users[1];

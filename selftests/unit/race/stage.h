@@ -11,6 +11,7 @@
 /* The leader has the lower address. */
 #define LEADER		(&sim_hosts[0])
 #define FOLLOWER	(&sim_hosts[1])
+#define STAGE_PORT	4000
 
 struct race {
 	const char *name;
@@ -24,12 +25,14 @@ extern const struct race races[];
 void stage_send(struct sim_host *from);
 void stage_send_long(struct sim_host *from);
 void stage_send_lent(struct sim_host *from);
-void stage_send_with_receipts(struct sim_host *from, int count);
+void stage_send_with_receipts(struct sim_host *from, u16 port, int count);
 void stage_set_reassembly_budget(struct sim_host *host, unsigned int kb);
 void stage_cancel(struct sim_host *from);
 void stage_act(struct sim_host *host, enum node_action action);
 void stage_fail_first_port(struct sim_host *host);
 void stage_join(struct sim_host *host);
+void stage_join_extra(struct sim_host *host, struct in6_addr addr);
+void stage_send_to_group(struct sim_host *from);
 void stage_leave(struct sim_host *host);
 
 /* Send far more to the group than any buffer holds. It blocks, and sets *@done at its end. */
