@@ -45,6 +45,9 @@ PROBE(sk_mem_reclaim_final(NULL))
 #elif defined(PROBE_INLINE_INUSE)
 #include <net/sock.h>
 PROBE(size_t size = sizeof(struct prot_inuse))
+#elif defined(PROBE_KERNEL_CAPS)
+#include <rdma/ib_verbs.h>
+PROBE(struct ib_device_attr attr = { .kernel_cap_flags = 0 })
 #elif defined(PROBE_ATOMIC_WRITE)
 #include <rdma/ib_verbs.h>
 PROBE(int opcode = IB_WR_ATOMIC_WRITE)
@@ -177,10 +180,20 @@ static inline struct rb_node *rb_find(const void *key, const struct rb_root *roo
 #endif
 
 /*
- * Two faults of soft-RoCE leave no mark in any header, so the RDMA headers' age stands in for
+ * Three faults of soft-RoCE leave no mark in any header, so the RDMA headers' age stands in for
  * them. That follows a vendor's kernel, which takes a later RDMA tree whole. Where a fix alone
  * was backported, the way round the fault stays, and costs only soft-RoCE's speed.
  *
+ * In trees from before kernel_cap_flags (5.19), it frees a queue pair too soon if a packet
+ * outlives it, and then crashes.
+ */
+#ifdef RDSIB_LACKS_KERNEL_CAPS
+#define RDSIB_SOFT_ROCE_FREES_EARLY	true
+#else
+#define RDSIB_SOFT_ROCE_FREES_EARLY	false
+#endif
+
+/*
  * Until the tree that has atomic writes (6.2), it can fail a WRITE of several packets that is
  * acked as it is being resent.
  */

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A link's resources, from the first allocation to the last free. */
 
+#include <linux/delay.h>
+
 #include "rdma/private.h"
 
 /* An ack timeout is 4.096 microseconds times two to this power: from 67 ms to 17 s. */
@@ -8,6 +10,7 @@
 #define MAX_ACK_TIMEOUT		22
 /* Soft-RoCE recovers from some losses only at a timeout, so there it stays within 1.1 s. */
 #define MAX_SOFT_ACK_TIMEOUT	18
+#define PACKET_GRACE_MS		100
 
 /*
  * The adapter's tries together last for the link's timeout. Soft-RoCE never gives up, so it
@@ -281,6 +284,9 @@ static void stop_adapter(struct rdsib_link *link)
 		if (link->lane[lane].id && rdsib_link_can_disconnect(link))
 			rdma_disconnect(link->lane[lane].id);
 	irq_poll_disable(&link->poller);
+	/* Nothing tells when the interface has let go of the last packets, so they get time. */
+	if (RDSIB_SOFT_ROCE_FREES_EARLY && rdsib_link_is_soft_roce(link))
+		msleep(PACKET_GRACE_MS);
 	for (lane = 0; lane < RDSIB_LANES; lane++)
 		if (link->lane[lane].id && rdsib_qp(link, lane))
 			rdsib_adapter_destroy_qp(link->lane[lane].id);
