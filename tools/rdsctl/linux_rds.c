@@ -65,11 +65,12 @@ static uint32_t time_left_ms(const struct attempt *attempt)
 	return MIN(MAX((attempt->deadline_us - now_us()) / US_PER_MS, 1), INT32_MAX);
 }
 
+/* The kernel drops the events of an id whose uid is 0. */
 static int create_id(struct attempt *attempt)
 {
 	struct rdma_ucm_create_id_resp created = {};
 	const struct rdma_ucm_create_id create = {
-		.response = (uintptr_t)&created, .ps = RDMA_PS_TCP, .qp_type = QP_TYPE_RC,
+		.uid = 1, .response = (uintptr_t)&created, .ps = RDMA_PS_TCP, .qp_type = QP_TYPE_RC,
 	};
 	int error = command(attempt, RDMA_USER_CM_CMD_CREATE_ID, &create, sizeof(create),
 			    sizeof(created));
