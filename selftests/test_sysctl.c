@@ -30,6 +30,7 @@ static const struct range per_namespace[] = {
 	{ "ctrl_recv_low_water", 0, 50 },
 	{ "ctrl_send_buffers", 4, 127 },
 	{ "multipath", 0, 1 },
+	{ "linux_peers", 0, 1 },
 	{ "remote_copy_kb", 0, 16384 },
 };
 
