@@ -186,7 +186,7 @@ TEST_WITHIN(bad_packets, 30)
 		bool after_first;	/* of 1 KiB, with 2 KiB to come */
 		struct packet packet;
 	} rows[] = {
-		{ "unknown type", "fail_bad_frame", false, { .type = TYPE_FOLLOWER + 1 } },
+		{ "unknown type", "fail_bad_frame", false, { .type = UINT8_MAX } },
 		{ "too long", "fail_bad_frame", false, DATA_PACKET(FIRST, KIB, MAX_MESSAGE) },
 		{ "length wraps", "fail_bad_frame", false, DATA_PACKET(FIRST, KIB, UINT32_MAX) },
 		{ "tiny segment", "fail_bad_frame", false, DATA_PACKET(FIRST, KIB - 1, 1) },
