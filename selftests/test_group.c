@@ -222,7 +222,8 @@ TEST_WITHIN(both_sides_see_an_outage, 30)
 	send_many(ends.here, group, MIB, 2);
 	expect_leaves(ends.here, both, 2, RDSIB_DOWN_UNREACHABLE, UNKNOWN);
 	expect_receipt(ends.here, 77, RDS_RDMA_SUCCESS);
-	WAIT_FOR(rise(dropped) == 2);
+	/* The first is given up too, although it has left and may yet arrive. */
+	WAIT_FOR(rise(dropped) == 3);
 	send_one(ends.here, group, 20, 0);
 	mend_path(HERE);
 	expect_leaves(ends.there, both, 2, RDSIB_DOWN_UNREACHABLE, UNKNOWN);
