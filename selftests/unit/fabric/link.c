@@ -79,7 +79,8 @@ void fabric_link_join(struct rdsib_link *link, struct connection *connection)
 bool fabric_link_open_lane(struct rdsib_link *link, enum rdsib_lane lane)
 {
 	if (sim_allocation_fails(PAGE_SIZE)) {
-		rdsib_link_fail(link, RDSIB_FAIL_NO_MEMORY);
+		rdsib_link_fail(link, lane == RDSIB_LANE_CONTROL ? RDSIB_FAIL_NO_MEMORY :
+								   RDSIB_FAIL_QUOTA);
 		return false;
 	}
 	link->lane[lane].open = true;
