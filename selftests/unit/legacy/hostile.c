@@ -241,6 +241,14 @@ static void require_map_heeded(void)
 	sim_require(refused == !!(map_byte(PORT / 8) & BIT(PORT % 8)), "a map is not heeded");
 }
 
+/* Returns whether the step acks far more than the node can have sent. */
+static bool step_acks_too_much(void)
+{
+	return script.step.action % HOSTILE_ACTIONS == HOSTILE_ACK && linux_node.on.ack &&
+	       script.step.twist % TWIST_CHOICES == TWIST_ACK && script.step.amount > 0 &&
+	       script.step.flags >> 6;
+}
+
 static void run_step(void)
 {
 	static void (*const actions[])(void) = {
@@ -249,10 +257,14 @@ static void run_step(void)
 	};
 	enum hostile_action action = script.step.action % HOSTILE_ACTIONS;
 	u64 maps = node_counter(NODE, RDSIB_STAT_rx_congestion_maps), link = linux_node.up_since;
+	bool must_break = step_acks_too_much() && script.fragments < MAX_FRAGMENTS &&
+			  !NODE->failed_allocations;
 
 	static_assert(ARRAY_SIZE(actions) == HOSTILE_ACTIONS);
 	sim_trace("step %d", action);
 	run_on(action < HOSTILE_SEND ? PEER : NODE, actions[action]);
+	sim_require(!must_break || linux_node.state != LINUX_UP || linux_node.up_since != link,
+		    "an ack of what was never sent is taken");
 	if (action == HOSTILE_WAIT)
 		sim_run_for(step_length() * 4 * NSEC_PER_USEC);
 	if (action == HOSTILE_MAP && script.twisted_link != link && linux_node.up_since == link &&

@@ -253,20 +253,24 @@ static void write_handshakes(void)
 	}
 }
 
-/* These are a greeting, a header, and for each setup a script that has every action twice. */
+/* These are a greeting, a header, a bad ack, and for each setup a script with every action. */
 static void write_legacy_scripts(void)
 {
 	static const u8 greeting[32] = { [8] = 4, 1, 0, 3 }, header[48] = { [32] = 3, [36] = 1 };
 	struct hostile_step steps[1 + 2 * HOSTILE_ACTIONS] = {};
+	const struct hostile_step bad_ack[] = {
+		{}, { HOSTILE_SEND }, { HOSTILE_ACK, 0x40, .twist = TWIST_ACK, .amount = 1 },
+	};
 
 	write_input("legacy", 0, greeting, sizeof(greeting));
 	write_input("legacy", 1, header, sizeof(header));
+	write_input("legacy", 2, bad_ack, sizeof(bad_ack));
 	for (; steps[0].action < 2 * HOSTILE_OLD; steps[0].action++) {
 		for (size_t i = 1; i < ARRAY_SIZE(steps); i++)
 			steps[i] = (struct hostile_step) {
 				i * (steps[0].action % 12 + 1) % HOSTILE_ACTIONS, 8 * i, 0, 16 + i, i % 11,
 			};
-		write_input("legacy", 2 + steps[0].action, steps, sizeof(steps));
+		write_input("legacy", 3 + steps[0].action, steps, sizeof(steps));
 	}
 }
 
