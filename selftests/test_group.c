@@ -209,15 +209,20 @@ TEST_WITHIN(both_sides_see_an_outage, 30)
 {
 	struct pair ends = open_fresh_pair();
 	struct end both[] = { ends.here, ends.there };
+	struct watch dropped = watch(HERE, "drop_member_gone");
 	union address group;
 
+	set_sndbuf(ends.here, 16 * MIB);
 	set_timers(100, scaled(1000));
 	set_sysctl(PEER, "peer_timeout_ms", scaled(60000));
 	group = form_group(both, 2);
 	cut_path(HERE);
 	send_for_receipt(ends.here, group, 10, 77);
+	/* These are too long to leave without an answer from the peer. */
+	send_many(ends.here, group, MIB, 2);
 	expect_leaves(ends.here, both, 2, RDSIB_DOWN_UNREACHABLE, UNKNOWN);
 	expect_receipt(ends.here, 77, RDS_RDMA_SUCCESS);
+	WAIT_FOR(rise(dropped) == 2);
 	send_one(ends.here, group, 20, 0);
 	mend_path(HERE);
 	expect_leaves(ends.there, both, 2, RDSIB_DOWN_UNREACHABLE, UNKNOWN);
@@ -302,7 +307,7 @@ TEST(bad_arguments)
 		FAILS(try_name(here, option, with_port(ip("255.255.255.255"), 100)), EINVAL);
 		FAILS(try_name(here, option, with_port(ip("ff15::77:1"), 100)), EOPNOTSUPP);
 		FAILS(try_option(here, option, &group, sizeof(group.in) - 1), EINVAL);
-		FAILS(setsockopt(here.fd, SOL_RDS, option, NULL, sizeof(group.in)), EFAULT);
+		FAILS(setsockopt(here.fd, SOL_RDS, option, BAD_POINTER, sizeof(group.in)), EFAULT);
 	}
 	FAILS(try_option(here, RDSIB_JOIN, "", 0), EINVAL);
 	FAILS(try_option(here, RDSIB_LEAVE, "", 0), ENOENT);
@@ -313,7 +318,7 @@ TEST(bad_arguments)
 	FAILS(try_name(here, RDSIB_LEAVE, other), ENOENT);
 	FAILS(ioctl(here.fd, SIOCRDSSETTOS, &tos), EINVAL);
 	joined(open_on(HERE), group);
-	FAILS(getsockopt(here.fd, SOL_RDS, RDSIB_MEMBERS, NULL, &len), EFAULT);
+	FAILS(getsockopt(here.fd, SOL_RDS, RDSIB_MEMBERS, BAD_POINTER, &len), EFAULT);
 	len = -1;
 	FAILS(getsockopt(here.fd, SOL_RDS, RDSIB_MEMBERS, &member, &len), EINVAL);
 }

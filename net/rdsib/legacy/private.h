@@ -38,16 +38,19 @@ struct rdsib_legacy_out {
 	u32 unasked;			/* fragments since a message last asked for an ack */
 	u64 posted_at, asked_at, key_awaited_at;
 	u64 ack_told;
+	u64 witness, witnessed;		/* a message on this link, and the ack that it carried */
 	u32 map_told;			/* see struct rdsib_legacy_in */
 	bool flow_control;
 	u32 credits, credits_told;
 	u32 requests;			/* in the adapter */
+	bool odd_for_rdma;
 	u64 progress_at;
 };
 
 /* Writer: legacy/receive.c. */
 struct rdsib_legacy_in {
 	u64 expected;			/* the number of the next new message */
+	u64 settled;			/* the far end is known to have seen this one acked */
 	u64 ack;			/* the last one that came whole on this link */
 	u64 ack_due_at;			/* when that should be told, unless it has been */
 	u32 maps_wanted;		/* grows when the far end seems not to know of a stall */
@@ -57,6 +60,7 @@ struct rdsib_legacy_in {
 	struct rdsib_legacy_header header;	/* of the message that is arriving */
 	u32 left;			/* of its bytes; 0 between messages */
 	u32 reserved;			/* of the node's budget for reassembly */
+	u64 moved_at;			/* when its latest fragment came */
 	struct rdsib_msg *msg;		/* NULL if it is not to be delivered */
 	struct rdsib_piece *last;
 };
@@ -91,6 +95,7 @@ struct rdsib_legacy_steps {
 struct rdsib_legacy {
 	struct rdsib_foreign facts;
 	struct rdsib_peer *peer;
+	u64 hang_up_at;			/* even if the latest ack may not have been seen; or 0 */
 	struct rdsib_fragments fragments;
 	struct rdsib_legacy_out out;
 	struct rdsib_legacy_in in;
@@ -137,7 +142,7 @@ void rdsib_legacy_ring_release(struct rdsib_legacy *legacy);
 
 /* lend.c */
 void rdsib_legacy_keys_init(struct rdsib_legacy_keys *keys);
-int rdsib_legacy_lend(struct rdsib_legacy *legacy, u64 cookie, u64 *lent_as);
+int rdsib_legacy_lend(struct rdsib_legacy *legacy, u64 seq, u64 *cookie);
 void rdsib_legacy_key_used(struct rdsib_legacy *legacy, u32 rkey);
 void rdsib_legacy_keys_advance(struct rdsib_legacy *legacy);
 void rdsib_legacy_keys_link_lost(struct rdsib_legacy *legacy);
