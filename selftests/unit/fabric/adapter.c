@@ -153,7 +153,8 @@ static enum rdsib_failure deliver_frame(const struct request *request, struct rd
 		return RDSIB_FAIL_BAD_CREDIT;
 	buf = received->spans[0].buf;
 	list_move_tail(&received->node, &peer->unsolicited);
-	if (request->solicited || !fabric_adapter_of(fabric_own_device(peer)->host)->awaits_solicited)
+	if (request->solicited ||
+	    !fabric_adapter_of(fabric_own_device(peer)->host)->awaits_solicited)
 		list_splice_tail_init(&peer->unsolicited, &peer->completions);
 	fabric_poll_soon(peer);
 	if (request->len > buf->pool->size) {

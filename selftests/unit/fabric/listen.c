@@ -130,7 +130,8 @@ static enum rdsib_reject take_data_request(const struct rdsib_link_setup *setup,
 	return RDSIB_ACCEPT;
 }
 
-static enum rdsib_reject read_request(struct rdsib_link_setup *setup, const struct handshake *request)
+static enum rdsib_reject read_request(struct rdsib_link_setup *setup,
+				      const struct handshake *request)
 {
 	if (!setup->dialect)
 		return rdsib_request_decode(&setup->request, &request->request,

@@ -74,7 +74,8 @@ int rdsib_transfer_expose(struct rdsib_link *link, struct rdsib_transfer *transf
 		return -ENOMEM;
 	*key = (struct rdsib_key) {
 		transfer, transfer->extent, transfer->inbound, get_random_u32() | 1,
-		transfer->lasting, transfer->extent.offset + (transfer->lasting ? transfer->addr : 0)
+		transfer->lasting,
+		transfer->extent.offset + (transfer->lasting ? transfer->addr : 0)
 	};
 	count_mappings(key->extent, 1);
 	transfer->key = key;
@@ -164,8 +165,8 @@ bool fabric_transfer_execute(const struct request *request, struct rdsib_link *p
 	bool inbound = request->transfer->inbound;
 
 	if (adapter->find_lent)
-		return copy_with_host(request,
-				      adapter->find_lent(request->rkey, request->addr, request->len));
+		return copy_with_host(request, adapter->find_lent(request->rkey, request->addr,
+								  request->len));
 	for (size_t i = 0; i < ARRAY_SIZE(peer->keys); i++) {
 		const struct rdsib_key *key = &peer->keys[i];
 		u64 skip = request->addr - key->addr;

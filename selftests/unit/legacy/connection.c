@@ -38,19 +38,20 @@ static u8 write_greeting(const struct rdsib_link_setup *setup, bool reply, void 
 	};
 
 	memcpy(data, address_bytes(&self->settings.path.local), size);
-	memcpy(data + size, address_bytes(&self->settings.path.peer), size);
-	memcpy(data + 2 * size, &greeting, sizeof(greeting));
+	memcpy((u8 *)data + size, address_bytes(&self->settings.path.peer), size);
+	memcpy((u8 *)data + 2 * size, &greeting, sizeof(greeting));
 	return 2 * size + sizeof(greeting);
 }
 
 static bool read_greeting(struct rdsib_link_setup *setup, bool reply, const void *data, size_t len)
 {
 	size_t size = address_size();
-	const struct linux_greeting *greeting = data + 2 * size;
+	const u8 *second = (const u8 *)data + size;
+	const struct linux_greeting *greeting = (const void *)(second + size);
 	u16 version = ntohs(greeting->version);
 
 	sim_require(!memcmp(data, address_bytes(&self->settings.path.peer), size) &&
-		    !memcmp(data + size, address_bytes(&self->settings.path.local), size) &&
+		    !memcmp(second, address_bytes(&self->settings.path.local), size) &&
 		    (greeting->tos == self->settings.tos || self->settings.mute),
 		    "a greeting names another connection");
 	sim_require(!greeting->ack, "a greeting acks what may be an earlier module's message");
@@ -146,7 +147,8 @@ static void dial(void)
 {
 	bool old = self->settings.old || (self->refused && !self->settings.tos);
 	struct rdsib_link_setup setup = {
-		self->settings.path, .dialect = &dialect, .version = old ? VERSION_3_1 : VERSION_4_1,
+		self->settings.path, .dialect = &dialect,
+		.version = old ? VERSION_3_1 : VERSION_4_1,
 	};
 
 	self->state = LINUX_CONNECTING;
@@ -160,7 +162,8 @@ static bool follow_link(void)
 	enum rdsib_failure failure = self->link ? rdsib_link_failure(self->link) : RDSIB_OK;
 
 	if (failure) {
-		self->refused |= failure == RDSIB_FAIL_REJECTED || failure == RDSIB_FAIL_NO_LISTENER;
+		self->refused |= failure == RDSIB_FAIL_REJECTED ||
+				 failure == RDSIB_FAIL_NO_LISTENER;
 		self->state = LINUX_DISCONNECTING;
 		rdsib_link_close(xchg(&self->link, NULL));
 		return true;

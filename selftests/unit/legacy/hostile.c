@@ -130,7 +130,7 @@ static void post_message(void)
 /* The step's size is the bits of every so many bytes. */
 static u8 map_byte(u32 index)
 {
-	return index % BIT(script.step.order % 14) ? 0 : script.step.size;
+	return (index % BIT(script.step.order % 14)) ? 0 : script.step.size;
 }
 
 static void post_map(void)

@@ -129,7 +129,8 @@ struct message *ledger_read(struct port *to, u16 from, const u8 *data, u32 len)
 	/* What a forgotten session has dropped and not acked, Linux's RDS brings again, late. */
 	if (len && !message->reads &&
 	    (is_owed(message) || !message->by_linux || message->lapses == side_lapses(to->side))) {
-		sim_require(message->id >= *last, "message %u arrives after %u", message->id, *last);
+		sim_require(message->id >= *last, "message %u arrives after %u", message->id,
+			    *last);
 		*last = message->id;
 	}
 	totals_note(message->reads++ ? FEAT_REPEAT : FEAT_MESSAGE, 1);

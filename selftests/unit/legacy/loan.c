@@ -57,7 +57,8 @@ static struct loan *plan_loan(struct port *lender, struct port *borrower)
 	*loan = (struct loan) { lender, borrower, lender->side->restarts };
 	loan->len = sim_spread(1, sim_one_in(16) ? 2 * SZ_128K : SZ_32K);
 	loan->skip = sim_one_in(2) ? 0 : sim_below(loan->len);
-	loan->moved = sim_one_in(2) ? loan->len - loan->skip : sim_between(1, loan->len - loan->skip);
+	loan->moved = loan->len - loan->skip;
+	loan->moved -= sim_one_in(2) ? 0 : sim_below(loan->moved);
 	loan->writes = sim_one_in(2);
 	loan->once = sim_one_in(2);
 	loan->bad_key = planned(FAULT(BAD_KEY)) && sim_one_in(4);
@@ -173,7 +174,7 @@ static void free_loan(struct loan *loan)
 }
 
 /* The port's writer does what its reader has left for it. Returns whether there was anything. */
-bool loans_work(struct port *port)
+bool loans_work(const struct port *port)
 {
 	for_each_loan(loan) {
 		if (loan->borrower == port && loan->to_use && borrower_lives(loan))

@@ -266,9 +266,11 @@ void programs_start(struct side *side)
 		port->to_write += side->restarts ? sim_below(8) : 0;
 	}
 	for_each_port(port, side) {
+		bool rdsib = side->module == RDSIB;
+
 		port->writer = sim_spawn(side->host, run_writer, port);
-		port->reader = sim_spawn(side->host, side->module == RDSIB ? run_rdsib_reader :
-									     run_linux_reader, port);
+		port->reader = sim_spawn(side->host, rdsib ? run_rdsib_reader : run_linux_reader,
+					 port);
 		side->tasks += 2;
 	}
 }

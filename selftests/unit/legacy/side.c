@@ -36,7 +36,7 @@ static u32 sessions_ended(const struct side *side)
 		return 0;
 	sim_host_enter(side->host);
 	count = node_counter(side->host, RDSIB_STAT_sessions_evicted);
-	/* A close waits only so long to learn that its acks were seen, and needs a link for that. */
+	/* A close waits only so long to learn that its acks were seen, and needs a link. */
 	if (planned(HOLD_UPS | FAULT(SYSCTL)))
 		count += node_counter(side->host, RDSIB_STAT_sessions_closed);
 	sim_host_enter(own);
@@ -114,7 +114,8 @@ static void close_sockets(void *arg)
 	}
 	sim_wait_until(side, !side->tasks, SIM_NEVER);
 	while (last && sim_below(4))
-		program_send(ledger_write(side->ports, side->other->ports, story.longest / 2), 0, NULL, 0);
+		program_send(ledger_write(side->ports, side->other->ports, story.longest / 2),
+			     0, NULL, 0);
 	for_each_port(port, side)
 		node_close(&port->sock);
 	for (u64 end = sim_now + 20 * NSEC_PER_SEC; last && ledger_missing(); sim_sleep(10 * MS))

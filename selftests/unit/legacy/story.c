@@ -127,7 +127,8 @@ static void link_failed(const struct rdsib_session_key *key, const char *reason)
 	bool overdrawn = !strcmp(reason, "bad_stall") && story.small_budgets &&
 			 story.sndbuf > 2 * SZ_1M;
 
-	sim_require(strncmp(reason, "bad_", 4) || overdrawn, "an honest peer is blamed: %s", reason);
+	sim_require(strncmp(reason, "bad_", 4) || overdrawn, "an honest peer is blamed: %s",
+		    reason);
 	sim_require(!silence || planned(HOLD_UPS) || story.far.restarts || story.near.restarts,
 		    "a link is %s for no reason", reason);
 }

@@ -69,7 +69,8 @@ struct story {
 extern struct story story;
 
 #define planned(mask)		(!!(story.faults & (mask)))
-#define for_each_port(at, side)	for (struct port *at = (side)->ports; at < (side)->ports + PORTS; at++)
+#define for_each_port(at, side)	for (struct port *at = (side)->ports; \
+				     at < (side)->ports + PORTS; at++)
 
 /* story.c */
 bool story_has_been_calm(u64 since);
@@ -104,7 +105,7 @@ bool loan_offer(struct port *from, struct port *to);
 void loan_arrives(const struct message *message, u64 cookie, u32 used_key);
 void loan_status(const struct rds_rdma_notify *notify);
 void loan_prepare_rdma(const struct message *message, struct linux_message *sent);
-bool loans_work(struct port *port);
+bool loans_work(const struct port *port);
 u8 *loans_find_lent(u32 rkey, u64 addr, u32 len);
 bool loans_settled(void);
 void loans_audit(void);

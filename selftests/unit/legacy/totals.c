@@ -20,10 +20,10 @@ static const char * const feat_names[FEATS] = {
 
 static const enum rdsib_counter wanted_counters[] = {
 	RDSIB_STAT_drop_too_long, RDSIB_STAT_cookies_withheld, RDSIB_STAT_tx_congestion_maps,
-	RDSIB_STAT_rx_congestion_maps, RDSIB_STAT_rx_frames_duplicate, RDSIB_STAT_tx_frames_replayed,
+	RDSIB_STAT_rx_congestion_maps, RDSIB_STAT_rx_frames_duplicate,
 	RDSIB_STAT_peer_restarts, RDSIB_STAT_drop_peer_restarted, RDSIB_STAT_operations_dropped,
 	RDSIB_STAT_ring_grown, RDSIB_STAT_ring_shrunk, RDSIB_STAT_ring_refill_failed,
-	RDSIB_STAT_sessions_closed, RDSIB_STAT_rx_pings,
+	RDSIB_STAT_tx_frames_replayed, RDSIB_STAT_sessions_closed, RDSIB_STAT_rx_pings,
 };
 
 static const enum rdsib_failure wanted_failures[] = {

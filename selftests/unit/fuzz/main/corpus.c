@@ -268,7 +268,8 @@ static void write_legacy_scripts(void)
 	for (; steps[0].action < 2 * HOSTILE_OLD; steps[0].action++) {
 		for (size_t i = 1; i < ARRAY_SIZE(steps); i++)
 			steps[i] = (struct hostile_step) {
-				i * (steps[0].action % 12 + 1) % HOSTILE_ACTIONS, 8 * i, 0, 16 + i, i % 11,
+				i * (steps[0].action % 12 + 1) % HOSTILE_ACTIONS, 8 * i, 0,
+				16 + i, i % 11,
 			};
 		write_input("legacy", 3 + steps[0].action, steps, sizeof(steps));
 	}

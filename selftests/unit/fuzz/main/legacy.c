@@ -16,10 +16,12 @@ static void take_header(const u8 *data, size_t size)
 
 	if (!rdsib_legacy_header_decode(&header, data, size))
 		return;
-	sim_require(header.len <= RDSIB_LEGACY_LONGEST, "a header is taken with %u bytes", header.len);
+	sim_require(header.len <= RDSIB_LEGACY_LONGEST, "a header is taken with %u bytes",
+		    header.len);
 	rdsib_legacy_header_encode(&wire, &header);
 	sim_require(!memcmp(&wire, data, offsetof(typeof(wire), reserved)), "a header changes");
-	sim_require(rdsib_legacy_header_decode(&header, &wire, sizeof(wire)), "our header is refused");
+	sim_require(rdsib_legacy_header_decode(&header, &wire, sizeof(wire)),
+		    "our header is refused");
 	rdsib_legacy_header_encode(&again, &header);
 	sim_require(!memcmp(&wire, &again, sizeof(wire)), "an extension changes");
 }
