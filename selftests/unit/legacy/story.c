@@ -121,11 +121,18 @@ bool story_has_been_calm(u64 since)
 	       linux_node.state == LINUX_UP && linux_node.up_since < since;
 }
 
+/* Each module at the far node can accept its send buffer's worth before it hears of a stall. */
+static bool may_overdraw_budget(void)
+{
+	u64 modules = 1 + story.far.restarts / 2;
+
+	return story.small_budgets && modules * (story.sndbuf + story.longest) > 3 * SZ_1M;
+}
+
 static void link_failed(const struct rdsib_session_key *key, const char *reason)
 {
 	bool silence = !strcmp(reason, "silent") || !strcmp(reason, "stuck");
-	bool overdrawn = !strcmp(reason, "bad_stall") && story.small_budgets &&
-			 story.sndbuf > 2 * SZ_1M;
+	bool overdrawn = !strcmp(reason, "bad_stall") && may_overdraw_budget();
 
 	sim_require(strncmp(reason, "bad_", 4) || overdrawn, "an honest peer is blamed: %s",
 		    reason);

@@ -42,7 +42,8 @@ struct side {
 	enum module_kind module;
 	bool closing, has_run_rdsib;
 	int tasks;
-	u32 restarts, sessions_ended;	/* the second is of earlier modules */
+	u32 restarts;			/* grows as a module begins to stop, and when it has */
+	u32 sessions_ended;		/* under earlier modules */
 	u32 drops;			/* that have been counted, of its messages */
 	struct port ports[PORTS];
 };
