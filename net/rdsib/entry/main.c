@@ -32,6 +32,7 @@ exit_directory:
 static void __net_exit net_exit(struct net *net)
 {
 	rdsib_sysctl_net_exit(rdsib_net(net));
+	rdsib_directory_stop(rdsib_net(net));
 	rdsib_net_exit(net);
 	rdsib_directory_exit(rdsib_net(net));
 }

@@ -109,6 +109,15 @@ int rdsib_directory_init(struct rdsib_net *ns, rdsib_group_observer_t *observer)
 	return 0;
 }
 
+/*
+ * The namespace has no sockets any more. A contact that could not open its session waits for the
+ * retry alone, and must not outlast the table of sessions.
+ */
+void rdsib_directory_stop(struct rdsib_net *ns)
+{
+	directory_retry(&ns->directory->retry.work);
+}
+
 /* The namespace has no sessions any more. With no sockets either, each took its contact along. */
 void rdsib_directory_exit(struct rdsib_net *ns)
 {

@@ -57,6 +57,7 @@ typedef bool rdsib_group_visitor_t(const struct rdsib_membership *membership, vo
 
 /* directory.c */
 int rdsib_directory_init(struct rdsib_net *ns, rdsib_group_observer_t *observer);
+void rdsib_directory_stop(struct rdsib_net *ns);
 void rdsib_directory_exit(struct rdsib_net *ns);
 void rdsib_directory_noted(struct rdsib_peer *peer);
 void rdsib_directory_list(struct rdsib_net *ns, struct rdsib_group_cursor *cursor,
