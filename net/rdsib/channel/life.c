@@ -110,6 +110,8 @@ void rdsib_channel_far_end_moved(struct rdsib_channel *channel)
 
 	if (foreign)
 		rdsib_foreign_ops->forget(channel->peer);
+	/* A socket that kept the old id would take the new one for a second restart. */
+	rdsib_events_set_node(channel->peer, 0);
 	if (foreign || channel->peer->ops->local || channel->proto.peer_incarnation)
 		rdsib_peer_restarted(channel->peer, channel->said_goodbye);
 	rdsib_dial_reset(channel);
