@@ -50,7 +50,6 @@ static enum rdsib_failure message_admit(struct rdsib_legacy *legacy)
 	u64 excess = rdsib_rx_stall_excess(peer, in->header.recvport);
 	u32 cost = in->header.len + sizeof(struct rdsib_msg);
 
-	in->overdraft = peer->stalls.news.all ? in->overdraft : 0;
 	if (excess > PORT_OVERDRAFT || in->overdraft > NODE_OVERDRAFT)
 		return RDSIB_FAIL_BAD_STALL;
 	if (rdsib_grant_needed(in->header.len)) {
@@ -165,6 +164,9 @@ static enum rdsib_failure receive_fragment(struct rdsib_legacy *legacy, struct r
 
 	if (carried < len)
 		return RDSIB_FAIL_BAD_FRAME;
+	/* The time between two stalls can lie within one long message. */
+	if (!legacy->peer->stalls.news.all)
+		in->overdraft = 0;
 	if (in->left) {
 		failure = message_continue(legacy, buf, header, len);
 	} else {
