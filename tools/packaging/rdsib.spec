@@ -4,8 +4,8 @@
 # post, and that would remove a module of the same version again.
 %global debug_package %{nil}
 %global _build_id_links none
-%global about %{expand:rdsib gives AF_RDS sockets reliable, ordered datagrams over InfiniBand and
-RoCE. Programs written for Linux's own RDS run on it unchanged.}
+%global about %{expand:rdsib gives AF_RDS sockets reliable, ordered datagrams over InfiniBand,
+RoCE and iWARP. Programs written for Linux's own RDS run on it unchanged.}
 
 Name:		rdsib
 Version:	@VERSION@

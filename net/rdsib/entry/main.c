@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Reliable Datagram Sockets over InfiniBand and RoCE: loading and unloading. */
+/* Reliable Datagram Sockets over RDMA: loading and unloading. */
 
 #include <linux/module.h>
 
@@ -109,6 +109,6 @@ module_init(rdsib_init);
 module_exit(rdsib_exit);
 
 /* No net-pf-21 alias: an unprivileged socket() must not load this. */
-MODULE_DESCRIPTION("Reliable Datagram Sockets over InfiniBand and RoCE");
+MODULE_DESCRIPTION("Reliable Datagram Sockets over InfiniBand, RoCE and iWARP");
 MODULE_LICENSE("GPL");
 MODULE_VERSION(RDSIB_VERSION);
