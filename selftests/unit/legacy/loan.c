@@ -18,7 +18,7 @@ struct loan {
 	bool writes, once, bad_key;
 	u64 cookie, seen_as;		/* as the lender and the borrower know it */
 	struct message *answer;
-	bool to_use, to_free, answered, freed, status_due;
+	bool offered, to_use, to_free, answered, freed, status_due;
 };
 
 static struct loan loans[MAX_LOANS];
@@ -199,6 +199,7 @@ static void take_offer(struct loan *loan, u64 cookie)
 			    cookie);
 	else
 		sim_require(cookie == loan->cookie, "a cookie is changed");
+	loan->offered = true;
 	loan->seen_as = cookie;
 	loan->borrower_restarts = loan->borrower->side->restarts;
 	loan->to_use = cookie;
@@ -260,6 +261,14 @@ void loan_status(const struct rds_rdma_notify *notify)
 	loan->answer->may_be_dropped = true;
 }
 
+/* A region for one use has to end once nobody can use it: with no key, it would stay for good. */
+static bool is_stranded(const struct loan *loan)
+{
+	const struct page *page = sim_user_page(story.near.host, loan->lent);
+
+	return loan->once && loan->offered && page->pins && !page->mappings;
+}
+
 bool loans_settled(void)
 {
 	for_each_loan(loan) {
@@ -267,6 +276,8 @@ bool loans_settled(void)
 			return false;
 		if (by_rdsib(loan) && lender_lives(loan) && (loan->to_free || loan->answered) &&
 		    sim_user_page(story.near.host, loan->lent)->mappings)
+			return false;
+		if (by_rdsib(loan) && lender_lives(loan) && is_stranded(loan))
 			return false;
 	}
 	return true;

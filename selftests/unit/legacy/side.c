@@ -70,6 +70,7 @@ static void load_rdsib(void *arg)
 	tunables = node_tunables(side->host);
 	tunables->heartbeat_ms = sim_between(100, 1000);
 	tunables->peer_timeout_ms = 3 * tunables->heartbeat_ms;
+	tunables->heartbeat_ms *= sim_one_in(8) ? 4 : 1;
 	tunables->reconnect_min_delay_ms = sim_spread(1, 50);
 	tunables->idle_close_s = planned(FAULT(IDLE)) ? 1 : tunables->idle_close_s;
 	if (story.small_budgets)

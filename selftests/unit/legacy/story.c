@@ -283,7 +283,7 @@ static const char *unsettled(void)
 	if (!ledger_losses_are_counted())
 		return "more messages are lost than were counted";
 	if (!loans_settled())
-		return "an operation has no status, or a key that was used stays open";
+		return "an operation has no status, or a key or a region outlasts its use";
 	if (node_unsent_memory(story.near.host))
 		return "a message of rdsib is never acked";
 	if (story.far.module == LINUX && linux_node.queued_bytes)
