@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Reliable Datagram Sockets over InfiniBand and RoCE: loading and unloading. */
+/* Reliable Datagram Sockets over RDMA: loading and unloading. */
 
 #include <linux/module.h>
 
@@ -32,6 +32,7 @@ exit_directory:
 static void __net_exit net_exit(struct net *net)
 {
 	rdsib_sysctl_net_exit(rdsib_net(net));
+	rdsib_directory_stop(rdsib_net(net));
 	rdsib_net_exit(net);
 	rdsib_directory_exit(rdsib_net(net));
 }
@@ -108,6 +109,6 @@ module_init(rdsib_init);
 module_exit(rdsib_exit);
 
 /* No net-pf-21 alias: an unprivileged socket() must not load this. */
-MODULE_DESCRIPTION("Reliable Datagram Sockets over InfiniBand and RoCE");
+MODULE_DESCRIPTION("Reliable Datagram Sockets over InfiniBand, RoCE and iWARP");
 MODULE_LICENSE("GPL");
 MODULE_VERSION(RDSIB_VERSION);
