@@ -330,7 +330,7 @@ static enum rdsib_reject channel_judge_request(const struct rdsib_channel *chann
 					       const struct rdsib_link_setup *setup)
 {
 	enum rdsib_reject why = setup->dialect ? RDSIB_ACCEPT :
-						 rdsib_proto_admit(&channel->proto, &setup->request);
+				rdsib_proto_admit(&channel->proto, &setup->request);
 
 	lockdep_assert_held(&channel->peer->lock);
 	if (why)

@@ -18,7 +18,7 @@ static int read_name(struct rdsib_sock *rs, struct rdsib_endpoint *name, bool gr
 	if (copy_from_sockptr(&sockaddr, value, size))
 		return -EFAULT;
 	if (rdsib_name_parse(name, &sockaddr, size) ||
-	    !(group ? rdsib_addr_is_multicast : rdsib_addr_is_unicast)(&name->addr))
+	    !(group ? rdsib_addr_is_multicast(&name->addr) : rdsib_addr_is_unicast(&name->addr)))
 		return -EINVAL;
 	return rdsib_name_check_reach(rs, name);
 }

@@ -98,7 +98,8 @@ bool rdsib_fragments_make(struct rdsib_fragments *fragments, struct list_head *l
 		fragments->payload += fragment->kept ? len : 0;
 		if (!fragment_carve(fragments->pool, fragment))
 			break;
-		fill_bytes(fragment->span[0].data + HEADER, fragment->span[0].len - HEADER, &cursor);
+		fill_bytes(fragment->span[0].data + HEADER, fragment->span[0].len - HEADER,
+			   &cursor);
 		fill_bytes(fragment->span[1].data, fragment->span[1].len, &cursor);
 		if (!left)
 			return true;

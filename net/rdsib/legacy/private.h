@@ -17,7 +17,7 @@ struct rdsib_fragment {
 	struct rdsib_span span[2];
 	u32 len;			/* with the header */
 	bool first, last;		/* of its message */
-	bool kept;			/* until it is acked; the others only until they are posted */
+	bool kept;			/* until it is acked, and not only until it is posted */
 };
 
 /* Writer: legacy/fragment.c. */
@@ -82,7 +82,7 @@ struct rdsib_legacy_keys {
 	struct list_head ending;	/* whose pages the adapter has yet to let go */
 	u32 count;
 	u32 next_addr;
-	spinlock_t lock;		/* inside a socket's lock of its regions; guards @recalled */
+	spinlock_t lock;		/* guards @recalled, inside the lock of regions */
 	struct list_head recalled;
 };
 

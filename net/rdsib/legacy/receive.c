@@ -13,7 +13,7 @@
 #define PORT_OVERDRAFT	(32 << 20)
 #define NODE_OVERDRAFT	(4 << 20)
 /* It has one map for all sessions with an address, so another of ours may have overwritten it. */
-#define REMIND_AFTER	(1 << 20)
+#define REMIND_AFTER	SZ_1M
 
 static void message_end(struct rdsib_legacy *legacy)
 {

@@ -12,7 +12,7 @@
 #define RDSIB_LEGACY_4_1	0x0401
 
 #define RDSIB_LEGACY_FRAGMENT	4096U
-#define RDSIB_LEGACY_LONGEST	(1U << 20)
+#define RDSIB_LEGACY_LONGEST	(256 * RDSIB_LEGACY_FRAGMENT)
 /* The congestion map has a bit for each port, the lowest first in each byte. */
 #define RDSIB_LEGACY_MAP_BYTES	8192U
 /* This many receive buffers are always posted, and a peer that wants credits starts with them. */

@@ -18,7 +18,8 @@ static int group_ticket_list_legs(struct rdsib_group_ticket *ticket, struct rdsi
 		list_for_each_entry(party, &site->parties, site_node)
 			ticket->legs[ticket->nr_legs++] = (struct rdsib_leg) {
 				.ticket.sender = ticket->presence->sender,
-				.ticket.to = rdsib_contact_far_end(party->contact, RDSIB_GROUP_PORT),
+				.ticket.to = rdsib_contact_far_end(party->contact,
+								   RDSIB_GROUP_PORT),
 				.told_by = party->contact->peer,
 				.roster = rdsib_roster_get(party->roster),
 			};

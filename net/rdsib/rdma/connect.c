@@ -184,6 +184,18 @@ static enum rdsib_failure handle_event(struct rdsib_link *link, enum rdsib_lane 
 	}
 }
 
+/*
+ * Linux's RDS hangs up as it refuses our RDMA, and that event can pass the completion that tells
+ * why. So the queue pair is flushed, and the first failed completion fails the link.
+ */
+static bool flush_in_place_of_failing(struct rdsib_link *link, struct rdma_cm_id *id)
+{
+	if (!link->setup.dialect || !READ_ONCE(link->lock) || !rdsib_link_can_disconnect(link))
+		return false;
+	WRITE_ONCE(link->hung_up, true);
+	return !rdma_disconnect(id);
+}
+
 /* This always returns 0: a link's ids are destroyed by its teardown and nowhere else. */
 int rdsib_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 {
@@ -197,7 +209,8 @@ int rdsib_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 		if (qp->delays_teardown)
 			rdsib_link_close(link);
 	}
-	if (rdsib_link_failure(link))
+	if (rdsib_link_failure(link) ||
+	    (event->event == RDMA_CM_EVENT_DISCONNECTED && flush_in_place_of_failing(link, id)))
 		return 0;
 	failure = handle_event(link, qp - link->lane, event);
 	if (failure)

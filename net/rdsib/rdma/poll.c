@@ -42,7 +42,8 @@ static enum rdsib_failure failure_of(struct rdsib_link *link, const struct ib_wc
 		return RDSIB_FAIL_TRANSPORT;
 	case IB_WC_WR_FLUSH_ERR:
 		/* On iWARP a disconnection flushes the queues before rdma_cm tells of it. */
-		return link->info.iwarp ? RDSIB_FAIL_DISCONNECTED : RDSIB_FAIL_TRANSPORT;
+		return link->info.iwarp || READ_ONCE(link->hung_up) ? RDSIB_FAIL_DISCONNECTED :
+								      RDSIB_FAIL_TRANSPORT;
 	default:
 		return RDSIB_FAIL_TRANSPORT;
 	}

@@ -130,6 +130,7 @@ struct rdsib_link {
 	struct rdsib_tally *tally;
 	const struct rdsib_upcalls *upcalls;	/* for the data lane */
 	struct irq_poll poller;
+	bool hung_up;			/* so the queue pair is being flushed */
 	struct ib_wc wc[RDSIB_POLL_BATCH];
 
 	struct rdsib_ring controls;

@@ -16,7 +16,7 @@
 struct rdsib_transfer {
 	struct rdsib_extent extent;
 	bool inbound;			/* the pages are written */
-	bool lasting;			/* a key for both ways, from @addr on; the CPU goes on too */
+	bool lasting;			/* for both ways, from @addr on, and beside the CPU */
 	u32 busy;
 	u32 queued;			/* the bytes for which the owner has made requests */
 	u64 addr;			/* where the requester's pages are to be found */

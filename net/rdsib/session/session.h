@@ -111,7 +111,9 @@ void rdsib_table_free(struct rdsib_peer *peer);
 static inline struct rdsib_session_key rdsib_session_key_of(const struct rdsib_endpoint *from,
 							    const struct rdsib_endpoint *to, u8 tos)
 {
-	return (struct rdsib_session_key) { { from->addr, to->addr, from->scope ?: to->scope }, tos };
+	return (struct rdsib_session_key) {
+		{ from->addr, to->addr, from->scope ?: to->scope }, tos
+	};
 }
 
 /* After this, no message is taken from a node that the changed list excludes. */

@@ -102,8 +102,9 @@ static void session_set_listed(struct rdsib_session *session, bool listed)
 		list_del_init(&session->evictable_node);
 		list_del_init(&session->opener_node);
 	} else {
-		list_add_tail(&session->evictable_node,
-			      &peer->ns->sessions.evictable[rdsib_channel_known(&session->channel)]);
+		bool known = rdsib_channel_known(&session->channel);
+
+		list_add_tail(&session->evictable_node, &peer->ns->sessions.evictable[known]);
 		if (peer->opener)
 			list_add_tail(&session->opener_node, &peer->opener->evictable);
 	}
