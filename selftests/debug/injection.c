@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "lib/netlink.h"
-#include "lib/remote.h"
+#include "lib/presence.h"
 #include "lib/system.h"
 
 #define DEBUGFS		"/sys/kernel/debug/"
@@ -245,6 +245,37 @@ static void lend_pages(struct pair ends)
 	CHECK_EQ(done.num, 1);
 }
 
+static bool know_each_other(struct pair ends)
+{
+	struct rdsib_member other;
+	socklen_t len = sizeof(other);
+
+	PERSIST(getsockopt(ends.here.fd, SOL_RDS, RDSIB_MEMBERS, &other, &len));
+	return len && count_members(ends.there);
+}
+
+static void name_on_both(struct pair ends, int option, union address here, union address there)
+{
+	PERSIST(try_name(ends.here, option, here));
+	OK(try_name(ends.there, option, there));
+}
+
+static void use_presence(struct pair ends)
+{
+	union address group = group_for(ends.here);
+
+	name_on_both(ends, RDSIB_WATCH, ends.there.addr, ends.here.addr);
+	name_on_both(ends, RDSIB_JOIN, group, group);
+	WAIT_FOR(know_each_other(ends));
+	PERSIST(try_post(ends.here, with_receipt(group, 64, 0, RDSIB_RECEIPT_NOTIFY_ME)));
+	expect_one(ends.there, ends.here.addr, 64, 0);
+	expect_receipt(ends.here, 0, RDS_RDMA_SUCCESS);
+	send_one(ends.there, group, 64, 1);
+	expect_one(ends.here, ends.there.addr, 64, 1);
+	name_on_both(ends, RDSIB_LEAVE, group, group);
+	name_on_both(ends, RDSIB_UNWATCH, ends.there.addr, ends.here.addr);
+}
+
 static void administer(struct pair ends)
 {
 	char records[64 * KIB];
@@ -268,8 +299,8 @@ static void forget(struct pair ends)
 static bool fail_site(uint64_t offset)
 {
 	static void (*const steps[])(struct pair ends) = {
-		connect_to_peer, use_framed_operations, use_rdma, lend_pages, carry_all_sizes,
-		be_connected_to, use_the_rest, administer,
+		connect_to_peer, use_framed_operations, use_presence, use_rdma, lend_pages,
+		carry_all_sizes, be_connected_to, use_the_rest, administer,
 	};
 	struct pair ends;
 
