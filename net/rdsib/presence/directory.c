@@ -88,6 +88,17 @@ static void directory_retry(struct work_struct *work)
 	rdsib_directory_unlock(directory);
 }
 
+/* The fabric's multicast has brought an announcement for the site's group. */
+static void site_heard(void *context, const struct in6_addr *addr)
+{
+	struct rdsib_site *site = context;
+
+	mutex_lock(&site->directory->lock);
+	if (!list_empty(&site->members))
+		rdsib_meet_on_hint(site, addr);
+	rdsib_directory_unlock(site->directory);
+}
+
 /* The namespace has no sessions yet. */
 int rdsib_directory_init(struct rdsib_net *ns, rdsib_group_observer_t *observer)
 {
@@ -97,6 +108,7 @@ int rdsib_directory_init(struct rdsib_net *ns, rdsib_group_observer_t *observer)
 		return -ENOMEM;
 	directory->ns = ns;
 	directory->observer = observer;
+	directory->site_heard = site_heard;
 	mutex_init(&directory->lock);
 	spin_lock_init(&directory->noted_lock);
 	INIT_LIST_HEAD(&directory->due);

@@ -110,23 +110,13 @@ int rdsib_meet_on_hint(struct rdsib_site *site, const struct in6_addr *addr)
 	return rdsib_meet_if_room(site, &host) ? -EAGAIN : 0;
 }
 
-/* The fabric's multicast has brought an announcement for the site's group. */
-static void site_heard(void *context, const struct in6_addr *addr)
-{
-	struct rdsib_site *site = context;
-
-	mutex_lock(&site->directory->lock);
-	if (!list_empty(&site->members))
-		rdsib_meet_on_hint(site, addr);
-	rdsib_directory_unlock(site->directory);
-}
-
 /* The site is new. Without a beacon, members still meet over any session between their nodes. */
 int rdsib_meet_by_beacon(struct rdsib_site *site)
 {
 	struct rdsib_net *ns = site->directory->ns;
 	struct rdsib_beacon_setup setup = {
-		ns->net, ns->stats, site->address.addr, site->group->name, site_heard, site
+		ns->net, ns->stats, site->address.addr, site->group->name,
+		site->directory->site_heard, site
 	};
 
 	if (rdsib_addr_is_loopback(&setup.local) || rdsib_addr_is_link_local(&setup.local))

@@ -13,6 +13,7 @@
 struct rdsib_directory {
 	struct rdsib_net *ns;
 	rdsib_group_observer_t *observer;
+	void (*site_heard)(void *site, const struct in6_addr *addr);	/* for beacons */
 
 	struct mutex lock;		/* guards all that this folder keeps, but the last part */
 	struct rb_root contacts, interests, groups, members, parties;
