@@ -26,6 +26,8 @@
 
 /* So many of them are for iWARP alone: three in rdma/request.c, and one in rdma/sink.c. */
 #define IWARP_SITES	4
+/* And so many are in legacy/, which needs Linux's RDS as the peer. The simulation fails them. */
+#define LEGACY_SITES	4
 
 /* A call may say that memory is short, and must then have done nothing. */
 #define PERSIST(call)								\
@@ -338,7 +340,7 @@ TEST_WITHIN(each_allocation_site_fails, 200)
 	CHECK_EQ(pclose(sites), 0);
 	note("%u of %u sites failed", failed, total);
 	/* The rest are reached only when a device arrives, a listener starts or a table grows. */
-	CHECK_GE(failed, (total - IWARP_SITES) * 85 / 100);
+	CHECK_GE(failed, (total - IWARP_SITES - LEGACY_SITES) * 85 / 100);
 	CHECK_GE(rise(short_of_memory), 1);
 }
 
