@@ -147,7 +147,7 @@ TEST_WITHIN(peer_restarted, 30)
 	send_one(ends.here, ends.there.addr, 10, 1);
 
 	close_end(ends.there);
-	shell(PEER, "rmmod rdsib && modprobe rdsib");
+	reload_peer_unseen();
 	ends.there = open_at(PEER, ends.there.addr);
 	mend_path(PEER);
 

@@ -190,7 +190,7 @@ TEST_WITHIN(peer_restarted, 30)
 	expect_event(ends.here, ends.there.addr, RDSIB_EVENT_PEER_DOWN, 0);
 	send_for_receipt(ends.here, ends.there.addr, 10, 1);
 	close_end(ends.there);
-	shell(PEER, "rmmod rdsib && exec guest-load");
+	reload_peer_unseen();
 	ends.there = open_at(PEER, ends.there.addr);
 	mend_path(PEER);
 	expect_receipt(ends.here, 0, RDS_RDMA_DROPPED);

@@ -207,7 +207,7 @@ TEST_WITHIN(node_restarts_unseen, 30)
 	setting("RDSIB_GUEST");
 	ends = watched_and_cut_off();
 	close_end(ends.there);
-	shell(PEER, "rmmod rdsib && exec guest-load");
+	reload_peer_unseen();
 	ends.there = open_at(PEER, ends.there.addr);
 	mend_path(PEER);
 	expect_up(ends.here, ends.there.addr);

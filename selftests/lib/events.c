@@ -5,6 +5,8 @@
 #include <linux/errqueue.h>
 #include <string.h>
 
+#include "system.h"
+
 static const int errors[] = {
 	[RDSIB_EVENT_PEER_DOWN] = EHOSTUNREACH,
 	[RDSIB_EVENT_PEER_UP] = ENOMSG,
@@ -80,4 +82,10 @@ union address unused_port(enum node node)
 
 	close_end(gone);
 	return gone.addr;
+}
+
+void reload_peer_unseen(void)
+{
+	shell(PEER, "rmmod rdsib && exec guest-load");
+	shell(HERE, "exec rdsctl session reset >/dev/null");
 }

@@ -17,4 +17,10 @@ void expect_one_restart(struct end at, union address peer, uint32_t count);
 /* An address of the node to which nobody is bound. */
 union address unused_port(enum node node);
 
+/*
+ * For a peer that is cut off. This node's other links are dropped too, or the next case would
+ * send on one whose far end is gone, and lose those messages to the restart.
+ */
+void reload_peer_unseen(void);
+
 #endif

@@ -60,6 +60,8 @@ extern typeof(ib_poll_cq) rdsib_adapter_poll_cq;
 void rdsib_adapter_init(void);
 void rdsib_adapter_exit(void);
 void rdsib_adapter_leaving(struct ib_device *device);
+void rdsib_adapter_ends_with_id(struct ib_device *device, u64 addr,
+				enum dma_data_direction direction);
 #define rdsib_adapter_mapping_error(device, addr)	(!(addr))
 
 #else
@@ -82,6 +84,7 @@ void rdsib_adapter_leaving(struct ib_device *device);
 #define rdsib_adapter_init()		do { } while (0)
 #define rdsib_adapter_exit()		do { } while (0)
 #define rdsib_adapter_leaving(device)	do { } while (0)
+#define rdsib_adapter_ends_with_id(...)	do { } while (0)
 
 /* No sync: a bounce buffer's old contents would overwrite what another device has brought since. */
 static inline void rdsib_adapter_unmap(struct ib_device *device, u64 addr, size_t len,

@@ -161,6 +161,16 @@ static void beacon_set_mac(struct rdma_ah_attr *group)
 		ipv6_eth_mc_map(addr, mac);
 }
 
+static int beacon_map(struct rdsib_dma *dma, struct ib_device *device, u32 len,
+		      enum dma_data_direction direction)
+{
+	int err = rdsib_dma_map(dma, device, dma->cpu, len, direction);
+
+	if (!err)
+		rdsib_adapter_ends_with_id(device, dma->addr, direction);
+	return err;
+}
+
 static int beacon_open(struct rdsib_beacon *beacon)
 {
 	struct ib_cq_init_attr cq_attr = { .cqe = RECEIVES + 1 };
@@ -174,10 +184,9 @@ static int beacon_open(struct rdsib_beacon *beacon)
 	beacon_set_mac(&beacon->group);
 	beacon->ah = rdma_create_ah(beacon->pd, &beacon->group, RDMA_CREATE_AH_SLEEPABLE);
 	err = PTR_ERR_OR_ZERO(beacon->cq) ?: PTR_ERR_OR_ZERO(beacon->ah) ?:
-	      rdsib_dma_map(&beacon->in, device, beacon->in.cpu, RECEIVES * sizeof(struct slot),
-			    DMA_FROM_DEVICE) ?:
-	      rdsib_dma_map(&beacon->out, device, beacon->out.cpu,
-			    sizeof(struct rdsib_wire_announcement), DMA_TO_DEVICE) ?:
+	      beacon_map(&beacon->in, device, RECEIVES * sizeof(struct slot), DMA_FROM_DEVICE) ?:
+	      beacon_map(&beacon->out, device, sizeof(struct rdsib_wire_announcement),
+			 DMA_TO_DEVICE) ?:
 	      beacon_start_qp(beacon);
 	for (i = 0; i < RECEIVES && !err; i++)
 		err = beacon_post_receive(beacon, i);

@@ -27,6 +27,7 @@ struct shadow {
 	u8 *memory;
 	u8 *start;		/* in @memory, at @cpu's offset in a page unless it bounces */
 	size_t len;
+	bool ends_with_id;
 };
 
 struct send_queue {
@@ -233,6 +234,16 @@ int rdsib_adapter_map_sg(struct ib_device *device, struct scatterlist *list, int
 	return count;
 }
 
+/* rdma_cm hears after us that a device leaves, and then waits for its ids. */
+void rdsib_adapter_ends_with_id(struct ib_device *device, u64 addr,
+				enum dma_data_direction direction)
+{
+	struct shadow *shadow = find_shadow(device, addr, 1, direction);
+
+	if (shadow)
+		shadow->ends_with_id = true;
+}
+
 void rdsib_adapter_leaving(struct ib_device *device)
 {
 	struct shadow *shadow, *next;
@@ -240,7 +251,7 @@ void rdsib_adapter_leaving(struct ib_device *device)
 
 	spin_lock_bh(&strict_lock);
 	rbtree_postorder_for_each_entry_safe(shadow, next, &shadows, node)
-		leaked += shadow->device == device;
+		leaked += shadow->device == device && !shadow->ends_with_id;
 	spin_unlock_bh(&strict_lock);
 	WARN(leaked, "rdsib: %u DMA mappings leaked\n", leaked);
 }
