@@ -147,7 +147,8 @@ static enum rdsib_reject read_request(const struct rdma_cm_id *id, struct rdsib_
 	setup->request.lane = rdsib_first_lane(setup);
 	if (rdma_protocol_iwarp(id->device, id->port_num))
 		return RDSIB_REJECT_VERSION;
-	return setup->dialect->decode(setup, false, data, len) ? RDSIB_ACCEPT : RDSIB_REJECT_VERSION;
+	return setup->dialect->decode(setup, false, data, len) ? RDSIB_ACCEPT :
+								 RDSIB_REJECT_VERSION;
 }
 
 static enum rdsib_reject take_request(struct rdsib_listener *listener, struct rdma_cm_id *id,
