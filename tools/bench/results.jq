@@ -62,6 +62,13 @@ def remote_goals($w):
 	| goal("\($work) at a time / Linux's";
 		against($w; "remote"; "\($work) at a time"; "linux"); ">="; $floor);
 
+def interop_goals($w):
+	("to", "from") as $way
+	| (["64 B stream", ">="], ["8 KiB stream", ">="], ["64 KiB stream", ">="],
+	   ["64 B latency", "<="]) as [$work, $sense]
+	| goal("\($work) \($way) Linux's / Linux's";
+		against($w; "interop"; "\($work) \($way) Linux's"; "linux"); $sense; 1);
+
 # One dropped link in any round misses the goal, which a median would hide.
 def line_goals($w; $line; $floor):
 	goal("\($line), % of the line";
@@ -92,6 +99,7 @@ def goals($w):
 	goal("512 KiB write, 2 at a time / verbs (aim)";
 		against($w; "remote"; "512 KiB write, 2 at a time"; "verbs"); ">="; 1),
 	path_goals($w),
+	interop_goals($w),
 	goal("8 KiB to 16 members, group / loop";
 		within($w; "groups"; "8 KiB to 16, group send"; "8 KiB to 16, loop of sends");
 		">="; 4),
