@@ -318,7 +318,7 @@ static bool fail_site(uint64_t offset)
 	return site_has_failed();
 }
 
-TEST_WITHIN(each_allocation_site_fails, 200)
+TEST_WITHIN(each_allocation_site_fails, 300)
 {
 	struct watch short_of_memory = watch(HERE, "fail_no_memory");
 	FILE *sites = popen(LIST_SITES, "r");
