@@ -38,6 +38,8 @@ struct rdsib_legacy_out {
 	u32 unasked;			/* fragments since a message last asked for an ack */
 	u64 posted_at, asked_at, key_awaited_at;
 	u64 ack_told;
+	bool ack_rode;			/* that one went with a message */
+	u32 ack_behind;			/* requests to complete before another goes alone */
 	u64 witness, witnessed;		/* a message on this link, and the ack that it carried */
 	u32 map_told;			/* see struct rdsib_legacy_in */
 	bool flow_control;

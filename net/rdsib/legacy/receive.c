@@ -131,6 +131,16 @@ static enum rdsib_failure message_deliver(struct rdsib_legacy *legacy)
 	return delivery.unheard ? RDSIB_FAIL_NO_MEMORY : RDSIB_OK;
 }
 
+/*
+ * Linux's RDS asks for an ack every few messages. In a dialogue the answer will carry it, and one
+ * fragment cannot fill the sender's buffer meanwhile.
+ */
+static bool ack_may_ride(const struct rdsib_legacy *legacy)
+{
+	return legacy->out.ack_rode && legacy->in.ack == legacy->out.ack_told &&
+	       legacy->in.header.len <= RDSIB_LEGACY_FRAGMENT;
+}
+
 /* We ack unasked too, since whatever it still holds when we restart comes to us twice. */
 static enum rdsib_failure message_finish(struct rdsib_legacy *legacy)
 {
@@ -147,7 +157,7 @@ static enum rdsib_failure message_finish(struct rdsib_legacy *legacy)
 		rdsib_count_n(&legacy->peer->tally, rx_frames_duplicate, is_duplicate(in));
 	message_end(legacy);
 
-	if (in->header.flags & RDSIB_LEGACY_ACK_NOW)
+	if (in->header.flags & RDSIB_LEGACY_ACK_NOW && !ack_may_ride(legacy))
 		in->ack_due_at = 0;
 	else if (in->ack == legacy->out.ack_told)
 		in->ack_due_at = legacy->facts.heard_at + RDSIB_ACK_DELAY_MS;

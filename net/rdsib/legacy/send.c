@@ -208,7 +208,10 @@ static bool prepare_message(struct rdsib_legacy *legacy, struct run *run)
 	return put_first(legacy, &prod);
 }
 
-/* Returns whether there is something to post first, and then its @header. */
+/*
+ * Returns whether there is something to post first, and then its @header. With its buffer half
+ * full, Linux's RDS asks for an ack of every message. So only one bare ack is out at a time.
+ */
 static bool prepare_next(struct rdsib_legacy *legacy, struct run *run,
 			 struct rdsib_legacy_header *header)
 {
@@ -218,7 +221,8 @@ static bool prepare_next(struct rdsib_legacy *legacy, struct run *run,
 		rdsib_timer_retry(legacy->peer);
 	if (header_of_first(legacy, header, run->now))
 		return true;
-	if (ack_at == RDSIB_NEVER || (run->now < ack_at && !run->hanging_up))
+	if (legacy->out.ack_behind || ack_at == RDSIB_NEVER ||
+	    (run->now < ack_at && !run->hanging_up))
 		return false;
 	*header = (struct rdsib_legacy_header) {};
 	if (put_first(legacy, header))
@@ -281,6 +285,8 @@ static void queue_first(struct rdsib_legacy *legacy, struct run *run,
 		note_message(legacy, fragment, header, run->now);
 	header->ack = legacy->in.ack;
 	header->credits = credits_untold(legacy);
+	if (out->ack_told != header->ack)
+		out->ack_rode = fragment->kept;
 	out->ack_told = header->ack;
 	out->credits_told += header->credits;
 	out->credits -= out->flow_control;
@@ -292,6 +298,8 @@ static void queue_first(struct rdsib_legacy *legacy, struct run *run,
 	trace_rdsib_frame_tx(&peer->key, header->seq, header->ack, fragment->len);
 	rdsib_count(&peer->tally, tx_frames);
 	run_count_request(legacy, run);
+	if (!header->seq && !header->len)
+		out->ack_behind = out->requests;
 }
 
 /* The last credit is kept for a packet that returns credits, or both ends could run dry. */
@@ -351,6 +359,7 @@ void rdsib_legacy_completed(struct rdsib_peer *peer, u32 requests, u32 bytes)
 	struct rdsib_legacy *legacy = rdsib_legacy_of(peer);
 
 	legacy->out.requests -= requests;
+	legacy->out.ack_behind -= min(legacy->out.ack_behind, requests);
 	legacy->out.progress_at = rdsib_now();
 	if (bytes > RDSIB_LEGACY_FRAGMENT)
 		legacy->facts.heard_at = legacy->out.progress_at;
