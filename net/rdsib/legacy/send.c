@@ -345,6 +345,8 @@ void rdsib_legacy_send(struct rdsib_legacy *legacy, bool hanging_up, u64 now)
 	}
 	rdsib_link_post_queued(link);
 	rdsib_fragments_free(&legacy->fragments, &run.spent);
+	/* The far end asks for acks faster than they get there, so it has a backlog. */
+	rdsib_link_set_lazy(link, legacy->out.ack_behind && !ack_due_at(legacy));
 }
 
 /* A sender waits for the ack of @seq. */

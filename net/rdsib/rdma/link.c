@@ -122,7 +122,8 @@ static int create_cq(struct rdsib_link *link)
 
 		attr.cqe += cap.max_send_wr + cap.max_recv_wr;
 	}
-	cq = ib_create_cq(ib, rdsib_poll_wake, cq_event, link, &attr);
+	cq = ib_create_cq(ib, link->setup.dialect ? rdsib_poll_wake_lazily : rdsib_poll_wake,
+			  cq_event, link, &attr);
 	if (IS_ERR(cq) && attr.cqe <= ib->attrs.max_cqe)
 		return rdsib_quota_refused(link, "completion queues", PTR_ERR(cq));
 	if (IS_ERR(cq))
@@ -322,6 +323,7 @@ static void stop_adapter(struct rdsib_link *link)
 		/* The poller rearms the queue after it has marked itself done. */
 		synchronize_rcu();
 		ib_destroy_cq(link->cq);
+		cancel_work_sync(&link->lazy_poll);
 	}
 	if (link->pd)
 		ib_dealloc_pd(link->pd);
@@ -385,6 +387,7 @@ struct rdsib_link *rdsib_link_alloc(const struct rdsib_link_setup *setup, work_f
 	INIT_LIST_HEAD(&link->keys.ending);
 	INIT_DELAYED_WORK(&link->deadline, deadline);
 	INIT_WORK(&link->teardown, link_teardown);
+	INIT_WORK(&link->lazy_poll, rdsib_poll_work);
 	irq_poll_init(&link->poller, 4 * RDSIB_POLL_BATCH, rdsib_poll);
 	return link;
 }

@@ -150,6 +150,7 @@ void rdsib_link_queue_frame(struct rdsib_link *link, const struct rdsib_span *sp
 			    u32 len);
 void rdsib_link_signal_last(struct rdsib_link *link);
 void rdsib_link_solicit_last(struct rdsib_link *link);
+void rdsib_link_set_lazy(struct rdsib_link *link, bool lazy);
 void rdsib_link_post_queued(struct rdsib_link *link);
 
 #endif

@@ -145,3 +145,29 @@ void rdsib_poll_wake(struct ib_cq *cq, void *context)
 	else if (atomic_xchg(&link->unheard, 0))
 		rdsib_link_advance(link);
 }
+
+/*
+ * While a backlog arrives, completions may gather until a worker has had its turn. That makes
+ * batches longer, and leaves the readers their share of the CPU. Only a dialect's link can ask.
+ */
+void rdsib_link_set_lazy(struct rdsib_link *link, bool lazy)
+{
+	WRITE_ONCE(link->lazy, lazy);
+}
+
+void rdsib_poll_wake_lazily(struct ib_cq *cq, void *context)
+{
+	struct rdsib_link *link = context;
+
+	if (READ_ONCE(link->lazy))
+		schedule_work(&link->lazy_poll);
+	else
+		rdsib_poll_wake(cq, context);
+}
+
+void rdsib_poll_work(struct work_struct *work)
+{
+	local_bh_disable();
+	irq_poll_sched(&container_of(work, struct rdsib_link, lazy_poll)->poller);
+	local_bh_enable();
+}

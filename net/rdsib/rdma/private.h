@@ -130,6 +130,8 @@ struct rdsib_link {
 	struct rdsib_tally *tally;
 	const struct rdsib_upcalls *upcalls;	/* for the data lane */
 	struct irq_poll poller;
+	struct work_struct lazy_poll;
+	bool lazy;			/* so a worker starts the poller */
 	bool hung_up;			/* so the queue pair is being flushed */
 	struct ib_wc wc[RDSIB_POLL_BATCH];
 
@@ -221,6 +223,8 @@ void rdsib_keys_end(struct rdsib_link *link);
 /* poll.c */
 int rdsib_poll(struct irq_poll *poller, int budget);
 void rdsib_poll_wake(struct ib_cq *cq, void *context);
+void rdsib_poll_wake_lazily(struct ib_cq *cq, void *context);
+void rdsib_poll_work(struct work_struct *work);
 
 static inline u64 rdsib_wr_id(enum rdsib_work work, u32 value)
 {

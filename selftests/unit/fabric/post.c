@@ -186,3 +186,8 @@ void rdsib_link_post_queued(struct rdsib_link *link)
 		fabric_adapter_post(link, RDSIB_LANE_DATA, request);
 	}
 }
+
+/* The fabric's polls come after a random delay anyway. */
+void rdsib_link_set_lazy(struct rdsib_link *link, bool lazy)
+{
+}
