@@ -6,7 +6,8 @@
 # rdsib's still delivers the thousands of them that it holds.
 interop_run() {
 	use_pair "$2" "$3"
-	bench stream -s 8192 -t 0.1 "$RDSIB_PEER"
+	bench stream -s 8192 -t 0.3 "$RDSIB_PEER"
+	bench rtt -t 0.5 "$RDSIB_PEER"
 	run_qperf lat 64 && record "64 B latency $1" us "${got[latency]:-null}" 1000
 	run_qperf bw 65536 && record "64 KiB stream $1" MB/s "${got[bw]:-0}" 1000000
 	run_qperf bw 8192 && record "8 KiB stream $1" MB/s "${got[bw]:-0}" 1000000
