@@ -8,10 +8,10 @@ interop_run() {
 	use_pair "$2" "$3"
 	bench stream -s 8192 -t 0.3 "$RDSIB_PEER"
 	bench rtt -t 0.5 "$RDSIB_PEER"
-	run_qperf lat 64 && record "64 B latency $1" us "${got[latency]:-null}" 1000
-	run_qperf bw 65536 && record "64 KiB stream $1" MB/s "${got[bw]:-0}" 1000000
-	run_qperf bw 8192 && record "8 KiB stream $1" MB/s "${got[bw]:-0}" 1000000
-	run_qperf bw 64 && record "64 B stream $1" msg/s "${got[bw]:-0}" 64
+	latency 64 " $1"
+	stream 65536 " $1"
+	stream 8192 " $1"
+	small_stream 64 " $1"
 }
 
 interop_turn() {

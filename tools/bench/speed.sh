@@ -30,20 +30,26 @@ run_qperf() {
 	complain "qperf ${arguments[*]}: $output"
 }
 
+# stream SIZE [SUFFIX]: the suffix ends the name of the work.
 stream() {
 	size_name "$1"
-	run_qperf bw "$1" && record "$name stream" MB/s "${got[bw]:-0}" 1000000
+	run_qperf bw "$1" && record "$name stream${2-}" MB/s "${got[bw]:-0}" 1000000
 }
 
-# As qperf has it: half a round trip.
+# small_stream SIZE [SUFFIX]: counts messages, not bytes.
+small_stream() {
+	run_qperf bw "$1" && record "$1 B stream${2-}" msg/s "${got[bw]:-0}" "$1"
+}
+
+# latency SIZE [SUFFIX]. As qperf has it: half a round trip.
 latency() {
 	size_name "$1"
-	run_qperf lat "$1" && record "$name latency" us "${got[latency]:-null}" 1000
+	run_qperf lat "$1" && record "$name latency${2-}" us "${got[latency]:-null}" 1000
 }
 
 speed_turn() {
 	use_warm
-	run_qperf bw 64 && record "64 B stream" msg/s "${got[bw]:-0}" 64
+	small_stream 64
 	stream 8192
 	stream 65536
 	latency 64
