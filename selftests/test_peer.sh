@@ -15,7 +15,11 @@ bear_silence() {
 }
 
 cases_with_prefix() {
-	rds-peer -l | grep -E "^$1_.*(${PEER_CASES-})"
+	local name
+
+	for name in $(rds-peer -l | grep -E "^$1_.*(${PEER_CASES-})"); do
+		is_left_out "$name" || echo "$name"
+	done
 }
 
 # play PREFIX: those of rds-peer's cases. A case that fails is left to its own verdict.

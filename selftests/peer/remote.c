@@ -104,6 +104,10 @@ TEST(bad_remote_packets)
 	m = meet_for_operations();
 	expect_violation(m, make_request(m.peer, OP_COMPARE_SWAP + 1, 1));
 	expect_violation(meet_for_operations(), make_control(OP_RESULT, OP_RESULT_SIZE));
+	for (enum kind kind = OP_READ; on_iwarp() && kind <= OP_WRITE; kind++) {
+		m = meet_for_operations();
+		expect_violation(m, make_request(m.peer, kind, borrow_region(m, REGION_SIZE)));
+	}
 }
 
 TEST(bad_fifth_remote_request)

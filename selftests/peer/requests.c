@@ -109,7 +109,8 @@ TEST(bad_unfinished_handshake)
 
 TEST(bad_silence)
 {
-	struct watch silent = watch(PEER, "fail_silent");
+	/* On iWARP a link is half open until its first packet. */
+	struct watch silent = watch(PEER, on_iwarp() ? "half_open_dropped" : "fail_silent");
 	struct meeting m = prepare();
 
 	set_sysctl(PEER, "peer_timeout_ms", scaled(1500));
