@@ -145,6 +145,7 @@ TEST_WITHIN(bad_frame_headers, 30)
 		{ "id without contents", "fail_bad_frame", .len = HEADER_SIZE },
 		{ "half a packet header", "fail_bad_frame", .len = HEADER_SIZE + 6 },
 		{ "contents without id", "fail_bad_frame", FRAME_BUFID, 0, 0 },
+		{ "longer than told", "fail_bad_frame", FRAME_LENGTH, HEADER_SIZE + 4, 0 },
 		{ "bulk past the end", "fail_bad_frame", FRAME_BULK_LENGTH, UINT16_MAX, 0 },
 		{ "payload past the end", "fail_bad_frame", FIRST_PACKET(PACKET_DATALEN), 999, 0 },
 		{ "no such bulk", "fail_bad_frame", FIRST_PACKET(PACKET_FLAGS), FIRST | BULK, 0 },

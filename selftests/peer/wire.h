@@ -108,6 +108,7 @@ enum field {
 	FRAME_BARRIER		= AT(20, 4),
 	FRAME_BULK_LENGTH	= AT(24, 2),
 	FRAME_FLAGS		= AT(26, 1),
+	FRAME_LENGTH		= AT(30, 2),
 
 	PACKET_TYPE		= AT(0, 1),
 	PACKET_FLAGS		= AT(1, 1),

@@ -104,6 +104,7 @@ local LISTS = {
 local FRAME = {
 	number("bufid", 0, 8), number("ack", 8, 8), number("data_limit", 16, 4),
 	number("barrier", 20, 4), number("bulk_length", 24, 2), flag("ack_now", 26, 0x1),
+	number("frame_length", 30, 2),
 }
 local PACKET = {
 	number("type", 0, 1, TYPES), flag("first", 1, FIRST), flag("bulk", 1, BULK),

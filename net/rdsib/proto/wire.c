@@ -157,6 +157,9 @@ bool rdsib_frame_open(struct rdsib_frame_reader *reader, const void *frame, size
 
 	if (len < sizeof(*header) || len > RDSIB_MAX_PACKET_SIZE)
 		return false;
+	/* Soft-RoCE can repeat a packet within a frame that it sends again. */
+	if (header->length && be16_to_cpu(header->length) != len)
+		return false;
 	bulk_length = be16_to_cpu(header->bulk_length);
 	if (bulk_length > len - sizeof(*header))
 		return false;

@@ -246,7 +246,8 @@ struct rdsib_wire_frame {
 	__be32 barrier;		/* control packets to obey before using data_limit */
 	__be16 bulk_length;
 	u8 flags;
-	u8 reserved[5];
+	u8 reserved[3];
+	__be16 length;		/* of the whole frame, or 0 if it is not told */
 } __packed;
 
 enum rdsib_packet_type {
