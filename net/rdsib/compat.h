@@ -48,9 +48,6 @@ PROBE(size_t size = sizeof(struct prot_inuse))
 #elif defined(PROBE_KERNEL_CAPS)
 #include <rdma/ib_verbs.h>
 PROBE(struct ib_device_attr attr = { .kernel_cap_flags = 0 })
-#elif defined(PROBE_ATOMIC_WRITE)
-#include <rdma/ib_verbs.h>
-PROBE(int opcode = IB_WR_ATOMIC_WRITE)
 #elif defined(PROBE_VIRT_DMA_TO_PAGE)
 #include <rdma/ib_verbs.h>
 PROBE(ib_virt_dma_to_page(0))
@@ -180,7 +177,7 @@ static inline struct rb_node *rb_find(const void *key, const struct rb_root *roo
 #endif
 
 /*
- * Three faults of soft-RoCE leave no mark in any header, so the RDMA headers' age stands in for
+ * Two faults of soft-RoCE leave no mark in any header, so the RDMA headers' age stands in for
  * them. That follows a vendor's kernel, which takes a later RDMA tree whole. Where a fix alone
  * was backported, the way round the fault stays, and costs only soft-RoCE's speed.
  *
@@ -191,16 +188,6 @@ static inline struct rb_node *rb_find(const void *key, const struct rb_root *roo
 #define RDSIB_SOFT_ROCE_FREES_EARLY	true
 #else
 #define RDSIB_SOFT_ROCE_FREES_EARLY	false
-#endif
-
-/*
- * Until the tree that has atomic writes (6.2), it can fail a WRITE of several packets that is
- * acked as it is being resent.
- */
-#ifdef RDSIB_LACKS_ATOMIC_WRITE
-#define RDSIB_SOFT_ROCE_SPOILS_RESENDS	true
-#else
-#define RDSIB_SOFT_ROCE_SPOILS_RESENDS	false
 #endif
 
 /*

@@ -211,7 +211,11 @@ u32 rdsib_transfer_queue(struct rdsib_link *link, struct rdsib_transfer *transfe
 	struct rdsib_extent rest = transfer->extent;
 	struct rdsib_slot *slot;
 
-	if (RDSIB_SOFT_ROCE_SPOILS_RESENDS && rdsib_link_is_soft_roce(link) && !transfer->inbound)
+	/*
+	 * Soft-RoCE can misnumber its packets after a request of several is acked as it is being
+	 * resent. That fails the link, which a frame outlasts, but a WRITE does not.
+	 */
+	if (rdsib_link_is_soft_roce(link) && !transfer->inbound)
 		most = min_t(u32, most, SZ_4K);
 	rest = rdsib_extent_part(rest, transfer->queued, min(most, rest.len - transfer->queued));
 	if (link->sinks && transfer->inbound)
