@@ -69,6 +69,9 @@ static enum rdsib_failure message_admit(struct rdsib_legacy *legacy)
 /* It never resends what it has seen acked, so such a number is that of a restarted module. */
 static bool is_duplicate(const struct rdsib_legacy_in *in)
 {
+	/* Soft-RoCE can repeat the last message, and no restart comes within a link. */
+	if (in->ack && in->header.seq == in->ack)
+		return true;
 	return in->header.flags & RDSIB_LEGACY_RESENT && in->header.seq < in->expected &&
 	       in->header.seq > in->settled;
 }
@@ -172,7 +175,8 @@ static enum rdsib_failure receive_fragment(struct rdsib_legacy *legacy, struct r
 	u32 left = in->left ?: header->len, len = min(left, RDSIB_LEGACY_FRAGMENT);
 	enum rdsib_failure failure;
 
-	if (carried < len)
+	/* One that is too long has had a packet repeated within it. */
+	if (carried != len)
 		return RDSIB_FAIL_BAD_FRAME;
 	/* The time between two stalls can lie within one long message. */
 	if (!legacy->peer->stalls.news.all)

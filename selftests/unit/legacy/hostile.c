@@ -15,6 +15,9 @@
 #define REACTION_NS	(200 * NSEC_PER_USEC)
 #define LOAN_BYTES	(2 * PAGE_SIZE)
 #define MAX_LOANS	16
+/* A repeated message has a port of its own. No twist of one byte makes another port look so. */
+#define REPEATED	0x8001
+#define REPEATED_MASK	0xc003
 /* These keep a script short. */
 #define MAX_FRAGMENTS	1536
 #define MAX_SENT	(2 * SZ_1M)
@@ -28,6 +31,7 @@ static struct {
 	u32 loans, fragments, sent;
 	u32 taken, delivered;		/* of messages, by the node's program and by the peer */
 	u64 twisted_link;		/* the time at which that came up */
+	u16 last_port;			/* of the message that the program took last */
 	bool busy;
 } script;
 
@@ -101,6 +105,7 @@ static void post_fragments(struct linux_header header, const u8 *map)
 		bool twisted = i == script.step.at % count;
 		u32 carried = HEADER + min(len - i * LINUX_FRAGMENT, LINUX_FRAGMENT);
 		struct linux_header posted = header;
+		u32 honest = carried;
 
 		if (twisted && twist == TWIST_STOP)
 			return;
@@ -108,6 +113,8 @@ static void post_fragments(struct linux_header header, const u8 *map)
 		carried = twisted ? twist_fragment(&posted, carried) : carried;
 		posted.checksum = linux_checksum(&posted) ^ (twisted && twist == TWIST_CHECKSUM);
 		memset(bytes, ++script.fragments, carried);
+		/* One that has grown on its way is damaged. */
+		bytes[0] ^= carried > honest;
 		if (map)
 			memcpy(bytes, map + i * LINUX_FRAGMENT, LINUX_FRAGMENT);
 		if (!linux_post(&posted, bytes, carried)) {
@@ -119,12 +126,19 @@ static void post_fragments(struct linux_header header, const u8 *map)
 
 static void post_message(void)
 {
-	post_fragments((struct linux_header) {
-		cpu_to_be64(++script.seq), 0, htonl(step_length()), htons(step_port(0)),
+	bool repeats = script.step.twist % TWIST_CHOICES == TWIST_REPEAT;
+	u16 from = repeats ? REPEATED + 4 * script.fragments : step_port(0);
+	struct linux_header header = {
+		cpu_to_be64(++script.seq), 0, htonl(step_length()), htons(from),
 		htons(step_port(2)), script.step.flags & 6, script.step.ports >> 4,
 		.extension_type = script.step.flags >> 3 & 7,
 		.extension = { htonl(script.lent_as), htonl(script.lent_as >> 32) },
-	}, NULL);
+	};
+	u64 link = linux_node.up_since;
+
+	post_fragments(header, NULL);
+	if (repeats && step_length() <= LINUX_FRAGMENT && linux_node.up_since == link)
+		post_fragments(header, NULL);
 }
 
 /* The step's size is the bits of every so many bytes. */
@@ -215,6 +229,9 @@ static void read_all(void)
 			sim_require(!memcmp(bytes + at, bytes + at + 1,
 					    min_t(u32, len - at, LINUX_FRAGMENT) - 1),
 				    "a message has bytes that no fragment brought");
+		sim_require((call.name.port & REPEATED_MASK) != REPEATED ||
+			    call.name.port != script.last_port, "a message is delivered twice");
+		script.last_port = call.name.port;
 		script.taken += call.name.port == PORT + 1;
 	}
 }

@@ -15,7 +15,7 @@ enum hostile_action {
 /* A packet is honest but for its step's twist. The numbers past these leave it so. */
 enum hostile_twist {
 	TWIST_NONE, TWIST_SEQ, TWIST_ACK, TWIST_LEN, TWIST_CARRIED, TWIST_BYTE, TWIST_CHECKSUM,
-	TWIST_STOP, TWIST_CHOICES = 16
+	TWIST_STOP, TWIST_REPEAT, TWIST_CHOICES = 16
 };
 
 struct hostile_step {

@@ -260,18 +260,24 @@ static void write_legacy_scripts(void)
 	struct hostile_step steps[1 + 2 * HOSTILE_ACTIONS] = {};
 	const struct hostile_step bad_ack[] = {
 		{}, { HOSTILE_SEND }, { HOSTILE_ACK, 0x40, .twist = TWIST_ACK, .amount = 1 },
+	}, grown[] = {
+		{}, { HOSTILE_MESSAGE, .size = 8, .twist = TWIST_CARRIED, .amount = 1 },
+	}, repeated[] = {
+		{}, { HOSTILE_MESSAGE, .size = 8, .twist = TWIST_REPEAT },
 	};
 
 	write_input("legacy", 0, greeting, sizeof(greeting));
 	write_input("legacy", 1, header, sizeof(header));
 	write_input("legacy", 2, bad_ack, sizeof(bad_ack));
+	write_input("legacy", 3, grown, sizeof(grown));
+	write_input("legacy", 4, repeated, sizeof(repeated));
 	for (; steps[0].action < 2 * HOSTILE_OLD; steps[0].action++) {
 		for (size_t i = 1; i < ARRAY_SIZE(steps); i++)
 			steps[i] = (struct hostile_step) {
 				i * (steps[0].action % 12 + 1) % HOSTILE_ACTIONS, 8 * i, 0,
 				16 + i, i % 11,
 			};
-		write_input("legacy", 3 + steps[0].action, steps, sizeof(steps));
+		write_input("legacy", 5 + steps[0].action, steps, sizeof(steps));
 	}
 }
 
