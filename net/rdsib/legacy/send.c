@@ -363,7 +363,7 @@ void rdsib_legacy_completed(struct rdsib_peer *peer, u32 requests, u32 bytes)
 	legacy->out.requests -= requests;
 	legacy->out.ack_behind -= min(legacy->out.ack_behind, requests);
 	legacy->out.progress_at = rdsib_now();
-	if (bytes > RDSIB_LEGACY_FRAGMENT)
+	if (bytes >= RDSIB_LEGACY_FRAGMENT)
 		legacy->facts.heard_at = legacy->out.progress_at;
 }
 
