@@ -372,8 +372,12 @@ local function dissect_frame(tree, bytes)
 	local split = bytes:len() - bytes:range(24, 2):uint()
 	local packets, bulk = { at = HEADER_SIZE, stop = split }, { at = split, stop = bytes:len() }
 	local id, count, first = tostring(bytes:range(0, 8):uint64()), 0, "empty"
+	local told = bytes:range(30, 2):uint()
 
 	add_layout(tree, bytes, FRAME)
+	if told ~= 0 and told ~= bytes:len() then
+		return complain(tree, "Not the length that it tells")
+	end
 	if split < HEADER_SIZE or (id == "0") ~= (bytes:len() == HEADER_SIZE) then
 		return complain(tree, "Bad frame header")
 	end
@@ -441,7 +445,7 @@ local function looks_like_ours(bytes)
 			bytes:len() <= CONTROL_MAX
 	end
 	return bytes:len() >= HEADER_SIZE + PACKET_SIZE and not is_zero(bytes, 0, 8) and
-		is_zero(bytes, 27, 5) and TYPES[bytes:range(HEADER_SIZE, 1):uint()]
+		is_zero(bytes, 27, 3) and TYPES[bytes:range(HEADER_SIZE, 1):uint()]
 end
 
 -- Going by sequence numbers, retransmitted parts do no harm.
