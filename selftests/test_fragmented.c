@@ -23,6 +23,7 @@
 #define FEW_BLOCKS	(memory_of(HERE) / 64)
 /* More than compaction and reclaim can still put together. */
 #define BACKLOG		(40 * MIB)
+#define BOOST		"/proc/sys/vm/watermark_boost_factor"
 
 static void write_file(const char *path, const char *text)
 {
@@ -99,6 +100,9 @@ static void fragment(void)
 {
 	setting("RDSIB_GUEST");
 	write_file("/proc/self/oom_score_adj", "1000");
+	/* Otherwise the kernel answers by reserving most of the memory that we leave free. */
+	defer_shell(HERE, "echo %" PRId64 " >" BOOST, read_field(HERE, BOOST, ""));
+	write_file(BOOST, "0");
 	OK(mlockall(MCL_CURRENT));
 	compact();
 	riddle();
