@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/random.h>
 
+#include "lib/system.h"
 #include "peer.h"
 
 /* A case's own deadline comes first. */
@@ -118,6 +119,9 @@ enum reason peer_ask(const struct peer *peer, struct link *link, enum lane lane,
 	bool established = link_connect(link, lane, peer->local, peer->remote, request);
 	enum reason reason = get(link->answer.bytes, REPLY_REJECT);
 
+	/* Soft-iWARP does not read a reject that arrives together with the end of its stream. */
+	if (!established && !link->answer.len && on_iwarp())
+		return REASON_LOST;
 	check_offer(&link->answer, REPLY_SIZE);
 	CHECK_EQ(reason == ACCEPTED, established);
 	return reason;

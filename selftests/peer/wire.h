@@ -39,6 +39,7 @@ enum lane { CONTROL, DATA, LANES };
 
 enum reason {
 	ACCEPTED, MALFORMED, OTHER_VERSION, DENIED, BUSY, CROSSED, NO_SESSION, TOKEN,
+	REASON_LOST,	/* not on the wire */
 };
 
 enum code {
