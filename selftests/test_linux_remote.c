@@ -7,8 +7,10 @@
  * link. So the cases that break the link leave it none.
  */
 #include "lib/linux_peer.h"
+#include "lib/netem.h"
 #include "lib/netlink.h"
-#include "lib/remote.h"
+#include "lib/presence.h"
+#include "lib/system.h"
 
 #define ODD_OFFSET	1001
 #define ODD_LENGTH	(2 * PAGE + 77)
@@ -231,4 +233,48 @@ TEST_LINUX(atomic_fails_alone)
 	CHECK_EQ(digest(loan.lent.memory), before);
 	check_usable(loan.user, loan.lent);
 	CHECK_EQ(rise(reconnects), 0);
+}
+
+/*
+ * The link has the line to itself, since a new module has no old connections to dial again. Its
+ * ack timeout is long, so that the peer's adapter outlasts a deep queue.
+ */
+static struct loan borrow_over(const char *line, size_t len)
+{
+	const long timeout_ms = get_sysctl(HERE, "peer_timeout_ms");
+	struct loan loan;
+
+	set_peer_module(RDSIB);
+	prepare_netem();
+	set_peer_module(LINUX_RDS);
+	set_ack_timeout(HERE, 1072);
+	loan = lend(new_buffer(PEER, len), 0);
+	set_sysctl(HERE, "peer_timeout_ms", timeout_ms);
+	set_netem(line);
+	return loan;
+}
+
+/* On soft-RoCE a READ waits for the fragments ahead of it, and later ones must wait for it. */
+TEST_WITHIN(read_passes_a_backlog, 60)
+{
+	struct buffer local = new_buffer(HERE, 128 * KIB);
+	struct loan loan = borrow_over("rate 10mbit", local.vec.bytes);
+
+	check_passes_backlog(loan.user, read_from(loan.lent, 0, local), open_beside(loan.user),
+			     open_beside(loan.lent.owner));
+	CHECK_EQ(digest(local), digest(loan.lent.memory));
+}
+
+/* The peer says nothing, and a ping waits behind the WRITEs for longer than peer_timeout_ms. */
+TEST_WITHIN(slow_write_in_short_packets, 60)
+{
+	struct buffer local = new_buffer(HERE, 256 * KIB);
+	struct loan loan;
+
+	set_mtu(1500);
+	loan = borrow_over("rate 256kbit", local.vec.bytes);
+	start(loan.user, write_to(loan.lent, 0, local), 0);
+	CHECK_EQ(status_of(loan.user, 0), RDS_RDMA_SUCCESS);
+	expect_one(loan.lent.owner, loan.user.addr, NOTE_SIZE, 0);
+	CHECK_EQ(digest(local), digest(loan.lent.memory));
 }

@@ -103,6 +103,19 @@ TEST_WITHIN(slow_write_is_passed_and_not_stuck, 40)
 	pass_operation(s, write_to(s.region, 0, s.local));
 }
 
+/* On soft-RoCE the owner's READs wait for its frames, which must then wait for them. */
+TEST_WITHIN(write_passes_a_backlog_of_the_owner, 40)
+{
+	struct pair bulk;
+	struct scene s;
+
+	shape_path("rate 10mbit");
+	s = open_scene(PEER, 2 * MAX_FRAMED);
+	bulk = open_pair(0);
+	check_passes_backlog(s.user, write_to(s.region, 0, s.local), bulk.there, bulk.here);
+	CHECK_EQ(digest(s.local), digest(s.region.memory));
+}
+
 /* This fills the send buffer, and returns the number of the next message. */
 static unsigned int top_up(struct pair ends, unsigned int number)
 {

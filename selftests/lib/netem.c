@@ -1,12 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "netem.h"
 
+#include <stdio.h>
+
 #include "netlink.h"
 #include "system.h"
 
 /* The queue never overflows, since a packet that it refused would break soft-RoCE. */
 #define NETEM		"exec tc qdisc %s dev '%s' root netem limit 100000 %s"
 #define CLEAR_PATH	"delay 0 loss 0%"
+#define HOLD		"slot 1000s 1000s"
+#define NO_HOLD		"slot 0ms 0ms"
+#define SET_MTU		"exec ip link set '%s' mtu %d"
+#define GUEST_MTU	4200
+#define DISCARD_PORT	9
 #define DUPLICATES	"/sys/class/infiniband/rxe1/ports/1/hw_counters/duplicate_request"
 
 /* The default peer_timeout_ms gives this ack timeout. */
@@ -39,6 +46,62 @@ void set_netem(const char *options)
 
 	on_both_nodes("change", options, changed ? NULL : "change");
 	changed = true;
+}
+
+void set_mtu(int bytes)
+{
+	for (enum node node = HERE; node <= PEER; node++) {
+		const struct interface port = interface_of(node);
+
+		defer_shell(node, SET_MTU, port.name, GUEST_MTU);
+		shell(node, SET_MTU, port.name, bytes);
+	}
+}
+
+static void do_poke(void *arg)
+{
+	const union address *to = arg;
+	int fd = OK(socket(AF_INET, SOCK_DGRAM, 0));
+
+	OK(sendto(fd, "", 0, 0, &to->sa, sizeof(*to)));
+	OK(close(fd));
+}
+
+/* A queue heeds a change only when a packet joins it. */
+static void change_queue(enum node node, const char *options)
+{
+	union address discard = with_port(ipv4_of(node == HERE ? PEER : HERE), DISCARD_PORT);
+
+	shell(node, NETEM, "change", interface_of(node).name, options);
+	RUN_ON(node, do_poke, &discard);
+}
+
+void hold_packets(enum node node)
+{
+	defer_shell(node, NETEM, "change", interface_of(node).name, NO_HOLD);
+	change_queue(node, HOLD);
+}
+
+void pass_packets(enum node node, int count)
+{
+	char options[64];
+
+	snprintf(options, sizeof(options), HOLD " packets %d", count);
+	change_queue(node, options);
+}
+
+void release_packets(enum node node)
+{
+	change_queue(node, NO_HOLD);
+}
+
+void set_deaf(enum node node, bool deaf)
+{
+	const struct interface port = interface_of(node);
+
+	run_shell(node, deaf, "exec tc filter del dev '%s' ingress", port.name);
+	if (deaf)
+		shell(node, "exec tc filter add dev '%s' ingress matchall action trap", port.name);
 }
 
 void set_ack_timeout(enum node node, int ms)

@@ -267,6 +267,8 @@ bool link_take(struct link *link, struct arrival *arrival)
 	arrival->lane = wc.wr_id / RING;
 	arrival->bytes = buffer(link, arrival->lane, wc.wr_id % RING);
 	arrival->len = wc.byte_len;
+	if (wc.wc_flags & IBV_WC_WITH_IMM)
+		CHECK_EQ(ntohl(wc.imm_data), TAG(get(arrival->bytes, FRAME_BUFID), arrival->len));
 	return true;
 }
 
@@ -292,6 +294,13 @@ static void complete(struct link *link, enum lane lane, struct ibv_send_wr wr, c
 void link_send(struct link *link, enum lane lane, const void *bytes, size_t len)
 {
 	complete(link, lane, (struct ibv_send_wr){ .opcode = IBV_WR_SEND }, bytes, len);
+}
+
+void link_send_tagged(struct link *link, const void *bytes, size_t len, uint32_t tag)
+{
+	const struct ibv_send_wr wr = { .opcode = IBV_WR_SEND_WITH_IMM, .imm_data = htonl(tag) };
+
+	complete(link, DATA, wr, bytes, len);
 }
 
 void link_write(struct link *link, uint64_t addr, uint32_t rkey, const void *bytes, size_t len)

@@ -64,6 +64,7 @@ void link_reject(const struct offer *request, const struct offer *reply);
 void link_post(struct link *link, enum lane lane);
 bool link_take(struct link *link, struct arrival *arrival);
 void link_send(struct link *link, enum lane lane, const void *bytes, size_t len);
+void link_send_tagged(struct link *link, const void *bytes, size_t len, uint32_t tag);
 void link_write(struct link *link, uint64_t addr, uint32_t rkey, const void *bytes, size_t len);
 /* Sleeps until something happens, but no longer than a few milliseconds. */
 void link_wait(struct link *link);

@@ -182,7 +182,6 @@ void peer_take_frame(struct peer *peer, const uint8_t *bytes, size_t len)
 	if (id <= peer->history.taken)
 		return;
 	CHECK(id == peer->history.taken + 1);
-	CHECK_EQ(get(bytes, FRAME_LENGTH), (uint16_t)len);
 
 	bulk.len = get(bytes, FRAME_BULK_LENGTH);
 	CHECK_LE(bulk.len, packets.len);

@@ -145,7 +145,6 @@ TEST_WITHIN(bad_frame_headers, 30)
 		{ "id without contents", "fail_bad_frame", .len = HEADER_SIZE },
 		{ "half a packet header", "fail_bad_frame", .len = HEADER_SIZE + 6 },
 		{ "contents without id", "fail_bad_frame", FRAME_BUFID, 0, 0 },
-		{ "longer than told", "fail_bad_frame", FRAME_LENGTH, HEADER_SIZE + 4, 0 },
 		{ "bulk past the end", "fail_bad_frame", FRAME_BULK_LENGTH, UINT16_MAX, 0 },
 		{ "payload past the end", "fail_bad_frame", FIRST_PACKET(PACKET_DATALEN), 999, 0 },
 		{ "no such bulk", "fail_bad_frame", FIRST_PACKET(PACKET_FLAGS), FIRST | BULK, 0 },
@@ -165,6 +164,25 @@ TEST_WITHIN(bad_frame_headers, 30)
 		peer_stamp(m.peer, &frame);
 		apply(&changes[i], &frame);
 		peer_post(m.peer, &frame);
+		expect_refusal(m, failures);
+	}
+}
+
+TEST(bad_frame_tags)
+{
+	static const uint32_t errors[] = { TAG(1, 0), TAG(0, 4 * KIB) };
+
+	for (size_t i = 0; i < ARRAY_SIZE(errors); i++) {
+		struct watch failures = watch(PEER, "fail_bad_frame");
+		struct meeting m = meet_with_credit();
+		const struct packet packet = { TYPE_DATA, FIRST, 100, OUR_PORT, m.port, 0 };
+		struct parcel frame = make_frame();
+
+		frame_add(&frame, packet, NULL);
+		peer_keep(m.peer, &frame);
+		peer_stamp(m.peer, &frame);
+		link_send_tagged(m.peer->link, frame.bytes, frame.len,
+				 TAG(1, frame.len) ^ errors[i]);
 		expect_refusal(m, failures);
 	}
 }

@@ -9,6 +9,7 @@
 #include "lib/util.h"
 
 #define LISTEN_PORT	6556
+#define TAG(id, len)	((uint32_t)(id) << 16 | (uint16_t)(len))
 #define MAGIC		0x52445349
 #define VERSION		5
 
@@ -109,7 +110,6 @@ enum field {
 	FRAME_BARRIER		= AT(20, 4),
 	FRAME_BULK_LENGTH	= AT(24, 2),
 	FRAME_FLAGS		= AT(26, 1),
-	FRAME_LENGTH		= AT(30, 2),
 
 	PACKET_TYPE		= AT(0, 1),
 	PACKET_FLAGS		= AT(1, 1),

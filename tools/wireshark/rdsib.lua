@@ -104,7 +104,6 @@ local LISTS = {
 local FRAME = {
 	number("bufid", 0, 8), number("ack", 8, 8), number("data_limit", 16, 4),
 	number("barrier", 20, 4), number("bulk_length", 24, 2), flag("ack_now", 26, 0x1),
-	number("frame_length", 30, 2),
 }
 local PACKET = {
 	number("type", 0, 1, TYPES), flag("first", 1, FIRST), flag("bulk", 1, BULK),
@@ -372,12 +371,8 @@ local function dissect_frame(tree, bytes)
 	local split = bytes:len() - bytes:range(24, 2):uint()
 	local packets, bulk = { at = HEADER_SIZE, stop = split }, { at = split, stop = bytes:len() }
 	local id, count, first = tostring(bytes:range(0, 8):uint64()), 0, "empty"
-	local told = bytes:range(30, 2):uint()
 
 	add_layout(tree, bytes, FRAME)
-	if told ~= 0 and told ~= bytes:len() then
-		return complain(tree, "Not the length that it tells")
-	end
 	if split < HEADER_SIZE or (id == "0") ~= (bytes:len() == HEADER_SIZE) then
 		return complain(tree, "Bad frame header")
 	end
@@ -413,6 +408,8 @@ end
 
 local SEND_FIRST, SEND_MIDDLE, SEND_LAST, SEND_ONLY, WRITE_ONLY = 0, 1, 2, 4, 10
 local UD_SEND_ONLY = 100
+-- A frame's tag is immediate data, which Wireshark itself shows.
+local UNTAGGED = { [3] = SEND_LAST, [5] = SEND_ONLY }
 local PSN_RANGE = 2 ^ 24
 
 local bth_opcode = Field.new("infiniband.bth.opcode")
@@ -445,7 +442,7 @@ local function looks_like_ours(bytes)
 			bytes:len() <= CONTROL_MAX
 	end
 	return bytes:len() >= HEADER_SIZE + PACKET_SIZE and not is_zero(bytes, 0, 8) and
-		is_zero(bytes, 27, 3) and TYPES[bytes:range(HEADER_SIZE, 1):uint()]
+		is_zero(bytes, 27, 5) and TYPES[bytes:range(HEADER_SIZE, 1):uint()]
 end
 
 -- Going by sequence numbers, retransmitted parts do no harm.
@@ -506,7 +503,8 @@ local function dissect_payload(tvb, pinfo, root)
 	if bth_opcode().value == UD_SEND_ONLY then
 		return dissect_announcement(tvb, pinfo, root)
 	end
-	local opcode, key = bth_opcode().value, queue_pair_key(pinfo.dst, bth_qp().value)
+	local opcode = UNTAGGED[bth_opcode().value] or bth_opcode().value
+	local key = queue_pair_key(pinfo.dst, bth_qp().value)
 	local is_cut = tvb:len() < tvb:reported_len()
 	local bytes = tvb:range(0, tvb:len() - (tvb:len() % 4 == 0 and bth_padding().value or 0))
 	local begins = opcode == SEND_FIRST or opcode == SEND_ONLY

@@ -156,7 +156,7 @@ struct rdsib_op_hooks {
 	u64 (*pending)(struct rdsib_peer *peer);
 	/* Add a packet, if one fits. Out of its @turn, that is only a result with no data. */
 	bool (*fill)(struct rdsib_peer *peer, struct rdsib_frame *frame, bool turn);
-	/* Returns whether there is RDMA to do. @move then queues some, and returns its bytes. */
+	/* Returns whether there is RDMA to do. @move then returns the bytes that it could queue. */
 	bool (*movable)(struct rdsib_peer *peer);
 	u32 (*move)(struct rdsib_peer *peer, u32 most);
 	/* The message begins to leave, ahead of its operation's result. */

@@ -61,7 +61,6 @@ struct rdsib_frame *rdsib_frame_alloc(struct rdsib_channel *channel, u64 pending
 		.gather = { { { head, head->data, sizeof(struct rdsib_wire_frame) } }, 1 },
 	};
 	rdsib_frame_header(frame)->bulk_length = 0;
-	rdsib_frame_header(frame)->length = 0;
 	rdsib_timer_tidy_soon(channel->peer, rdsib_now());
 	return frame;
 }
@@ -354,8 +353,6 @@ struct rdsib_frame *rdsib_frame_seal(struct rdsib_channel *channel, struct rdsib
 		frames->unasked = 0;
 	rdsib_frame_header(frame)->bulk_length = cpu_to_be16(frame->len -
 							     frame->gather.span[0].len);
-	/* The longest frame gets 0, and no receive has room for more than it. */
-	rdsib_frame_header(frame)->length = cpu_to_be16((u16)frame->len);
 	list_add_tail(&frame->node, &frames->unacked);
 	frames->unacked_bytes += frame->payload;
 	return frame;

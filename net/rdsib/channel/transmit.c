@@ -189,12 +189,14 @@ static bool queue_next_frame(struct rdsib_channel *channel, struct run *run)
 static bool queue_rdma(struct rdsib_channel *channel, struct run *run)
 {
 	const struct rdsib_pace *pace = &channel->proto.link.pace;
+	u32 bytes;
 
 	if (!rdsib_pace_has_room(pace) || !reserve_request(channel))
 		return false;
-	run_add(channel, run, rdsib_op_hooks.move(channel->peer, min_t(u32, pace->cut, MAX_CHUNK)),
-		false, false);
-	return true;
+	bytes = rdsib_op_hooks.move(channel->peer, min_t(u32, pace->cut, MAX_CHUNK));
+	if (bytes)
+		run_add(channel, run, bytes, false, false);
+	return bytes;
 }
 
 /* RDMA can keep the lane busy for good, so frames take every other turn and do not gather. */

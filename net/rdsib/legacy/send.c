@@ -355,7 +355,7 @@ void rdsib_legacy_hurry(struct rdsib_legacy *legacy, u64 seq)
 	legacy->out.ack_needed = max(legacy->out.ack_needed, min(seq, legacy->out.taken));
 }
 
-/* On a slow line the acks of a long run come late, but its completions show life too. */
+/* On a slow line acks come late behind a long run or RDMA, but completions show life too. */
 void rdsib_legacy_completed(struct rdsib_peer *peer, u32 requests, u32 bytes)
 {
 	struct rdsib_legacy *legacy = rdsib_legacy_of(peer);
@@ -363,7 +363,7 @@ void rdsib_legacy_completed(struct rdsib_peer *peer, u32 requests, u32 bytes)
 	legacy->out.requests -= requests;
 	legacy->out.ack_behind -= min(legacy->out.ack_behind, requests);
 	legacy->out.progress_at = rdsib_now();
-	if (bytes >= RDSIB_LEGACY_FRAGMENT)
+	if (bytes >= RDSIB_LEGACY_FRAGMENT || legacy->steps.count)
 		legacy->facts.heard_at = legacy->out.progress_at;
 }
 

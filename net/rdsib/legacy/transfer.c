@@ -105,9 +105,7 @@ bool rdsib_legacy_steps_move(struct rdsib_legacy *legacy)
 	if (likely(!legacy->peer->channel->operating) || !rdsib_legacy_reserve(legacy))
 		return false;
 	step = step_next(legacy);
-	if (step)
-		rdsib_transfer_queue(rdsib_legacy_link(legacy), &step->transfer, MAX_CHUNK);
-	return step;
+	return step && rdsib_transfer_queue(rdsib_legacy_link(legacy), &step->transfer, MAX_CHUNK);
 }
 
 /* A bad key breaks the link. What had begun is never run again, since it may have been done. */

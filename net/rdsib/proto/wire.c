@@ -150,15 +150,18 @@ u64 rdsib_ack_word_decode(const struct rdsib_wire_ack_word *word)
 	return word->ack == ~word->complement ? be64_to_cpu(word->ack) : 0;
 }
 
+/* Immediate data travels in the last packet of a SEND, so this ties a frame's end to its start. */
+__be32 rdsib_frame_tag(const struct rdsib_wire_frame *header, u32 len)
+{
+	return cpu_to_be32((u32)be64_to_cpu(header->bufid) << 16 | (u16)len);
+}
+
 bool rdsib_frame_open(struct rdsib_frame_reader *reader, const void *frame, size_t len)
 {
 	const struct rdsib_wire_frame *header = frame;
 	u32 bulk_length;
 
 	if (len < sizeof(*header) || len > RDSIB_MAX_PACKET_SIZE)
-		return false;
-	/* Soft-RoCE can repeat a packet within a frame that it sends again. */
-	if (header->length && be16_to_cpu(header->length) != len)
 		return false;
 	bulk_length = be16_to_cpu(header->bulk_length);
 	if (bulk_length > len - sizeof(*header))

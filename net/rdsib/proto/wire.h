@@ -246,8 +246,7 @@ struct rdsib_wire_frame {
 	__be32 barrier;		/* control packets to obey before using data_limit */
 	__be16 bulk_length;
 	u8 flags;
-	u8 reserved[3];
-	__be16 length;		/* of the whole frame, or 0 if it is not told */
+	u8 reserved[5];
 } __packed;
 
 enum rdsib_packet_type {
@@ -317,6 +316,7 @@ bool rdsib_control_well_formed(const struct rdsib_wire_control *control, size_t 
 void rdsib_ack_word_encode(struct rdsib_wire_ack_word *word, u64 ack);
 u64 rdsib_ack_word_decode(const struct rdsib_wire_ack_word *word);
 
+__be32 rdsib_frame_tag(const struct rdsib_wire_frame *header, u32 len);
 bool rdsib_frame_open(struct rdsib_frame_reader *reader, const void *frame, size_t len);
 int rdsib_frame_next(struct rdsib_frame_reader *reader, struct rdsib_packet *packet);
 size_t rdsib_packet_encode(void *dest, const struct rdsib_packet *packet);

@@ -242,6 +242,17 @@ static int open_control_lane(struct rdsib_link *link)
 	return err;
 }
 
+/*
+ * When a SEND or a WRITE of several packets is acked as soft-RoCE sends it again, all that follows
+ * it may be numbered too high. The peer then takes some packets twice: see architecture.rst.
+ */
+static u32 safe_length(const struct rdsib_link *link, const struct rdma_cm_id *id)
+{
+	if (!rdsib_link_is_soft_roce(link))
+		return U32_MAX;
+	return ib_mtu_enum_to_int(id->route.path_rec->mtu);
+}
+
 static int open_data_lane(struct rdsib_link *link)
 {
 	struct rdma_cm_id *id = link->lane[RDSIB_LANE_DATA].id;
@@ -251,6 +262,7 @@ static int open_data_lane(struct rdsib_link *link)
 	rdma_read_gids(id, (union ib_gid *)link->info.local_gid,
 		       (union ib_gid *)link->info.peer_gid);
 	link->info.service_level = id->route.path_rec ? id->route.path_rec->sl : 0;
+	link->safe_length = safe_length(link, id);
 
 	link->receives.size = link->setup.data_ring;
 	link->recv_slots = kvzalloc_node(link->receives.size * sizeof(*link->recv_slots),

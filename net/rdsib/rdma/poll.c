@@ -15,11 +15,16 @@ static void control_received(struct rdsib_link *link, u32 index, u32 len)
 	rdsib_link_post_control_buffer(link, index);
 }
 
-static void frame_received(struct rdsib_link *link, u32 len)
+/* A frame that does not match its tag is passed up with no length, and so fails the link. */
+static void frame_received(struct rdsib_link *link, const struct ib_wc *wc)
 {
 	struct rdsib_recv_slot slot = link->recv_slots[rdsib_ring_pop(&link->receives, 1)];
+	u32 len = wc->opcode == IB_WC_RECV ? wc->byte_len : 0;
 
 	rdsib_dma_to_cpu(slot.dma, 0, len);
+	if (wc->wc_flags & IB_WC_WITH_IMM &&
+	    wc->ex.imm_data != rdsib_frame_tag((const void *)slot.buf->data, len))
+		len = 0;
 	rdsib_buf_unposted(link, slot.buf);
 	link->upcalls->frame(link->owner, slot.buf, len);
 	rdsib_buf_put(slot.buf);
@@ -68,7 +73,7 @@ static void complete_one(struct rdsib_link *link, const struct ib_wc *wc)
 		control_received(link, value, wc->opcode == IB_WC_RECV ? wc->byte_len : 0);
 		break;
 	case RDSIB_WORK_FRAME_RECV:
-		frame_received(link, wc->opcode == IB_WC_RECV ? wc->byte_len : 0);
+		frame_received(link, wc);
 		break;
 	case RDSIB_WORK_CONTROL_SEND:
 		rdsib_ring_pop(&link->controls, value);

@@ -67,6 +67,7 @@ struct rdsib_sends {
 	struct ib_send_wr *chain;	/* queued, and not yet posted */
 	struct ib_send_wr *chain_end;
 	bool after_read;		/* the latest request was an RDMA READ */
+	bool draining;			/* a READ waits, so nothing is queued until a completion */
 	u32 count, signalled;		/* in the send queue */
 	unsigned long lingering_since;	/* in jiffies */
 };
@@ -139,6 +140,7 @@ struct rdsib_link {
 	u32 unsignalled;		/* control sends since the last signalled one */
 	unsigned long controls_moved_at;	/* while a signalled one is out; in jiffies */
 	u32 control_inline, max_read_sges;
+	u32 safe_length;		/* past it, a request can make the adapter misnumber */
 	struct rdsib_sends sends;
 	struct rdsib_ring receives;
 	struct rdsib_recv_slot *recv_slots;

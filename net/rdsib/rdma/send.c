@@ -33,7 +33,7 @@ int rdsib_link_reserve(struct rdsib_link *link)
 	struct rdsib_slot *slot;
 
 	lockdep_assert_held(link->lock);
-	if (sends->count >= link->setup.data_window || rdsib_link_failure(link))
+	if (sends->count >= link->setup.data_window || sends->draining || rdsib_link_failure(link))
 		return -EBUSY;
 	if (unlikely(link->sinks) && link->sink_ring.count == link->sink_ring.size)
 		return -EBUSY;
@@ -155,6 +155,10 @@ void rdsib_link_queue_frame(struct rdsib_link *link, const struct rdsib_span *sp
 		slot_add(link, slot, (uintptr_t)spans->data, len, NULL);
 		return;
 	}
+	if (len > link->safe_length && !link->setup.dialect) {
+		slot->rdma.wr.opcode = IB_WR_SEND_WITH_IMM;
+		slot->rdma.wr.ex.imm_data = rdsib_frame_tag((const void *)spans->data, len);
+	}
 	while (count-- && slot_add_span(link, slot, spans))
 		spans++;
 	slot_force_copy(link, slot);
@@ -205,18 +209,31 @@ static struct rdsib_slot *slot_queue_sink(struct rdsib_link *link, struct rdsib_
 	return slot;
 }
 
-/* Queue RDMA for up to @most of the transfer's next bytes. Returns how many. */
+/*
+ * A READ that soft-RoCE numbered too high would take the answer to a later request for its own.
+ * So it waits for every frame that could cause that, and no other frame may pass it meanwhile.
+ */
+static bool read_must_wait(struct rdsib_link *link)
+{
+	struct rdsib_sends *sends = &link->sends;
+	const struct rdsib_slot *slot;
+
+	if (rdsib_link_is_soft_roce(link))
+		list_for_each_entry(slot, &sends->posted, node)
+			sends->draining |= !slot->transfer && slot->bytes > link->safe_length;
+	return sends->draining;
+}
+
+/* Queue RDMA for up to @most of the transfer's next bytes. */
 u32 rdsib_transfer_queue(struct rdsib_link *link, struct rdsib_transfer *transfer, u32 most)
 {
 	struct rdsib_extent rest = transfer->extent;
 	struct rdsib_slot *slot;
 
-	/*
-	 * Soft-RoCE can misnumber its packets after a request of several is acked as it is being
-	 * resent. That fails the link, which a frame outlasts, but a WRITE does not.
-	 */
-	if (rdsib_link_is_soft_roce(link) && !transfer->inbound)
-		most = min_t(u32, most, SZ_4K);
+	if (!transfer->inbound)
+		most = min(most, link->safe_length);
+	else if (read_must_wait(link))
+		return 0;
 	rest = rdsib_extent_part(rest, transfer->queued, min(most, rest.len - transfer->queued));
 	if (link->sinks && transfer->inbound)
 		slot = slot_queue_sink(link, transfer, rest);
@@ -227,10 +244,13 @@ u32 rdsib_transfer_queue(struct rdsib_link *link, struct rdsib_transfer *transfe
 }
 
 /* Read the requester's first byte again, into a place where nobody looks. */
-void rdsib_transfer_queue_probe(struct rdsib_link *link, struct rdsib_transfer *transfer)
+u32 rdsib_transfer_queue_probe(struct rdsib_link *link, struct rdsib_transfer *transfer)
 {
+	if (read_must_wait(link))
+		return 0;
 	slot_add(link, slot_queue_rdma(link, transfer, IB_WR_RDMA_READ, 0),
 		 link->ack_word.addr + RDSIB_SCRATCH_OFFSET, 1, NULL);
+	return 1;
 }
 
 /* The request that was queued last asks for a completion. */
@@ -326,6 +346,7 @@ void rdsib_sends_completed(struct rdsib_link *link)
 	}
 	sends->count -= requests;
 	sends->signalled--;
+	sends->draining = false;
 	if (slot->mapped && slot_direction(slot) == DMA_TO_DEVICE && rdsib_link_is_soft_roce(link))
 		slot_linger(link, slot);
 	else

@@ -39,8 +39,11 @@ int rdsib_transfer_reserve(struct rdsib_link *link);
 int rdsib_transfer_expose(struct rdsib_link *link, struct rdsib_transfer *transfer);
 bool rdsib_transfer_conceal(struct rdsib_link *link, struct rdsib_transfer *transfer);
 
-/* The region's owner needs no key. Each call queues one request, after rdsib_link_reserve(). */
+/*
+ * The region's owner needs no key. Each call follows rdsib_link_reserve(), and returns the bytes
+ * of the one request that it queued. After 0, the lane takes nothing until a completion.
+ */
 u32 rdsib_transfer_queue(struct rdsib_link *link, struct rdsib_transfer *transfer, u32 most);
-void rdsib_transfer_queue_probe(struct rdsib_link *link, struct rdsib_transfer *transfer);
+u32 rdsib_transfer_queue_probe(struct rdsib_link *link, struct rdsib_transfer *transfer);
 
 #endif

@@ -304,18 +304,19 @@ bool rdsib_serve_movable(struct rdsib_peer *peer)
 	return peer->remote->responder.movable;
 }
 
-/* Queue one request of up to @most bytes. Returns how many it has. */
+/* Queue one request of up to @most bytes. Returns how many it has, or 0 if it has to wait. */
 u32 rdsib_serve_move(struct rdsib_peer *peer, u32 most)
 {
 	struct rdsib_job *job = peer->remote->responder.movable;
 	struct rdsib_link *link = peer->channel->link;
-	u32 bytes = 1;
+	u32 bytes;
 
 	if (job_has_bytes(job)) {
 		bytes = rdsib_transfer_queue(link, &job->transfer, most);
 	} else {
-		job->read_at = 0;
-		rdsib_transfer_queue_probe(link, &job->transfer);
+		bytes = rdsib_transfer_queue_probe(link, &job->transfer);
+		if (bytes)
+			job->read_at = 0;
 	}
 	if (!job_has_bytes(job))
 		jobs_advance(peer);

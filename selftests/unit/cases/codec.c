@@ -162,7 +162,6 @@ static int count_packets(struct bytes frame)
 }
 
 #define FRAME(bulk)	ID ZERO ZERO bulk "00 0000000000"
-#define TOLD(length)	ID ZERO ZERO "0000 00 000000" length
 #define PACKET(type, flags, datalen, remaining)	type flags datalen "0001 0002" remaining
 #define NONE		"00000000"
 
@@ -181,9 +180,6 @@ TEST(frame_is_checked)
 		{ "bulk beyond the frame", FRAME("000d") "01 01", 10, REFUSED },
 		{ "bulk without packets", FRAME("0004"), 4, REFUSED },
 		{ "empty message", INLINE("01", "01", "0000", NONE), 0, 1 },
-		{ "as long as told", TOLD("002c") PACKET("01", "01", "0000", NONE), 0, 1 },
-		{ "longer than told", TOLD("0028") PACKET("01", "01", "0000", NONE), 0, REFUSED },
-		{ "shorter than told", TOLD("0030") PACKET("01", "01", "0000", NONE), 0, REFUSED },
 		{ "unknown flags", INLINE("01", "f1", "0000", NONE), 0, 1 },
 		{ "header cut", FRAME("0000") "01 01", 9, REFUSED },
 		{ "bytes left over", INLINE("01", "01", "0000", NONE), 4, REFUSED },

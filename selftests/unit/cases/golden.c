@@ -315,7 +315,6 @@ TEST(golden_frames_sent)
 	golden_session();
 	memset(&posted, 0xee, sizeof(posted));
 	posted.bulk_length = 0;
-	posted.length = 0;
 	post_frame(0, false);
 	check_bytes(&posted, sizeof(posted), golden_empty_frame);
 

@@ -18,6 +18,8 @@ static void reap_sends(struct rdsib_link *link, const struct request *last)
 		fabric_request_free(request);
 	}
 	link->sends -= requests;
+	link->through_last_gather -= min(link->through_last_gather, requests);
+	link->draining = false;
 	fabric_data_upcalls(link)->sent(link->owner, requests, bytes);
 }
 

@@ -113,7 +113,7 @@ bool rdsib_link_tidy(struct rdsib_link *link)
 int rdsib_link_reserve(struct rdsib_link *link)
 {
 	lockdep_assert_held(link->lock);
-	if (link->sends == link->setup.data_window || link->failure)
+	if (link->sends == link->setup.data_window || link->draining || link->failure)
 		return -EBUSY;
 	link->reserved = link->reserved || !sim_allocation_fails(512);
 	return link->reserved ? 0 : -ENOMEM;
@@ -154,6 +154,7 @@ void rdsib_link_queue_frame(struct rdsib_link *link, const struct rdsib_span *sp
 		memcpy(request->data, spans->data, len);
 		return;
 	}
+	link->through_last_gather = link->sends;
 	for (int i = 0; i < count && map_span(link, &spans[i]); i++) {
 		request->spans[request->span_count++] = spans[i];
 		request->len += spans[i].len;

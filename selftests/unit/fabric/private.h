@@ -109,7 +109,8 @@ struct rdsib_link {
 	struct list_head chain;			/* the data lane's, queued and not posted */
 	u32 sends;				/* queued or posted, and not reaped */
 	struct list_head unsignalled_sends;	/* have ended, and wait for a later completion */
-	bool reserved;
+	u32 through_last_gather;		/* of @sends, to the last frame that has spans */
+	bool reserved, draining;
 
 	u32 control_buffers;
 	struct list_head buffers;		/* for frames, each in a request */

@@ -110,12 +110,21 @@ static struct request *queue_rdma(struct rdsib_link *link, struct rdsib_transfer
 	return request;
 }
 
+/* Soft-RoCE's READs wait for long frames, and those of real adapters do not. */
+static bool read_must_wait(struct rdsib_link *link)
+{
+	link->draining = link->through_last_gather && link->posted % 2;
+	return link->draining;
+}
+
 /* Each page takes an SGE, as if none were contiguous. */
 u32 rdsib_transfer_queue(struct rdsib_link *link, struct rdsib_transfer *transfer, u32 most)
 {
 	u32 len = min(most, transfer->extent.len - transfer->queued);
 	struct rdsib_extent part = rdsib_extent_part(transfer->extent, transfer->queued, len);
 
+	if (transfer->inbound && read_must_wait(link))
+		return 0;
 	part.len = min_t(u32, len, link->info.max_sges * PAGE_SIZE - part.offset);
 	sim_require(part.len, "a transfer is queued past its end");
 	queue_rdma(link, transfer, transfer->queued, part.len)->extent = part;
@@ -124,9 +133,9 @@ u32 rdsib_transfer_queue(struct rdsib_link *link, struct rdsib_transfer *transfe
 	return part.len;
 }
 
-void rdsib_transfer_queue_probe(struct rdsib_link *link, struct rdsib_transfer *transfer)
+u32 rdsib_transfer_queue_probe(struct rdsib_link *link, struct rdsib_transfer *transfer)
 {
-	queue_rdma(link, transfer, 0, 1);
+	return read_must_wait(link) ? 0 : queue_rdma(link, transfer, 0, 1)->len;
 }
 
 static void copy_by_dma(struct rdsib_extent to, struct rdsib_extent from)
