@@ -138,6 +138,17 @@ TEST(bad_second_hello)
 /* A field of the frame's first packet. */
 #define FIRST_PACKET(field)	((field) + AT(HEADER_SIZE, 0))
 
+static struct parcel first_frame(struct meeting m)
+{
+	const struct packet packet = { TYPE_DATA, FIRST, 100, OUR_PORT, m.port, 0 };
+	struct parcel frame = make_frame();
+
+	frame_add(&frame, packet, NULL);
+	peer_keep(m.peer, &frame);
+	peer_stamp(m.peer, &frame);
+	return frame;
+}
+
 TEST_WITHIN(bad_frame_headers, 30)
 {
 	static const struct change changes[] = {
@@ -156,12 +167,8 @@ TEST_WITHIN(bad_frame_headers, 30)
 	for (size_t i = 0; i < ARRAY_SIZE(changes); i++) {
 		struct watch failures = announce(changes[i].what, changes[i].counter);
 		struct meeting m = meet_with_credit();
-		const struct packet packet = { TYPE_DATA, FIRST, 100, OUR_PORT, m.port, 0 };
-		struct parcel frame = make_frame();
+		struct parcel frame = first_frame(m);
 
-		frame_add(&frame, packet, NULL);
-		peer_keep(m.peer, &frame);
-		peer_stamp(m.peer, &frame);
 		apply(&changes[i], &frame);
 		peer_post(m.peer, &frame);
 		expect_refusal(m, failures);
@@ -175,12 +182,8 @@ TEST(bad_frame_tags)
 	for (size_t i = 0; i < ARRAY_SIZE(errors); i++) {
 		struct watch failures = watch(PEER, "fail_bad_frame");
 		struct meeting m = meet_with_credit();
-		const struct packet packet = { TYPE_DATA, FIRST, 100, OUR_PORT, m.port, 0 };
-		struct parcel frame = make_frame();
+		struct parcel frame = first_frame(m);
 
-		frame_add(&frame, packet, NULL);
-		peer_keep(m.peer, &frame);
-		peer_stamp(m.peer, &frame);
 		link_send_tagged(m.peer->link, frame.bytes, frame.len,
 				 TAG(1, frame.len) ^ errors[i]);
 		expect_refusal(m, failures);
