@@ -8,9 +8,9 @@
  */
 #include "lib/linux_peer.h"
 #include "lib/netem.h"
-#include "lib/netlink.h"
 #include "lib/presence.h"
 #include "lib/system.h"
+#include "lib/ways.h"
 
 #define ODD_OFFSET	1001
 #define ODD_LENGTH	(2 * PAGE + 77)

@@ -67,13 +67,19 @@ static void do_poke(void *arg)
 	OK(close(fd));
 }
 
-/* A queue heeds a change only when a packet joins it. */
-static void change_queue(enum node node, const char *options)
+void pad_queue(enum node node, int count)
 {
 	union address discard = with_port(ipv4_of(node == HERE ? PEER : HERE), DISCARD_PORT);
 
+	while (count--)
+		RUN_ON(node, do_poke, &discard);
+}
+
+/* A queue heeds a change only when a packet joins it. */
+static void change_queue(enum node node, const char *options)
+{
 	shell(node, NETEM, "change", interface_of(node).name, options);
-	RUN_ON(node, do_poke, &discard);
+	pad_queue(node, 1);
 }
 
 void hold_packets(enum node node)

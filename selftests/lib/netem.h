@@ -15,6 +15,8 @@ void set_mtu(int bytes);
 void hold_packets(enum node node);
 void pass_packets(enum node node, int count);
 void release_packets(enum node node);
+/* Adds packets that mean nothing, so that a stray one does not change what passes. */
+void pad_queue(enum node node, int count);
 /* Whether all that reaches the node is lost. Unlike cut_path(), this takes held packets too. */
 void set_deaf(enum node node, bool deaf);
 /*

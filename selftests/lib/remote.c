@@ -501,19 +501,6 @@ int perform(struct end user, struct operation operation)
 	return status;
 }
 
-void check_passes_backlog(struct end user, struct operation operation, struct end from,
-			  struct end to)
-{
-	const int count = 5;
-
-	set_sndbuf(from, 2 * count * MIB);
-	set_rcvbuf(to, 4 * count * MIB);
-	send_many(from, to.addr, MIB, count);
-	CHECK_EQ(perform(user, operation), RDS_RDMA_SUCCESS);
-	CHECK_GE(unacked(from), 2 * MIB);
-	expect_many(to, from.addr, MIB, count);
-}
-
 void check_usable(struct end user, struct region region)
 {
 	struct buffer local = new_buffer(user.node, region.memory.vec.bytes);

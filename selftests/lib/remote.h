@@ -121,9 +121,6 @@ int status_of(struct end user, unsigned int number);
 int perform(struct end user, struct operation operation);
 /* Checks that the owner has no message from @user, nor will have. */
 void expect_no_note(struct end user, struct end owner);
-/* The operation succeeds long before a backlog from @from to @to is through a slow line. */
-void check_passes_backlog(struct end user, struct operation operation, struct end from,
-			  struct end to);
 /* Writes the whole region and reads it back. */
 void check_usable(struct end user, struct region region);
 /* Neither a read nor a write nor an atomic gets through. */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "ways.h"
 
+#include "netem.h"
 #include "system.h"
 
 struct ways watch_ways(void)
@@ -60,4 +61,18 @@ void reset_from(enum node node, struct scene s)
 		reset_session(s.user, s.region.owner.addr);
 	else
 		reset_session(s.region.owner, s.user.addr);
+}
+
+void check_passes_backlog(struct end user, struct operation operation, struct end from,
+			  struct end to)
+{
+	const int count = 16;
+
+	set_sndbuf(from, 2 * count * MIB);
+	set_rcvbuf(to, 4 * count * MIB);
+	send_many(from, to.addr, MIB, count);
+	CHECK_EQ(perform(user, operation), RDS_RDMA_SUCCESS);
+	CHECK_GE(unacked(from), 2 * MIB);
+	set_netem("rate 1gbit");
+	expect_many(to, from.addr, MIB, count);
 }

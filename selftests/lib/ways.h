@@ -28,6 +28,9 @@ bool both_nodes_frame(void);
 /* A scene on a session of its own, whose link is up and has nothing unacked. */
 struct scene connected_scene(size_t len);
 void reset_from(enum node node, struct scene s);
+/* The operation succeeds before a long backlog is through a slow line, which then gets fast. */
+void check_passes_backlog(struct end user, struct operation operation, struct end from,
+			  struct end to);
 
 #define TEST_BY_RDMA(name, call)				\
 	TEST_WITHIN(name##_by_rdma, 20)				\

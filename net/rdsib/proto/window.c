@@ -47,7 +47,7 @@ static bool ack_outstanding(const struct rdsib_proto *proto)
 }
 
 /*
- * Fill in all of a frame's header but its two lengths, for each post. @bufid is
+ * Fill in all of a frame's header but its bulk length, for each post. @bufid is
  * 0 for an empty frame. @ack_now says that a sender is, or soon will be, waiting.
  */
 void rdsib_window_stamp(struct rdsib_proto *proto, struct rdsib_wire_frame *frame, u64 bufid,
