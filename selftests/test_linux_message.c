@@ -86,7 +86,8 @@ static unsigned int fill_port(struct end sender, struct end receiver)
 								"rx_congestion_maps");
 	unsigned int count = send_until_stalled(sender, receiver.addr, KIB);
 
-	CHECK_GE(rise(maps), 1);
+	/* A map takes effect fragment by fragment, and is counted after its last. */
+	WAIT_FOR(rise(maps));
 	return count;
 }
 
